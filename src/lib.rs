@@ -1,0 +1,7 @@
+pub mod diagnose;
+pub mod diff;
+pub mod hcl;
+pub mod knowledge;
+pub mod model;
+pub mod observe;
+pub mod plan;

@@ -1,0 +1,105 @@
+//! Keyed digests of values. Masking any part of a value leaves the digest of the whole unchanged, so a secret
+//! can be compared with its past self and with its copies.
+
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::Value;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Digest([u8; 16]);
+
+/// Without this key a digest says nothing about a secret, however guessable the secret is.
+#[derive(Clone)]
+pub struct MaskKey([u8; 32]);
+
+impl MaskKey {
+    pub fn new(bytes: [u8; 32]) -> Self {
+        Self(bytes)
+    }
+
+    pub fn of_parts<T: AsRef<[u8]>>(&self, parts: impl IntoIterator<Item = T>) -> Digest {
+        let mut hasher = blake3::Hasher::new_keyed(&self.0);
+        for part in parts {
+            hasher.update(&(part.as_ref().len() as u64).to_le_bytes()).update(part.as_ref());
+        }
+        let mut digest = [0; 16];
+        digest.copy_from_slice(&hasher.finalize().as_bytes()[..16]);
+        Digest(digest)
+    }
+
+    pub fn of_text(&self, text: &str) -> Digest {
+        self.of_parts(["string", text])
+    }
+
+    /// Equal for values that mean the same: empty forms are alike, and documents count by content.
+    pub fn of(&self, value: &Value) -> Digest {
+        self.digest(value, false)
+    }
+
+    /// For the inside of a document, where empty and absent differ.
+    pub fn of_exact(&self, value: &Value) -> Digest {
+        self.digest(value, true)
+    }
+
+    fn digest(&self, value: &Value, exact: bool) -> Digest {
+        match value {
+            Value::Sensitive(digest) => *digest,
+            Value::Null => Digest::default(),
+            Value::Unknown => self.of_parts(["unknown"]),
+            Value::Bool(flag) => self.of_parts(["bool", &flag.to_string()]),
+            Value::Number(number) => self.of_parts(["number", number.to_string().trim_end_matches(".0")]),
+            Value::String(text) if text.is_empty() && !exact => Digest::default(),
+            Value::String(text) => self.of_text(text),
+            Value::Document(document) => self.of_parts([&b"document"[..], &self.digest(&document.tree, true).0]),
+            Value::List(items) if items.is_empty() && !exact => Digest::default(),
+            Value::List(items) => {
+                self.of_parts([[b'l'; 16]].into_iter().chain(items.iter().map(|item| self.digest(item, exact).0)))
+            }
+            Value::Object(fields) => {
+                let mut bytes = Vec::new();
+                for (key, field) in fields {
+                    let digest = self.digest(field, exact);
+                    if exact || digest != Digest::default() {
+                        bytes.extend((key.len() as u64).to_le_bytes());
+                        bytes.extend(key.as_bytes());
+                        bytes.extend(digest.0);
+                    }
+                }
+                if bytes.is_empty() && !exact { Digest::default() } else { self.of_parts([&b"object"[..], &bytes]) }
+            }
+        }
+    }
+}
+
+impl AsRef<[u8]> for Digest {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{:032x}", u128::from_be_bytes(self.0))
+    }
+}
+
+impl fmt::Debug for Digest {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, out)
+    }
+}
+
+impl Serialize for Digest {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Digest {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let number = u128::from_str_radix(&String::deserialize(deserializer)?, 16).map_err(serde::de::Error::custom)?;
+        Ok(Self(number.to_be_bytes()))
+    }
+}

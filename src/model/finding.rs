@@ -1,0 +1,139 @@
+//! A verdict on one resource, in the form that reports, the API and alerts publish.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
+use utoipa::ToSchema;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Finding {
+    pub address: String,
+    pub kind: Kind,
+    pub cause: Cause,
+    pub on_apply: OnApply,
+    pub severity: Severity,
+    pub summary: String,
+    /// State, then cloud, for `changed`. Cloud, then code, for the planned kinds.
+    pub changes: Vec<ShownChange>,
+    /// For `changed`: what the next apply does, as cloud, then code.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub planned: Vec<ShownChange>,
+    /// The facts that the verdict and the severity rest on.
+    #[serde(default)]
+    pub evidence: Vec<String>,
+    /// For `knock_on`: from the root cause down to this resource.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub chain: Vec<Link>,
+    /// What is planned only because of this finding.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub knock_ons: Vec<String>,
+    /// The drift has been written into the state, so Terraform no longer shows it, but it is still in the cloud.
+    #[serde(default)]
+    pub absorbed: bool,
+    pub source: Option<Location>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ShownChange {
+    /// Names, and numbers for list positions.
+    pub path: Vec<serde_json::Value>,
+    pub before: serde_json::Value,
+    pub after: serde_json::Value,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Link {
+    pub address: String,
+    /// What happens to it, such as "is replaced".
+    pub role: String,
+    pub source: Option<Location>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Location {
+    /// Relative to the workspace's folder.
+    pub file: String,
+    pub line: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Kind {
+    Deleted,
+    Changed,
+    Perpetual,
+    KnockOn,
+    Unapplied,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Cause {
+    OutOfBand,
+    TwoOwners,
+    Normalisation,
+    UnstableExpression,
+    InlineConflict,
+    DeferredRead,
+    Dependency,
+    Code,
+    Tainted,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum OnApply {
+    Nothing,
+    Update,
+    Replace,
+    Create,
+    Destroy,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Severity {
+    Low,
+    Medium,
+    High,
+    Critical,
+}
+
+/// A difference that deserves no attention, and why.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Noise {
+    pub address: String,
+    pub reason: NoiseReason,
+    pub summary: String,
+    pub changes: Vec<ShownChange>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum NoiseReason {
+    NullOrEmpty,
+    Equivalent,
+    ReadOnly,
+    Copy,
+    IgnoreChanges,
+    IgnoreRule,
+    Echo,
+    Adopted,
+    Moved,
+    Imported,
+    Forgotten,
+    OutputOnly,
+    FolderPath,
+}
+
+impl std::fmt::Display for Location {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}:{}", self.file, self.line)
+    }
+}

@@ -1,0 +1,159 @@
+//! A Terraform value after masking: a secret is present only as its keyed digest.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Number, json};
+
+use super::Digest;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Value {
+    #[default]
+    Null,
+    Unknown,
+    Sensitive(Digest),
+    Bool(bool),
+    Number(Number),
+    String(String),
+    Document(Box<Document>),
+    List(Vec<Value>),
+    /// Outside a document, null entries are left out.
+    Object(BTreeMap<String, Value>),
+}
+
+/// A string that holds JSON.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Document {
+    /// What it means: a policy's lists are sorted and its shorthands spelled out.
+    pub tree: Value,
+    /// As written. Absent when something in it was masked.
+    pub text: Option<String>,
+    pub is_policy: bool,
+}
+
+static NULL: Value = Value::Null;
+
+impl Value {
+    /// Null, `""`, `[]` and `{}` all say "nothing here". A present empty block, `[{}]`, is a value.
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Self::Null => true,
+            Self::String(text) => text.is_empty(),
+            Self::List(items) => items.is_empty(),
+            Self::Object(fields) => fields.values().all(Self::is_empty),
+            _ => false,
+        }
+    }
+
+    /// Empty, `false` or `0`: what providers store for an argument that nobody set.
+    pub fn is_zero(&self) -> bool {
+        match self {
+            Self::Bool(flag) => !flag,
+            Self::Number(number) => number.as_f64() == Some(0.0),
+            _ => self.is_empty(),
+        }
+    }
+
+    pub fn get(&self, key: &str) -> &Self {
+        self.fields().and_then(|fields| fields.get(key)).unwrap_or(&NULL)
+    }
+
+    pub fn fields(&self) -> Option<&BTreeMap<String, Self>> {
+        match self {
+            Self::Object(fields) => Some(fields),
+            _ => None,
+        }
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (&String, &Self)> {
+        self.fields().into_iter().flatten()
+    }
+
+    pub fn items(&self) -> &[Self] {
+        match self {
+            Self::List(items) => items,
+            _ => &[],
+        }
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        match self {
+            Self::String(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// A string, number or boolean as Terraform would convert it to a string.
+    pub fn scalar_text(&self) -> Option<String> {
+        match self {
+            Self::String(text) => Some(text.clone()),
+            Self::Number(number) => Some(number.to_string()),
+            Self::Bool(flag) => Some(flag.to_string()),
+            _ => None,
+        }
+    }
+
+    pub fn is_collection(&self) -> bool {
+        matches!(self, Self::List(_) | Self::Object(_))
+    }
+
+    /// Whether this value, or any value inside it, passes the test.
+    pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
+        test(self)
+            || match self {
+                Self::List(items) => items.iter().any(|item| item.any(test)),
+                Self::Object(fields) => fields.values().any(|field| field.any(test)),
+                Self::Document(document) => document.tree.any(test),
+                _ => false,
+            }
+    }
+
+    pub fn holds_unknown(&self) -> bool {
+        self.any(&|value| matches!(value, Self::Unknown))
+    }
+
+    pub fn holds_secret(&self) -> bool {
+        self.any(&|value| matches!(value, Self::Sensitive(_)))
+    }
+
+    /// Visits each non-empty scalar or document with the name of the field that holds it.
+    pub fn for_each_leaf<'a>(&'a self, name: &'a str, visit: &mut impl FnMut(&'a str, &'a Self)) {
+        match self {
+            Self::List(items) => items.iter().for_each(|item| item.for_each_leaf(name, visit)),
+            Self::Object(fields) => fields.iter().for_each(|(key, field)| field.for_each_leaf(key, visit)),
+            leaf if !leaf.is_empty() => visit(name, leaf),
+            _ => {}
+        }
+    }
+
+    /// The form that users see, which holds no digest.
+    pub fn to_json(&self) -> serde_json::Value {
+        match self {
+            Self::Null => serde_json::Value::Null,
+            Self::Unknown => json!({"unknown": true}),
+            Self::Sensitive(_) => json!({"sensitive": true}),
+            Self::Bool(flag) => (*flag).into(),
+            Self::Number(number) => number.clone().into(),
+            Self::String(text) => text.as_str().into(),
+            Self::Document(document) => document.text.as_deref().map_or_else(|| document.tree.to_json(), Into::into),
+            Self::List(_) if self.is_secret_list() => json!({"sensitive": true}),
+            Self::List(items) => items.iter().map(Self::to_json).collect(),
+            Self::Object(fields) => {
+                serde_json::Value::Object(fields.iter().map(|(key, field)| (key.clone(), field.to_json())).collect())
+            }
+        }
+    }
+
+    /// A sensitive list keeps one digest per element, so that its copies can be matched, but is shown as one secret.
+    pub fn is_secret_list(&self) -> bool {
+        !self.items().is_empty() && self.items().iter().all(|item| matches!(item, Self::Sensitive(_)))
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::String(text.to_owned())
+    }
+}

@@ -1,0 +1,128 @@
+//! Recognises credentials that nobody marked as sensitive, by their name or by their shape.
+
+use std::sync::LazyLock;
+
+use regex::{Regex, RegexBuilder};
+
+/// Where a pattern has a group, the group alone is the secret.
+const SHAPES: &[&str] = &[
+    r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+    r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?u:.)*?(?:-----END [A-Z ]*-----|\z)",
+    r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|xapp-|[sr]k_(?:live|test)_|whsec_|hvs\.|npm_|sk-(?:ant|proj)-)[\w-]{16,}",
+    r"\bAIza[\w-]{30,}",
+    r"\bSG\.[\w-]{16,}\.[\w-]{16,}",
+    r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
+    r"\b\w{14}\.atlasv1\.[\w-]{30,}",
+    r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]+)",
+    r"://[\w.%+~-]*:((?u:[^\s/@]){3,})@",
+    r"(?i)\bbearer +([\w.~+/=-]{16,})",
+    r"(?i)\bauthorization: *basic +([\w+/=]{8,})",
+    r"(?i)[?&](?:sig|signature|x-amz-signature)=([\w%+/=-]{8,})",
+    r#"(?i)(?:password|passwd|secret|token|(?:api|access|account|secret|private)_?key)(?:=["']?|["']? ?[=:] ?["'])((?u:[^\s"'&;,$<{(])(?u:[^\s"'&;,]){3,})"#,
+    r#"(?im)^ *[\w-]*(?:password|secret|token|api_?key): +((?u:[^\s"'$<{(]){6,}) *$"#,
+];
+
+const LAST_WORDS: &[&str] = &[
+    "password",
+    "passwords",
+    "passwd",
+    "pwd",
+    "pass",
+    "passphrase",
+    "secret",
+    "token",
+    "credential",
+    "credentials",
+    "apikey",
+    "authorization",
+    "psk",
+];
+const KINDS_OF_KEY: &[&str] = &[
+    "api",
+    "access",
+    "private",
+    "secret",
+    "auth",
+    "license",
+    "licence",
+    "shared",
+    "preshared",
+    "account",
+    "master",
+    "signing",
+    "client",
+    "app",
+    "encryption",
+    "routing",
+    "integration",
+];
+/// Tokens that only make a request idempotent.
+const HARMLESS_TOKENS: &[&str] = &["creation", "idempotency", "request", "next"];
+
+static SHAPE: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = SHAPES.iter().map(|shape| format!("(?:{shape})")).collect::<Vec<_>>().join("|");
+    RegexBuilder::new(&pattern).unicode(false).build().expect("the patterns are valid")
+});
+
+pub fn is_credential_name(name: &str) -> bool {
+    let words = words_of(name);
+    let mut backwards = words.split(' ').rev().filter(|word| !word.is_empty());
+    let (last, before) = (backwards.next().unwrap_or_default(), backwards.next().unwrap_or_default());
+    match last {
+        "key" => KINDS_OF_KEY.contains(&before),
+        "string" | "value" => matches!(before, "connection" | "secret"),
+        "token" => !HARMLESS_TOKENS.contains(&before),
+        // The shell's working folder.
+        "pwd" => !before.is_empty(),
+        _ => LAST_WORDS.contains(&last) || last.ends_with("password"),
+    }
+}
+
+fn words_of(name: &str) -> String {
+    let mut words = String::with_capacity(name.len() + 4);
+    let mut after_lowercase = false;
+    for character in name.chars() {
+        if character.is_ascii_uppercase() && after_lowercase {
+            words.push(' ');
+        }
+        words.push(if character.is_ascii_alphabetic() { character.to_ascii_lowercase() } else { ' ' });
+        after_lowercase = character.is_ascii_lowercase();
+    }
+    words
+}
+
+/// A field named like a credential often holds a pointer to one, or a switch.
+pub fn could_be_credential(text: &str) -> bool {
+    let is_switch = ["true", "false", "enabled", "disabled", "none", "required", "optional", "aws_iam"];
+    !text.starts_with("arn:") && !is_switch.iter().any(|word| text.eq_ignore_ascii_case(word))
+}
+
+/// The credentials inside a text.
+pub fn find_in(text: &str) -> impl Iterator<Item = regex::Match<'_>> {
+    let captures = SHAPE.is_match(text).then(|| SHAPE.captures_iter(text)).into_iter().flatten();
+    captures.filter_map(|found| found.iter().flatten().last())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_judged_by_their_last_words() {
+        for name in ["DB_PASSWORD", "apiKey", "client_secret", "X-Auth-Token", "PGPASSWORD", "connection_string"] {
+            assert!(is_credential_name(name), "{name}");
+        }
+        for name in ["http_tokens", "secret_arn", "key", "kms_key_id", "creation_token", "password_length", "PWD"] {
+            assert!(!is_credential_name(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn only_the_secret_part_of_a_text_is_found() {
+        let found = |text| find_in(text).map(|found| found.as_str()).collect::<Vec<_>>();
+        assert_eq!(found("postgres://app:s3crét@db:5432/x"), ["s3crét"]);
+        assert_eq!(found("export DB_PASSWORD=open-sesame\nrun"), ["open-sesame"]);
+        assert_eq!(found("arn:aws:secretsmanager:us-east-1:123456789012:secret:db-AbCdEf"), [""; 0]);
+        assert_eq!(found("InvalidToken: the security token: expired"), [""; 0]);
+    }
+}
