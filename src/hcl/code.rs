@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::syntax::{Attribute, Block, Expr, Span};
 use super::{json, native};
 use crate::model::{Address, Location, Tool};
+use crate::plan::Plan;
 
 /// Ends a chain of modules that call each other.
 const MAX_MODULE_DEPTH: usize = 32;
@@ -42,6 +43,7 @@ pub struct Code {
     calls: BTreeMap<Vec<String>, usize>,
     /// What variable files assign, weakest first.
     pub assignments: Vec<Attribute>,
+    has_gaps: bool,
 }
 
 impl Code {
@@ -71,7 +73,18 @@ impl Code {
     }
 
     /// Fills in, from a plan's `configuration`, whatever the files did not give.
-    pub fn add_recorded(&mut self, chain: &[String], recorded: &serde_json::Value) {
+    pub fn add_recorded(&mut self, plan: &Plan) {
+        if let Some(root) = plan.configuration.as_ref().and_then(|root| serde_json::from_str(root.get()).ok()) {
+            self.add_recorded_module(&[], &root);
+        }
+    }
+
+    /// Whether some file could not be parsed.
+    pub fn has_gaps(&self) -> bool {
+        self.has_gaps
+    }
+
+    fn add_recorded_module(&mut self, chain: &[String], recorded: &serde_json::Value) {
         let place = *self.calls.entry(chain.to_vec()).or_insert_with(|| {
             self.modules.push(Module::default());
             self.modules.len() - 1
@@ -82,7 +95,7 @@ impl Code {
             }
         }
         for (name, call) in recorded["module_calls"].as_object().into_iter().flatten() {
-            self.add_recorded(&[chain, std::slice::from_ref(name)].concat(), &call["module"]);
+            self.add_recorded_module(&[chain, std::slice::from_ref(name)].concat(), &call["module"]);
         }
     }
 
@@ -110,6 +123,7 @@ impl Code {
             } else {
                 self.parse_native(join(&module.folder, &name), text)
             };
+            self.has_gaps |= parsed.is_none();
             parsed.unwrap_or_default().blocks.into_iter().for_each(|block| module.add(block));
         }
         self.modules.push(module);

@@ -2,22 +2,32 @@
 
 mod address;
 mod change;
+mod channel;
 mod digest;
 mod finding;
+mod history;
+mod job;
 mod observation;
 mod report;
+mod schedule;
 mod secret;
 mod shape;
 mod value;
+mod workspace;
 
 pub use address::{Address, InstanceKey};
 pub use change::{Change, Member, Path, Step};
+pub use channel::{Channel, ChannelKind};
 pub use digest::{Digest, MaskKey};
 pub use finding::{Cause, Finding, Kind, Link, Location, Noise, NoiseReason, OnApply, Severity, ShownChange};
+pub use history::{Event, FindingState, News, Resolution, TrackedFinding, Transition};
+pub use job::{Effort, Fingerprint, Job, Outcome, Seen};
 pub use observation::{
     Action, Attribute, Case, Claim, Declared, Identity, Inventory, Memory, Observation, Origin, Upstream,
 };
 pub use report::{Diagnostic, FailedCheck, Report, Status, Tool, WorkspaceReport};
-pub use secret::Secret;
+pub use schedule::{Schedule, parse_duration};
+pub use secret::{Secret, SecretSource};
 pub use shape::{Form, Schemas, Shape};
 pub use value::{Document, Value};
+pub use workspace::{Mode, Setting, Workspace};

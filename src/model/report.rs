@@ -81,6 +81,10 @@ impl Diagnostic {
         Self { severity: "warning".into(), summary: summary.into(), detail, address: None, source: None }
     }
 
+    pub fn error(summary: &str, detail: String) -> Self {
+        Self { severity: "error".into(), ..Self::warning(summary, detail) }
+    }
+
     pub fn is_error(&self) -> bool {
         self.severity == "error"
     }

@@ -14,10 +14,10 @@ use std::collections::BTreeMap;
 
 pub use credentials::is_credential_name;
 pub use document::value_of;
-pub use parse::{Masking, parse};
+pub use parse::{Masking, PlanError, parse};
 pub use secrets::{Scrubber, Secrets};
 
-use crate::model::{Action, Address, FailedCheck, Path, Value};
+use crate::model::{Action, Address, Digest, FailedCheck, MaskKey, Path, Value};
 
 /// Far above real use: 50,000 resources make about 400 MB.
 pub const MAX_PLAN_BYTES: usize = 1 << 30;
@@ -76,6 +76,12 @@ impl Resource {
 }
 
 impl Plan {
+    /// Of the managed resources as stored and as refreshed. A data source may answer differently on every run.
+    pub fn digest(&self, key: &MaskKey) -> Digest {
+        let values = self.in_state().flat_map(|it| [key.of_text(&it.label), key.of(it.stored()), key.of(&it.cloud)]);
+        key.of_parts(values.chain(self.failed_checks.iter().map(|check| key.of_text(&check.address))))
+    }
+
     pub fn in_state(&self) -> impl Iterator<Item = &Resource> {
         self.resources.iter().filter(|resource| resource.is_in_state())
     }

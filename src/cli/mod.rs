@@ -1,0 +1,138 @@
+//! The command line. Reports go to stdout; progress, logs and errors go to stderr.
+
+mod check;
+mod progress;
+mod serve;
+mod target;
+
+use std::io::{ErrorKind, IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand, ValueEnum};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use tracing_subscriber::EnvFilter;
+
+use crate::config::{self, Config};
+
+/// The parsers of HCL and JSON recurse, up to their stated limits.
+const STACK_BYTES: usize = 16 << 20;
+
+/// Watches Terraform and OpenTofu workspaces for drift.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// The form of the logs. RUST_LOG sets their level
+    #[arg(long, global = true, default_value = "text", env = "ANCHORWATCH_LOG_FORMAT", display_order = 100)]
+    log_format: LogFormat,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the service: scheduled checks, history, the API and alerts
+    Serve(serve::Arguments),
+    /// Check folders once. Exits with 0 if clean, 2 on findings, 1 if any check failed
+    Check(check::Arguments),
+    /// Work with the configuration
+    #[command(subcommand)]
+    Config(ConfigCommand),
+}
+
+#[derive(Subcommand)]
+enum ConfigCommand {
+    /// Read the configuration and its secrets, and say what is wrong
+    Check {
+        #[arg(long, value_name = "FILE", default_value = config::DEFAULT_FILE)]
+        config: PathBuf,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+pub fn run() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // clap's own code for a usage error is 2, which here means findings.
+        Err(error) => {
+            let _ = error.print();
+            return ExitCode::from(u8::from(error.use_stderr()));
+        }
+    };
+    start_logging(
+        cli.log_format,
+        if matches!(cli.command, Command::Serve(_)) { "warn,anchorwatch=info" } else { "warn" },
+    );
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build();
+    let ended = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(dispatch(cli.command)));
+    ended.unwrap_or_else(|error| {
+        match cli.log_format {
+            LogFormat::Text => eprintln!("error: {error:#}"),
+            LogFormat::Json => tracing::error!("{error:#}"),
+        }
+        ExitCode::FAILURE
+    })
+}
+
+async fn dispatch(command: Command) -> Result<ExitCode> {
+    let cancel = cancel_on_signal()?;
+    match command {
+        Command::Serve(arguments) => serve::run(arguments, cancel).await,
+        Command::Check(arguments) => check::run(arguments, cancel).await,
+        Command::Config(ConfigCommand::Check { config: path }) => {
+            let config = Config::load(&path)?;
+            let channels = config.service_secrets()?.channels.len();
+            config.check_workspace_secrets()?;
+            print(&format!(
+                "{} is valid. Workspaces: {}. Channels: {channels}.\n",
+                path.display(),
+                config.workspaces.len()
+            ))?;
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}
+
+fn cancel_on_signal() -> Result<CancellationToken> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let cancel = CancellationToken::new();
+    let guard = cancel.clone().drop_guard();
+    tokio::spawn(async move {
+        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+        drop(guard);
+    });
+    Ok(cancel)
+}
+
+fn start_logging(format: LogFormat, default_level: &str) {
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(default_level));
+    // Their debug output shows addresses and headers, and a channel's are secret.
+    let quiet = ["hyper", "hyper_util", "reqwest", "h2", "rustls"]
+        .into_iter()
+        .filter_map(|name| format!("{name}=off").parse().ok());
+    let logger = tracing_subscriber::fmt().with_env_filter(quiet.fold(filter, EnvFilter::add_directive));
+    let logger = logger.with_writer(std::io::stderr).with_target(false);
+    match format {
+        LogFormat::Text => logger.with_ansi(std::io::stderr().is_terminal()).init(),
+        LogFormat::Json => logger.json().flatten_event(true).init(),
+    }
+}
+
+fn print(text: &str) -> Result<()> {
+    write_to(std::io::stdout(), text)
+}
+
+/// A reader that has seen enough, as `head` has, is no error.
+fn write_to(mut stream: impl Write, text: &str) -> Result<()> {
+    match stream.write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}

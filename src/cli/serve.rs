@@ -1,0 +1,5 @@
+#[derive(clap::Args)]
+pub struct Arguments {}
+pub async fn run(_: Arguments, _: tokio_util::sync::CancellationToken) -> anyhow::Result<std::process::ExitCode> {
+    todo!()
+}

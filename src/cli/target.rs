@@ -1,0 +1,68 @@
+//! The flags that say how to plan a folder.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::Args;
+
+use crate::config::{Config, find_file};
+use crate::model::{Setting, Tool, Workspace, parse_duration};
+
+#[derive(Args)]
+pub struct Target {
+    /// terraform or tofu [default: the one that the folder was made for]
+    #[arg(long, value_parser = parse_tool)]
+    pub tool: Option<Tool>,
+    /// The Terraform workspace [default: the one that the folder has selected]
+    #[arg(long, value_name = "NAME")]
+    workspace: Option<String>,
+    /// A file of variables; may be repeated
+    #[arg(long, value_name = "FILE")]
+    var_file: Vec<PathBuf>,
+    /// A file of backend settings, or one setting; may be repeated [default: as the folder was initialised]
+    #[arg(long, value_name = "FILE|KEY=VALUE")]
+    backend_config: Vec<String>,
+    /// How long one folder may take [default: 30m]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    timeout: Option<Duration>,
+    /// Do not treat a state without resources as a failure
+    #[arg(long)]
+    allow_empty: bool,
+    /// Let Terraform start its providers itself, which is slower
+    #[arg(long)]
+    no_relay: bool,
+    /// Take ignore rules, and the settings of the workspaces in these folders, from a configuration
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+pub fn parse_tool(text: &str) -> Result<Tool, &'static str> {
+    text.parse().map_err(|_| "this version runs terraform or tofu")
+}
+
+impl Target {
+    pub fn config(&self) -> Result<Config> {
+        self.config.as_deref().map_or_else(|| Ok(Config::default()), Config::load)
+    }
+
+    /// Flags win over the configuration.
+    pub fn adjust(&self, workspace: &mut Workspace) -> Result<()> {
+        workspace.tool = self.tool.unwrap_or(workspace.tool);
+        workspace.terraform_workspace = self.workspace.clone().or(workspace.terraform_workspace.take());
+        workspace.timeout = self.timeout.unwrap_or(workspace.timeout);
+        workspace.allow_empty |= self.allow_empty;
+        workspace.relay &= !self.no_relay;
+        let here = std::env::current_dir()?;
+        for file in &self.var_file {
+            workspace.var_files.push(find_file(file, &here, &workspace.path)?);
+        }
+        for setting in &self.backend_config {
+            match setting.split_once('=') {
+                Some((key, value)) => drop(workspace.backend_config.insert(key.into(), Setting::Plain(value.into()))),
+                None => workspace.backend_config_files.push(find_file(Path::new(setting), &here, &workspace.path)?),
+            }
+        }
+        Ok(())
+    }
+}

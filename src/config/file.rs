@@ -1,0 +1,86 @@
+//! The configuration as it is written. `docs/configuration.md` describes each key.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::knowledge::Ignore;
+use crate::model::{ChannelKind, Mode, SecretSource, Setting, Tool};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct File {
+    pub listen: Option<Spanned<String>>,
+    pub data_dir: Option<PathBuf>,
+    pub api_token: Option<Spanned<Reference>>,
+    pub concurrency: Option<Spanned<usize>>,
+    pub time_zone: Option<Spanned<String>>,
+    pub relay: Option<bool>,
+    pub knowledge: Vec<Spanned<PathBuf>>,
+    pub ignore: Vec<Spanned<Ignore>>,
+    pub workspace: Vec<Workspace>,
+    pub channel: Vec<Channel>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Workspace {
+    pub name: Spanned<String>,
+    pub path: Spanned<PathBuf>,
+    pub tool: Option<Tool>,
+    pub binary: Option<PathBuf>,
+    pub schedule: Option<Spanned<String>>,
+    pub time_zone: Option<Spanned<String>>,
+    pub timeout: Option<Spanned<String>>,
+    #[serde(alias = "workspace")]
+    pub terraform_workspace: Option<String>,
+    #[serde(default)]
+    pub var_files: Vec<Spanned<PathBuf>>,
+    #[serde(default)]
+    pub variables: Settings,
+    #[serde(default)]
+    pub backend_config_files: Vec<Spanned<PathBuf>>,
+    #[serde(default)]
+    pub backend_config: Settings,
+    #[serde(default)]
+    pub env: Settings,
+    #[serde(default)]
+    pub include: Vec<Spanned<PathBuf>>,
+    #[serde(default)]
+    pub exclude: Vec<PathBuf>,
+    #[serde(default)]
+    pub mode: Mode,
+    #[serde(default)]
+    pub lock: bool,
+    #[serde(default)]
+    pub allow_empty: bool,
+    pub relay: Option<bool>,
+}
+
+pub type Settings = BTreeMap<String, Spanned<Setting>>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Channel {
+    pub name: Spanned<String>,
+    #[serde(rename = "type")]
+    pub kind: ChannelKind,
+    pub url: Spanned<Url>,
+    pub secret: Option<Spanned<Reference>>,
+}
+
+/// Untagged, so that the error for a secret written in place does not quote it.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a secret is given by reference: { env = \"NAME\" } or { file = \"PATH\" }")]
+pub enum Reference {
+    To(SecretSource),
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a URL in quotes, { env = \"NAME\" } or { file = \"PATH\" }")]
+pub enum Url {
+    Written(String),
+    Kept(SecretSource),
+}

@@ -1,0 +1,176 @@
+//! TOML into validated types. Every error names the file, the line and the way out.
+
+mod document;
+mod file;
+mod secrets;
+mod workspace;
+
+use std::collections::{BTreeSet, HashSet};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use jiff::tz::TimeZone;
+use toml::Spanned;
+
+use self::document::Document;
+pub use self::secrets::ServiceSecrets;
+pub use self::workspace::{DEFAULT_SCHEDULE, find_file};
+use crate::host;
+use crate::knowledge::{Ignore, Knowledge};
+use crate::model::{Schedule, SecretSource, Workspace};
+use crate::terraform::detect_tool;
+
+pub const DEFAULT_FILE: &str = "anchorwatch.toml";
+const MAX_CONCURRENCY: usize = 256;
+
+pub struct Config {
+    pub listen: SocketAddr,
+    /// Absent without a file.
+    pub data_dir: Option<PathBuf>,
+    pub concurrency: usize,
+    pub time_zone: TimeZone,
+    pub workspaces: Vec<(Workspace, Schedule)>,
+    pub knowledge: Knowledge,
+    relay: bool,
+    secret_env: Arc<BTreeSet<String>>,
+    source: Option<Source>,
+}
+
+struct Source {
+    document: Document,
+    secrets: secrets::Written,
+    listen: Option<Spanned<String>>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            listen: (Ipv4Addr::LOCALHOST, 8080).into(),
+            data_dir: None,
+            concurrency: 4,
+            time_zone: TimeZone::UTC,
+            workspaces: Vec::new(),
+            knowledge: Knowledge::built_in(),
+            relay: true,
+            secret_env: Arc::default(),
+            source: None,
+        }
+    }
+}
+
+pub fn parse_address(text: &str) -> Result<SocketAddr> {
+    let address = text.replace("localhost:", "127.0.0.1:").parse().ok();
+    address.with_context(|| format!("{text:?} is not an address and a port. Write it as in \"127.0.0.1:8080\""))
+}
+
+impl Config {
+    pub fn load(path: &Path) -> Result<Self> {
+        let document = Document::read(path)?;
+        let file: file::File = document.parse()?;
+        let mut config =
+            Self { data_dir: Some(document.folder.join(file.data_dir.unwrap_or("data".into()))), ..Self::default() };
+        config.relay = file.relay.unwrap_or(true);
+        config.time_zone = workspace::time_zone(&document, file.time_zone.as_ref())?.unwrap_or(TimeZone::UTC);
+        if let Some(listen) = &file.listen {
+            config.listen = document.check(listen, |text| parse_address(text))?;
+        }
+        if let Some(concurrency) = &file.concurrency {
+            config.concurrency = document.check(concurrency, |count| {
+                ensure!((1..=MAX_CONCURRENCY).contains(count), "concurrency is a number from 1 to {MAX_CONCURRENCY}");
+                Ok(*count)
+            })?;
+        }
+        for path in &file.knowledge {
+            config.knowledge.extend(document.check(path, |path| read_knowledge(&document.folder.join(path)))?);
+        }
+        for rule in &file.ignore {
+            config.knowledge.ignore.push(document.check(rule, |rule| check_ignore_rule(rule).map(|()| rule.clone()))?);
+        }
+        let mut names = HashSet::new();
+        for written in file.workspace {
+            document.check(&written.name, |name| {
+                ensure!(names.insert(name.clone()), "two workspaces are named {name:?}. Rename one");
+                Ok(())
+            })?;
+            config.workspaces.push(workspace::read(&document, written, &config.time_zone, config.relay)?);
+        }
+
+        let secrets = secrets::Written { api_token: file.api_token, channels: file.channel };
+        let sources =
+            config.workspaces.iter().flat_map(|(workspace, _)| workspace.secret_sources()).chain(secrets.sources());
+        config.secret_env = Arc::new(sources.filter_map(SecretSource::env_name).cloned().collect());
+        config.workspaces.iter_mut().for_each(|(workspace, _)| workspace.secret_env = config.secret_env.clone());
+        config.source = Some(Source { document, secrets, listen: file.listen });
+        Ok(config)
+    }
+
+    /// Reads the service's secrets, and makes sure that it may listen where it is told to.
+    pub fn service_secrets(&self) -> Result<ServiceSecrets> {
+        let secrets =
+            self.source.as_ref().map(|source| source.secrets.read(&source.document)).transpose()?.unwrap_or_default();
+        let written = self.source.as_ref().and_then(|source| Some((&source.document, source.listen.as_ref()?)));
+        match written.filter(|(_, text)| parse_address(text.get_ref()).is_ok_and(|address| address == self.listen)) {
+            Some((document, text)) => document.check(text, |_| secrets.may_listen_on(self.listen))?,
+            None => secrets.may_listen_on(self.listen)?,
+        }
+        Ok(secrets)
+    }
+
+    /// What the service reads anew for each check, and so does not insist on when it starts.
+    pub fn check_workspace_secrets(&self) -> Result<()> {
+        for (workspace, _) in &self.workspaces {
+            let read = workspace.secret_sources().try_for_each(|source| host::read_secret(source).map(drop));
+            read.with_context(|| format!("workspace {:?}", workspace.name))?;
+        }
+        Ok(())
+    }
+
+    /// The workspaces for folders named on the command line, each with that name: those configured there, or else
+    /// a new one named after the folder.
+    pub fn workspaces_in(&self, folders: &[PathBuf]) -> Result<Vec<(Workspace, String)>> {
+        let real = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path));
+        let mut paths: Vec<(PathBuf, String)> = Vec::new();
+        for folder in folders {
+            let path = real(folder)?;
+            if paths.iter().all(|(other, _)| *other != path) {
+                paths.push((path, folder.to_string_lossy().trim_end_matches('/').to_owned()));
+            }
+        }
+        let mut found = Vec::new();
+        for (path, given) in &paths {
+            let configured =
+                self.workspaces.iter().filter(|(workspace, _)| real(&workspace.path).is_ok_and(|it| it == *path));
+            let before = found.len();
+            found.extend(configured.map(|(workspace, _)| (workspace.clone(), given.clone())));
+            if found.len() == before {
+                let short = path.file_name().unwrap_or_default().to_string_lossy();
+                let is_taken = paths.iter().any(|(other, _)| other != path && other.file_name() == path.file_name())
+                    || self.workspaces.iter().any(|(workspace, _)| workspace.name == short);
+                let name = if is_taken || short.is_empty() { given.clone() } else { short.into_owned() };
+                let workspace = Workspace::new(name, path.clone(), detect_tool(path));
+                found.push((
+                    Workspace { relay: self.relay, secret_env: self.secret_env.clone(), ..workspace },
+                    given.clone(),
+                ));
+            }
+        }
+        Ok(found)
+    }
+}
+
+fn read_knowledge(path: &Path) -> Result<Knowledge> {
+    let tables: Knowledge = Document::read(path)?.parse()?;
+    tables.ignore.iter().try_for_each(check_ignore_rule).with_context(|| path.display().to_string())?;
+    Ok(tables)
+}
+
+fn check_ignore_rule(rule: &Ignore) -> Result<()> {
+    let selectors = [&rule.workspace, &rule.type_name, &rule.address, &rule.attribute, &rule.value];
+    ensure!(
+        selectors.iter().any(|patterns| patterns.is_some()),
+        "this ignore rule would hide everything. Give it a workspace, type, address, attribute or value"
+    );
+    Ok(())
+}

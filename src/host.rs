@@ -1,0 +1,71 @@
+//! The few things that every layer above the pure core asks of the machine: text files, private folders, secrets
+//! and randomness.
+
+use std::fs::{self, DirBuilder};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::model::{Secret, SecretSource};
+
+/// Reads UTF-8, or what a byte order mark announces.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.into_owned())
+}
+
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Readers see the old file or the new one, never a part. Only the owner can read it.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+    io::Write::write_all(&mut file, bytes)?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// Changes whenever the file is replaced or written to.
+pub fn file_stamp(path: &Path) -> io::Result<String> {
+    let file = fs::metadata(path)?;
+    Ok(format!(
+        "{} {} {} {}.{}",
+        fs::canonicalize(path)?.display(),
+        file.ino(),
+        file.len(),
+        file.ctime(),
+        file.ctime_nsec()
+    ))
+}
+
+/// Our folder under an XDG base directory, such as `XDG_CACHE_HOME` with its default `.cache`.
+pub fn xdg_folder(variable: &str, in_home: &str) -> Result<PathBuf> {
+    let set = env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from);
+    let base = set.or_else(|| Some(env::home_dir()?.join(in_home)));
+    let base = base.with_context(|| format!("there is no home folder. Set {variable}"))?;
+    Ok(std::path::absolute(base.join("anchorwatch"))?)
+}
+
+pub fn read_secret(source: &SecretSource) -> Result<Secret> {
+    let (text, place) = match source {
+        SecretSource::Env(name) => {
+            let text = env::var(name).ok().with_context(|| format!("the environment variable {name} is not set"))?;
+            (text, format!("the environment variable {name}"))
+        }
+        SecretSource::File(path) => {
+            let text = read_text(path).with_context(|| format!("cannot read the secret in {}", path.display()))?;
+            (text.trim_end_matches(['\r', '\n']).to_owned(), format!("the file {}", path.display()))
+        }
+    };
+    ensure!(!text.is_empty(), "{place} is empty, but should hold a secret");
+    Ok(text.into())
+}
+
+pub fn random_bytes<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    ring::rand::SecureRandom::fill(&ring::rand::SystemRandom::new(), &mut bytes).expect("the system has randomness");
+    bytes
+}

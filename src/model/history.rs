@@ -1,0 +1,97 @@
+//! What becomes of a finding from one check to the next.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
+use utoipa::ToSchema;
+
+use super::Finding;
+
+/// A finding, followed across checks by its workspace and address.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct TrackedFinding {
+    pub id: i64,
+    pub workspace: String,
+    pub state: FindingState,
+    /// How many times it has been opened.
+    pub episodes: u32,
+    #[schema(value_type = String, format = DateTime)]
+    pub first_seen_at: Timestamp,
+    /// When its latest episode began.
+    #[schema(value_type = String, format = DateTime)]
+    pub opened_at: Timestamp,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub resolved_at: Option<Timestamp>,
+    pub resolution: Option<Resolution>,
+    #[serde(flatten)]
+    pub finding: Finding,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum FindingState {
+    Open,
+    Resolved,
+}
+
+/// News about a finding. One that merely goes on has none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Transition {
+    New,
+    Recurring,
+    Changed,
+    Resolved,
+}
+
+/// How an episode ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Resolution {
+    Reverted,
+    Recreated,
+    Replaced,
+    Adopted,
+    Ignored,
+    Applied,
+    CodeChanged,
+    Cleared,
+    Unmanaged,
+    Accepted,
+}
+
+/// The news of one workspace and check.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct News {
+    pub workspace: String,
+    /// Absent when a person, not a check, made the news.
+    pub check_id: Option<i64>,
+    pub at: Timestamp,
+    pub events: Vec<Event>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Event {
+    pub event: Transition,
+    pub finding: TrackedFinding,
+}
+
+impl Resolution {
+    pub fn sentence(self) -> &'static str {
+        match self {
+            Self::Reverted => "The cloud has its earlier value again.",
+            Self::Recreated => "The resource exists again.",
+            Self::Replaced => "The resource was replaced.",
+            Self::Adopted => "The code now declares what the cloud has.",
+            Self::Ignored => "It still differs, but is now ignored.",
+            Self::Applied => "The planned change was applied.",
+            Self::CodeChanged => "The code no longer plans it.",
+            Self::Cleared => "The plan no longer shows it.",
+            Self::Unmanaged => "The workspace no longer manages the resource.",
+            Self::Accepted => "A person accepted it.",
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! When a workspace is due.
+
+use std::time::Duration;
+
+use croner::Cron;
+use croner::parser::{CronParser, Seconds, Year};
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
+
+/// Workspaces on one crontab line start within this long after its time.
+const CRON_SPREAD_MS: i64 = 30_000;
+const LONGEST: Duration = Duration::from_secs(366 * 24 * 60 * 60);
+
+#[derive(Clone, Debug)]
+pub struct Schedule {
+    /// As written, with the time zone where it matters.
+    pub text: String,
+    rule: Rule,
+}
+
+#[derive(Clone, Debug)]
+enum Rule {
+    Every(Duration),
+    Cron(Box<Cron>, TimeZone),
+}
+
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    let length = text.trim().parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+    let length = length.ok().and_then(|length| Duration::try_from(length).ok());
+    let length = length.filter(|length| (Duration::from_secs(1)..=LONGEST).contains(length));
+    length.ok_or_else(|| {
+        format!("{text:?} is not a duration from 1s to 366d. Write it as in \"90s\", \"15m\" or \"1h 30m\"")
+    })
+}
+
+impl Schedule {
+    pub fn parse(text: &str, zone: TimeZone) -> Result<Self, String> {
+        let text = text.trim();
+        let is_crontab = text.starts_with('@') || text.contains('*') || text.split_whitespace().count() >= 5;
+        if !is_crontab {
+            let length = parse_duration(text)
+                .map_err(|error| format!("{error}, or as a crontab line such as \"*/15 * * * *\""))?;
+            return Ok(Self { text: text.to_owned(), rule: Rule::Every(length) });
+        }
+        let parser =
+            CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true).build();
+        let cron = parser.parse(text).map_err(|error| {
+            format!("{text:?} is not a crontab line ({error}). Write five fields: minute, hour, day, month, weekday")
+        })?;
+        let schedule = Self {
+            text: format!("{text} ({})", zone.iana_name().unwrap_or("UTC")),
+            rule: Rule::Cron(Box::new(cron), zone),
+        };
+        match schedule.next_after(Timestamp::UNIX_EPOCH, "") {
+            never if never == Timestamp::MAX => {
+                Err(format!("{text:?} names a day that does not exist. Choose another day or month"))
+            }
+            _ => Ok(schedule),
+        }
+    }
+
+    /// Each name has its own fixed offset, so that workspaces on one schedule do not start together.
+    pub fn next_after(&self, now: Timestamp, name: &str) -> Timestamp {
+        let hash = blake3::hash(name.as_bytes());
+        let seed = i64::from_le_bytes(*hash.as_bytes().first_chunk().unwrap_or(&[0; 8]));
+        let next = match &self.rule {
+            Rule::Every(length) => {
+                let length = length.as_millis() as i64;
+                let since_last = (now.as_millisecond() - seed.rem_euclid(length)).rem_euclid(length);
+                Timestamp::from_millisecond(now.as_millisecond() - since_last + length).ok()
+            }
+            Rule::Cron(cron, zone) => {
+                let offset = SignedDuration::from_millis(seed.rem_euclid(CRON_SPREAD_MS));
+                let whole_second = Timestamp::from_second((now - offset).as_second()).unwrap_or(now);
+                cron.find_next_occurrence(&whole_second.to_zoned_datetime(zone.clone()), false)
+                    .ok()
+                    .map(|next| next.timestamp() + offset)
+            }
+        };
+        next.unwrap_or(Timestamp::MAX)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn times(text: &str, zone: &str, from: &str, count: usize) -> Vec<String> {
+        let schedule = Schedule::parse(text, TimeZone::get(zone).unwrap()).unwrap();
+        let all = std::iter::successors(Some(from.parse().unwrap()), |now| Some(schedule.next_after(*now, "network")));
+        all.skip(1).take(count).map(|time| time.strftime("%m-%d %H:%M").to_string()).collect()
+    }
+
+    #[test]
+    fn a_crontab_line_follows_its_time_zone_across_daylight_saving() {
+        assert_eq!(times("0 9 * * *", "Europe/Berlin", "2027-03-27T00:00:00Z", 2), ["03-27 08:00", "03-28 07:00"]);
+    }
+
+    #[test]
+    fn a_time_that_is_skipped_or_repeated_fires_once() {
+        assert_eq!(times("30 2 * * *", "Europe/Berlin", "2027-03-27T12:00:00Z", 2), ["03-28 01:00", "03-29 00:30"]);
+        assert_eq!(times("30 2 * * *", "Europe/Berlin", "2027-10-30T12:00:00Z", 2), ["10-31 00:30", "11-01 01:30"]);
+    }
+
+    #[test]
+    fn day_and_weekday_are_alternatives_as_in_cron() {
+        assert_eq!(
+            times("0 0 1 * MON", "UTC", "2027-03-28T00:00:00Z", 3),
+            ["03-29 00:00", "04-01 00:00", "04-05 00:00"]
+        );
+    }
+
+    #[test]
+    fn an_interval_keeps_its_length_and_spreads_the_workspaces() {
+        let (schedule, now) =
+            (Schedule::parse("10m", TimeZone::UTC).unwrap(), Timestamp::from_second(1_800_000_000).unwrap());
+        let first = schedule.next_after(now, "a");
+        assert_eq!(schedule.next_after(first, "a").duration_since(first), SignedDuration::from_mins(10));
+        let mut per_minute = [0; 10];
+        for name in 0..1000 {
+            per_minute[(schedule.next_after(now, &name.to_string()).duration_since(now).as_mins() % 10) as usize] += 1;
+        }
+        assert!(per_minute.iter().all(|count| (70..130).contains(count)), "{per_minute:?}");
+    }
+
+    #[test]
+    fn other_text_is_refused() {
+        for text in ["", "15", "0s", "-5m", "often", "* * * *", "0 */5 * * * *", "61 * * * *", "0 0 30 2 *"] {
+            assert!(Schedule::parse(text, TimeZone::UTC).is_err(), "{text}");
+        }
+    }
+}

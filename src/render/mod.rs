@@ -1,0 +1,78 @@
+//! Reports and news in each format. Text from users or their cloud stays text in all of them.
+
+pub mod markdown;
+pub mod sarif;
+pub mod slack;
+pub mod text;
+pub mod webhook;
+
+use serde_json::Value as Json;
+
+use crate::model::{Finding, Kind, OnApply, Path, ShownChange, Step, WorkspaceReport};
+
+fn path(change: &ShownChange) -> String {
+    let step = |step: &Json| match step.as_u64() {
+        Some(index) => Step::Index(index as usize),
+        None => Step::Key(step.as_str().unwrap_or_default().to_owned()),
+    };
+    Path(change.path.iter().map(step).collect()).to_string()
+}
+
+/// On one line, and without an element's unset fields.
+fn value(json: &Json, max_characters: usize) -> String {
+    fn whole(json: &Json) -> String {
+        let is_unset = |field: &Json| field.is_null() || *field == "" || field.as_array().is_some_and(Vec::is_empty);
+        match json {
+            Json::Null => "(none)".into(),
+            Json::Object(fields) if fields.len() == 1 && json["sensitive"] == true => "(sensitive)".into(),
+            Json::Object(fields) if fields.len() == 1 && json["unknown"] == true => "(known after apply)".into(),
+            Json::Object(fields) => {
+                let set = fields.iter().filter(|(_, field)| !is_unset(field));
+                format!(
+                    "{{{}}}",
+                    set.map(|(name, field)| format!("{name} = {}", whole(field))).collect::<Vec<_>>().join(", ")
+                )
+            }
+            Json::Array(items) => format!("[{}]", items.iter().map(whole).collect::<Vec<_>>().join(", ")),
+            scalar => scalar.to_string(),
+        }
+    }
+    shorten(&whole(json), max_characters)
+}
+
+fn shorten(text: &str, max_characters: usize) -> String {
+    text.char_indices().nth(max_characters).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+/// Without line breaks, terminal escapes, or the marks that reverse the direction of text.
+fn one_line(text: &str) -> String {
+    let is_invisible = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.replace(is_invisible, " ")
+}
+
+/// What a change's two values are.
+fn sides(finding: &Finding) -> [&'static str; 2] {
+    if finding.kind == Kind::Changed { ["state", "cloud"] } else { ["cloud", "code"] }
+}
+
+fn on_apply(finding: &Finding) -> &'static str {
+    match finding.on_apply {
+        OnApply::Nothing => "apply does nothing",
+        OnApply::Update => "apply updates it",
+        OnApply::Replace => "apply replaces it",
+        OnApply::Create => "apply creates it",
+        OnApply::Destroy => "apply destroys it",
+        OnApply::Unknown => "apply not planned",
+    }
+}
+
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+fn headline(workspace: &WorkspaceReport) -> String {
+    match workspace.findings.len() {
+        0 => workspace.status.to_string(),
+        number => format!("{}, {}", workspace.status, count(number, "finding")),
+    }
+}

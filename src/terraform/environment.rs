@@ -1,0 +1,99 @@
+//! The environment that Terraform and its providers run in.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use secrecy::ExposeSecret;
+use serde_json::Value as Json;
+
+use crate::host;
+use crate::model::{Setting, Workspace};
+use crate::plan::{Secrets, is_credential_name};
+
+/// These could skip the refresh, write logs that hold secrets, or lead out of the mirror.
+const DROPPED_PREFIXES: [&str; 5] = ["TF_CLI_ARGS", "TF_LOG", "TF_DATA_DIR", "TF_WORKSPACE", "TF_PLUGIN_CACHE_"];
+const UNATTENDED: [(&str, &str); 4] =
+    [("TF_IN_AUTOMATION", "1"), ("TF_INPUT", "0"), ("CHECKPOINT_DISABLE", "1"), ("GIT_TERMINAL_PROMPT", "0")];
+/// A shorter value under a credential's name is a stand-in such as "test", and masking it would hide real values.
+const MIN_UNMARKED_SECRET_BYTES: usize = 8;
+
+#[derive(Clone)]
+pub struct Environment {
+    pub variables: BTreeMap<OsString, OsString>,
+    /// What `TF_WORKSPACE` said.
+    pub selected_workspace: Option<String>,
+    /// The user's own `.terraform`.
+    pub data_folder: PathBuf,
+}
+
+impl Environment {
+    pub fn of(workspace: &Workspace, secrets: &mut Secrets) -> Result<Self> {
+        let mut variables: BTreeMap<OsString, OsString> = std::env::vars_os().collect();
+        let is_own = |name: &&String| workspace.secret_sources().any(|source| source.env_name() == Some(name));
+        for name in workspace.secret_env.iter().filter(|name| !is_own(name)) {
+            variables.remove(OsStr::new(name));
+        }
+        for (name, value) in resolve(&workspace.env, secrets)? {
+            variables.insert(name.into(), value.as_str().map_or_else(|| value.to_string(), str::to_owned).into());
+        }
+        let mut environment = Self { variables, selected_workspace: None, data_folder: PathBuf::new() };
+        environment.selected_workspace = environment.get("TF_WORKSPACE").map(str::to_owned);
+        environment.data_folder = workspace.path.join(environment.get("TF_DATA_DIR").unwrap_or(".terraform"));
+        for (name, value) in environment.texts() {
+            if is_credential_name(name) || name.starts_with("TF_TOKEN_") {
+                add_unmarked_secret(value, secrets);
+            }
+        }
+        let is_dropped = |name: &OsString| {
+            DROPPED_PREFIXES.iter().any(|prefix| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
+        };
+        environment.variables.retain(|name, _| !is_dropped(name));
+        environment.variables.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
+        Ok(environment)
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.variables.get(OsStr::new(name))?.to_str().filter(|value| !value.is_empty())
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.variables.insert(name.into(), value.into());
+    }
+
+    pub fn texts(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.variables.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()))
+    }
+
+    /// Terraform variables given as `TF_VAR_name`.
+    pub fn terraform_variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.texts().filter_map(|(name, value)| Some((name.strip_prefix("TF_VAR_")?, value)))
+    }
+}
+
+pub fn add_unmarked_secret(value: &str, secrets: &mut Secrets) {
+    if value.len() >= MIN_UNMARKED_SECRET_BYTES {
+        secrets.add(value);
+    }
+}
+
+/// Reads the secrets among the settings, anew for each check since they rotate.
+pub fn resolve(settings: &BTreeMap<String, Setting>, secrets: &mut Secrets) -> Result<BTreeMap<String, Json>> {
+    let mut value_of = |name: &str, setting: &Setting| match setting {
+        Setting::Plain(value) => {
+            value
+                .as_str()
+                .filter(|_| is_credential_name(name))
+                .into_iter()
+                .for_each(|text| add_unmarked_secret(text, secrets));
+            anyhow::Ok(value.clone())
+        }
+        Setting::Secret(source) => {
+            let secret = host::read_secret(source).with_context(|| format!("no value for {name}"))?;
+            secrets.add(secret.expose_secret());
+            Ok(secret.expose_secret().into())
+        }
+    };
+    settings.iter().map(|(name, setting)| Ok((name.clone(), value_of(name, setting)?))).collect()
+}

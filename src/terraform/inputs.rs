@@ -1,0 +1,189 @@
+//! Lays out all that a plan reads: the mirror, the variables and the backend's settings.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value as Json;
+
+use super::environment::{self, Environment};
+use super::mirror::{Mirror, relative};
+use super::source;
+use crate::hcl::Code;
+use crate::hcl::syntax::Expr;
+use crate::host;
+use crate::model::{Value, Workspace};
+use crate::plan::{Secrets, is_credential_name};
+
+pub struct Inputs {
+    /// The user's root module, with links resolved.
+    pub origin: PathBuf,
+    /// The same in the mirror.
+    pub folder: PathBuf,
+    pub mirror: Mirror,
+    pub code: Code,
+    pub variable_flags: Vec<String>,
+    pub backend_flags: Vec<String>,
+    /// The text of all variables that do not come from the mirror's default files.
+    pub variable_texts: Vec<String>,
+    pub backend_texts: Vec<String>,
+    /// The backend that the user's own `init` recorded, unless the settings give one.
+    pub recorded_backend: Option<String>,
+    pub terraform_workspace: String,
+    private: PathBuf,
+}
+
+impl Inputs {
+    pub fn gather(
+        workspace: &Workspace,
+        environment: &Environment,
+        private: &Path,
+        cache: &Path,
+        secrets: &mut Secrets,
+    ) -> Result<Self> {
+        let path = workspace.path.display();
+        let origin = fs::canonicalize(&workspace.path).with_context(|| format!("cannot open the folder {path}"))?;
+        ensure!(source::has_source_files(&origin), "{path} holds no .tf files. Name the folder of a root module");
+        let mirror = Mirror::new(private.join("mirror"), workspace.exclude.iter().cloned().chain([cache.to_owned()]));
+        let chosen = workspace.terraform_workspace.clone().or_else(|| environment.selected_workspace.clone());
+        let selected =
+            || host::read_text(&environment.data_folder.join("environment")).ok().map(|name| name.trim().to_owned());
+        let mut inputs = Self {
+            folder: mirror.place_of(&origin),
+            origin,
+            mirror,
+            code: Code::default(),
+            variable_flags: Vec::new(),
+            backend_flags: Vec::new(),
+            variable_texts: Vec::new(),
+            backend_texts: Vec::new(),
+            recorded_backend: None,
+            terraform_workspace: chosen
+                .or_else(selected)
+                .filter(|name| !name.is_empty())
+                .unwrap_or_else(|| "default".into()),
+            private: private.to_owned(),
+        };
+        inputs.add_code(workspace)?;
+        inputs.add_variables(workspace, environment, secrets)?;
+        inputs.add_backend(workspace, environment, secrets)?;
+        inputs.add_files_that_the_code_names()?;
+        Ok(inputs)
+    }
+
+    /// For commands other than `plan`. Older versions know neither these flags nor the code that needs them.
+    pub fn early_variable_flags(&self) -> &[String] {
+        if self.code.init_inputs().uses_variables { &self.variable_flags } else { &[] }
+    }
+
+    fn add_code(&mut self, workspace: &Workspace) -> Result<()> {
+        workspace.include.iter().try_for_each(|path| self.mirror.add(path))?;
+        let mut copied = Ok(());
+        source::index(&mut self.code, &self.folder, workspace.tool, |path| {
+            if copied.is_ok() {
+                copied = self.mirror.add(&self.origin.join(path));
+            }
+        });
+        copied
+    }
+
+    fn add_variables(&mut self, workspace: &Workspace, environment: &Environment, secrets: &mut Secrets) -> Result<()> {
+        let from_environment: BTreeMap<&str, &str> = environment.terraform_variables().collect();
+        self.add_variable_text("environment.json".into(), serde_json::to_string(&from_environment)?);
+        source::add_default_variable_files(&mut self.code, &self.folder);
+        for file in &workspace.var_files {
+            let unreadable = || format!("cannot read the variable file {}", file.display());
+            let file = fs::canonicalize(file).with_context(unreadable)?;
+            self.mirror.add(&file)?;
+            let path = relative(&self.origin, &file).to_string_lossy().into_owned();
+            self.variable_flags.push(format!("-var-file={path}"));
+            self.add_variable_text(path, host::read_text(&self.mirror.place_of(&file)).with_context(unreadable)?);
+        }
+        if !workspace.variables.is_empty() {
+            let text = serde_json::to_string(&environment::resolve(&workspace.variables, secrets)?)?;
+            self.variable_flags.push(format!("-var-file={}", self.write_private("variables.tfvars.json", &text)?));
+            self.add_variable_text("variables.json".into(), text);
+        }
+        for value in self.code.secret_values(|name| self.code.is_sensitive_variable(name)) {
+            secrets.add_value(&value);
+        }
+        for value in self.code.secret_values(is_credential_name).iter().filter_map(Value::as_str) {
+            environment::add_unmarked_secret(value, secrets);
+        }
+        Ok(())
+    }
+
+    fn add_variable_text(&mut self, path: String, text: String) {
+        self.variable_texts.push(text.clone());
+        self.code.add_variable_file(path, text);
+    }
+
+    fn add_backend(&mut self, workspace: &Workspace, environment: &Environment, secrets: &mut Secrets) -> Result<()> {
+        let mut files = Vec::new();
+        for file in &workspace.backend_config_files {
+            let text =
+                host::read_text(file).with_context(|| format!("cannot read the backend file {}", file.display()))?;
+            files.push((
+                if file.extension().is_some_and(|extension| extension == "json") { "json" } else { "hcl" },
+                text,
+            ));
+        }
+        if !workspace.backend_config.is_empty() {
+            files.push(("json", serde_json::to_string(&environment::resolve(&workspace.backend_config, secrets)?)?));
+        }
+        let mut settings = Code::default();
+        for (number, (extension, text)) in files.into_iter().enumerate() {
+            let name = format!("backend-{number}.{extension}");
+            self.backend_flags.push(format!("-backend-config={}", self.write_private(&name, &text)?));
+            settings.add_variable_file(name, text.clone());
+            self.backend_texts.push(text);
+        }
+        if self.backend_flags.is_empty() {
+            self.recorded_backend = host::read_text(&environment.data_folder.join("terraform.tfstate")).ok();
+            let recorded: Json =
+                serde_json::from_str(self.recorded_backend.as_deref().unwrap_or_default()).unwrap_or_default();
+            settings.add_variable_file("recorded.json".into(), recorded["backend"]["config"].to_string());
+            self.backend_texts.extend(self.recorded_backend.clone());
+        }
+        let written = self.code.backend().into_iter().flat_map(|backend| &backend.attributes);
+        for setting in settings.assignments.iter().chain(written) {
+            match (setting.name.as_str(), Expr::as_str(&setting.value)) {
+                ("path" | "workspace_dir", Some(path)) if self.has_local_state() => {
+                    self.mirror.add(&self.origin.join(path))?
+                }
+                (name, Some(value)) if is_credential_name(name) => environment::add_unmarked_secret(value, secrets),
+                _ => {}
+            }
+        }
+        // `init` would offer to upload a forgotten local state.
+        if !self.has_local_state() {
+            let _ = fs::remove_file(self.folder.join("terraform.tfstate"));
+            let _ = fs::remove_dir_all(self.folder.join("terraform.tfstate.d"));
+        }
+        Ok(())
+    }
+
+    fn has_local_state(&self) -> bool {
+        self.code.backend().is_none_or(|backend| backend.labels == ["local"])
+    }
+
+    fn add_files_that_the_code_names(&mut self) -> Result<()> {
+        for path in self.code.outside_paths().iter().map(|path| self.origin.join(path)) {
+            self.mirror.add(&path)?;
+            // A script reads its neighbours, and a file that is not there yet needs its folder.
+            let folder = path.parent().filter(|_| !path.is_dir()).and_then(|folder| fs::canonicalize(folder).ok());
+            if let Some(folder) = folder.filter(|folder| !self.origin.starts_with(folder)) {
+                self.mirror.add(&folder)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps values off the command line, where any user could read them. Returns the path from the root module.
+    fn write_private(&self, name: &str, text: &str) -> Result<String> {
+        let path = self.private.join(name);
+        fs::write(&path, text)?;
+        Ok(relative(&self.folder, &path).to_string_lossy().into_owned())
+    }
+}

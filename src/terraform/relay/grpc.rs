@@ -1,0 +1,83 @@
+//! As much of gRPC as unary calls need, on top of HTTP/2.
+
+use anyhow::{Context, Result, ensure};
+use bytes::{Bytes, BytesMut};
+use h2::RecvStream;
+use h2::server::SendResponse;
+use http::{HeaderMap, HeaderValue, Response};
+
+/// Twice Terraform's own limit for a provider's message.
+const MAX_MESSAGE_BYTES: usize = 512 << 20;
+pub const WINDOW_BYTES: u32 = 16 << 20;
+/// A flag for compression, and the message's length.
+const PREFIX_BYTES: usize = 5;
+
+#[derive(Clone, Copy)]
+pub enum Code {
+    Ok = 0,
+    PermissionDenied = 7,
+    Unimplemented = 12,
+    Unavailable = 14,
+}
+
+pub struct Reply {
+    pub body: Bytes,
+    /// The status and its details.
+    pub trailers: HeaderMap,
+}
+
+impl Reply {
+    pub fn message(message: &[u8]) -> Self {
+        Self { body: frame(message), ..Self::status(Code::Ok, "") }
+    }
+
+    pub fn status(code: Code, text: &'static str) -> Self {
+        let mut trailers = HeaderMap::new();
+        trailers.insert("grpc-status", (code as u16).into());
+        trailers.insert("grpc-message", HeaderValue::from_static(text));
+        Self { body: Bytes::new(), trailers }
+    }
+
+    pub async fn read(response: Response<RecvStream>) -> Result<Self> {
+        let (head, mut stream) = response.into_parts();
+        let body = read_body(&mut stream).await?;
+        // An error may come as headers alone.
+        let mut trailers = stream.trailers().await?.unwrap_or(head.headers);
+        trailers.remove("content-type");
+        Ok(Self { body, trailers })
+    }
+
+    pub fn has(&self, code: Code) -> bool {
+        self.trailers.get("grpc-status") == Some(&(code as u16).into())
+    }
+
+    pub fn into_message(self) -> Result<Bytes> {
+        ensure!(self.has(Code::Ok), "the provider answered with status {:?}", self.trailers.get("grpc-status"));
+        let prefix = self.body.first_chunk::<PREFIX_BYTES>().context("the provider's answer is empty")?;
+        ensure!(prefix[0] == 0, "the provider's answer is compressed");
+        Ok(self.body.slice(PREFIX_BYTES..))
+    }
+
+    pub fn send(self, mut caller: SendResponse<Bytes>) -> Result<()> {
+        let head = Response::builder().header("content-type", "application/grpc").body(())?;
+        let mut stream = caller.send_response(head, false)?;
+        if !self.body.is_empty() {
+            stream.send_data(self.body, false)?;
+        }
+        Ok(stream.send_trailers(self.trailers)?)
+    }
+}
+
+pub fn frame(message: &[u8]) -> Bytes {
+    [&[0], &(message.len() as u32).to_be_bytes()[..], message].concat().into()
+}
+
+pub async fn read_body(stream: &mut RecvStream) -> Result<Bytes> {
+    let mut body = BytesMut::new();
+    while let Some(chunk) = stream.data().await.transpose()? {
+        stream.flow_control().release_capacity(chunk.len())?;
+        body.extend_from_slice(&chunk);
+        ensure!(body.len() <= MAX_MESSAGE_BYTES, "a message is larger than {} MiB", MAX_MESSAGE_BYTES >> 20);
+    }
+    Ok(body.freeze())
+}

@@ -1,0 +1,122 @@
+//! A real provider process, started the way Terraform would start it.
+
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use bytes::Bytes;
+use h2::client::{ResponseFuture, SendRequest};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::net::UnixStream;
+use tokio::process::{Child, Command};
+use tokio::task::JoinSet;
+
+use super::grpc::{self, Reply, WINDOW_BYTES};
+use crate::terraform::engine::Engine;
+use crate::terraform::environment::Environment;
+use crate::terraform::providers::Provider;
+
+/// A public constant, by which a provider knows that it was not started by hand.
+const MAGIC_COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
+/// As long as Terraform waits.
+const TIME_TO_START: Duration = Duration::from_secs(60);
+const MAX_GREETING_BYTES: u64 = 4096;
+
+pub struct Launcher {
+    program: PathBuf,
+    environment: Environment,
+    folder: PathBuf,
+    group: i32,
+}
+
+/// The process ends when this is dropped.
+pub struct Plugin {
+    pub protocol: u8,
+    client: SendRequest<Bytes>,
+    _process: Child,
+    tasks: JoinSet<()>,
+}
+
+impl Launcher {
+    pub fn new(provider: &Provider, engine: &Engine) -> Self {
+        let mut environment = engine.environment.clone();
+        environment.set("TF_PLUGIN_MAGIC_COOKIE", MAGIC_COOKIE);
+        environment.set("PLUGIN_PROTOCOL_VERSIONS", "5,6");
+        // Providers log every request in full unless told otherwise, and nobody reads it.
+        environment.set("TF_LOG_SDK", "off");
+        environment.set(&format!("TF_LOG_PROVIDER_{}", provider.name().to_uppercase().replace('-', "_")), "off");
+        Self {
+            program: provider.program.clone(),
+            environment,
+            folder: engine.folder.clone(),
+            group: engine.group.leader(),
+        }
+    }
+
+    pub async fn launch(&self) -> Result<Plugin> {
+        let mut command = Command::new(&self.program);
+        command.current_dir(&self.folder).env_clear().envs(&self.environment.variables);
+        command
+            .process_group(self.group)
+            .kill_on_drop(true)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
+        let mut process = command.spawn().context("cannot start the provider")?;
+        let mut stdout = BufReader::new(process.stdout.take().context("the provider has no output")?);
+        let mut greeting = String::new();
+        let mut first_line = (&mut stdout).take(MAX_GREETING_BYTES);
+        tokio::time::timeout(TIME_TO_START, first_line.read_line(&mut greeting))
+            .await
+            .context("the provider did not start")??;
+        let ["1", protocol @ ("5" | "6"), "unix", socket, "grpc", ..] =
+            greeting.trim().split('|').collect::<Vec<_>>()[..]
+        else {
+            bail!("the provider did not offer plugin protocol 5 or 6 on a Unix socket");
+        };
+
+        let mut builder = h2::client::Builder::new();
+        builder.initial_window_size(WINDOW_BYTES).initial_connection_window_size(WINDOW_BYTES);
+        let (client, connection) = builder.handshake(UnixStream::connect(socket).await?).await?;
+        let mut plugin = Plugin { protocol: protocol.parse()?, client, _process: process, tasks: JoinSet::new() };
+        plugin.tasks.spawn(async { drop(connection.await) });
+        plugin.tasks.spawn(async move { drop(tokio::io::copy(&mut stdout, &mut tokio::io::sink()).await) });
+        // What the provider prints arrives through this call, and it would block if nobody took it.
+        let printed = plugin.request("/plugin.GRPCStdio/StreamStdio", grpc::frame(&[])).await?;
+        plugin.tasks.spawn(async { drop(discard(printed).await) });
+        Ok(plugin)
+    }
+}
+
+async fn discard(response: ResponseFuture) -> Result<(), h2::Error> {
+    let mut stream = response.await?.into_body();
+    while let Some(chunk) = stream.data().await.transpose()? {
+        stream.flow_control().release_capacity(chunk.len())?;
+    }
+    Ok(())
+}
+
+impl Plugin {
+    async fn request(&self, path: &str, body: Bytes) -> Result<ResponseFuture> {
+        let request = http::Request::post(format!("http://provider{path}"));
+        let request = request.header("content-type", "application/grpc").header("te", "trailers").body(())?;
+        let (response, mut stream) = self.client.clone().ready().await?.send_request(request, false)?;
+        stream.send_data(body, true)?;
+        Ok(response)
+    }
+
+    pub async fn call(&self, path: &str, body: Bytes) -> Result<Reply> {
+        Reply::read(self.request(path, body).await?.await?).await
+    }
+
+    pub async fn ask_for_schema(&self) -> Result<Reply> {
+        let path =
+            if self.protocol == 5 { "/tfplugin5.Provider/GetSchema" } else { "/tfplugin6.Provider/GetProviderSchema" };
+        self.call(path, grpc::frame(&[])).await
+    }
+
+    pub async fn ask_for_identity_schemas(&self) -> Result<Reply> {
+        self.call(&format!("/tfplugin{}.Provider/GetResourceIdentitySchemas", self.protocol), grpc::frame(&[])).await
+    }
+}

@@ -1,0 +1,268 @@
+//! The commands of one check, and what to try next when a short cut turns out to be wrong.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use tokio::process::Command;
+use tokio::task::block_in_place;
+
+use super::cache::{Cache, RunFolder};
+use super::engine::{Engine, ToolFailed, find_binary};
+use super::environment::Environment;
+use super::init::{self, Initialised};
+use super::inputs::Inputs;
+use super::process::{Group, Limits, Stopped};
+use super::relay::{Relay, Trouble};
+use super::saved_init::SavedInit;
+use super::saved_plan::{self, States};
+use super::{shapes, source};
+use crate::hcl::Code;
+use crate::model::{Digest, Effort, MaskKey, Schemas, Tool, Workspace};
+use crate::plan::Secrets;
+use crate::plan::stream::Stream;
+
+/// Hears what a check is doing, in a few words.
+pub type Progress<'a> = &'a (dyn Fn(&str) + Sync);
+
+pub struct Session<'a> {
+    workspace: &'a Workspace,
+    cache: &'a Cache,
+    progress: Progress<'a>,
+    // Dropped in this order: the processes end before their folder goes.
+    relay: Option<Relay>,
+    engine: Engine,
+    run: RunFolder,
+    inputs: Inputs,
+    saved: SavedInit,
+    initialised: Option<Initialised>,
+    may_relay: bool,
+    may_trim: bool,
+    has_planned: bool,
+    pub effort: Effort,
+}
+
+pub struct PlanRun {
+    pub stream: Stream,
+    pub failure: Option<ToolFailed>,
+    /// A plan that fails half way is still written.
+    pub is_written: bool,
+    pub states: Option<States>,
+}
+
+impl<'a> Session<'a> {
+    /// Builds the mirror. Adds every secret that it comes across to `secrets`, even if it then fails.
+    pub fn open(
+        workspace: &'a Workspace,
+        cache: &'a Cache,
+        limits: Limits,
+        progress: Progress<'a>,
+        secrets: &mut Secrets,
+    ) -> Result<Self> {
+        let mut environment = Environment::of(workspace, secrets)?;
+        let run = cache.run_folder()?;
+        let inputs = Inputs::gather(workspace, &environment, run.path(), cache.root(), secrets)?;
+        let binary = find_binary(workspace, &environment)?;
+        let group = Group::start(limits)?;
+        environment.set("PWD", &inputs.folder);
+        environment.set("PLUGIN_UNIX_SOCKET_DIR", group.socket_folder());
+        let may_relay = workspace.relay && environment.get("TF_REATTACH_PROVIDERS").is_none();
+        let engine = Engine { tool: workspace.tool, binary, environment, folder: inputs.folder.clone(), group };
+        let saved = SavedInit::new(&workspace.name, &engine, &inputs, cache)?;
+        Ok(Self {
+            initialised: saved.take(&inputs.folder),
+            workspace,
+            cache,
+            progress,
+            relay: None,
+            engine,
+            run,
+            inputs,
+            saved,
+            may_relay,
+            may_trim: true,
+            has_planned: false,
+            effort: Effort::default(),
+        })
+    }
+
+    /// Makes the mirror ready to plan.
+    pub async fn prepare(&mut self) -> Result<()> {
+        let initialised = match &self.initialised {
+            Some(initialised) => initialised,
+            None => {
+                (self.progress)("init");
+                self.effort.inits += 1;
+                self.initialised.insert(init::run(&self.engine, &self.inputs, self.cache, self.run.path()).await?)
+            }
+        };
+        block_in_place(|| source::index(&mut self.inputs.code, &self.inputs.folder, self.workspace.tool, |_| {}));
+        self.relay = None;
+        if self.may_relay && !initialised.has_overrides && !initialised.providers.is_empty() {
+            let mut types = self.inputs.code.type_names();
+            types.extend(initialised.extra_types.iter().cloned());
+            let started =
+                Relay::start(&initialised.providers, self.may_trim.then_some(&types), &self.engine, self.cache);
+            let started = tokio::select! {
+                started = started => started,
+                stopped = self.engine.group.limits().reached() => bail!(stopped),
+            };
+            match started {
+                Ok(relay) => self.relay = Some(relay),
+                Err(error) => self.give_up_relay(&format!("{error:#}")),
+            }
+        }
+        self.select_workspace().await
+    }
+
+    /// Planning a workspace that does not exist would create it.
+    async fn select_workspace(&self) -> Result<()> {
+        let (name, selection) = (&self.inputs.terraform_workspace, self.engine.folder.join(".terraform/environment"));
+        if name != "default" {
+            let listed = self.engine.output(self.command(&["workspace", "list", "-no-color"])).await?;
+            let listed = String::from_utf8_lossy(&listed);
+            let names: Vec<&str> =
+                listed.lines().filter_map(|line| line.strip_prefix("* ").or(line.strip_prefix("  "))).collect();
+            ensure!(
+                names.contains(&name.as_str()),
+                "the backend has no Terraform workspace {name:?}. Choose one of: {}",
+                names.join(", ")
+            );
+        }
+        Ok(fs::write(selection, name)?)
+    }
+
+    /// A command that needs the providers' schemas or the backend, but is not a plan.
+    fn command(&self, words: &[&str]) -> Command {
+        let mut command = self.relayed(words);
+        if self.workspace.tool == Tool::Tofu {
+            command.args(self.inputs.early_variable_flags());
+        }
+        command
+    }
+
+    fn relayed(&self, words: &[&str]) -> Command {
+        let mut command = self.engine.command(words);
+        command.envs(self.relay.iter().map(|relay| ("TF_REATTACH_PROVIDERS", relay.reattach())));
+        command
+    }
+
+    fn plan_file(&self) -> PathBuf {
+        self.run.path().join("plan")
+    }
+
+    pub async fn plan(&mut self, refresh_only: bool, key: &MaskKey) -> Result<PlanRun> {
+        *if refresh_only { &mut self.effort.refresh_only_plans } else { &mut self.effort.normal_plans } += 1;
+        let _ = fs::remove_file(self.plan_file());
+        let mut command = self.relayed(&["plan", "-json", "-input=false", &format!("-lock={}", self.workspace.lock)]);
+        command.args(refresh_only.then_some("-refresh-only")).args(&self.inputs.variable_flags);
+        command.arg(format!("-out={}", self.plan_file().display()));
+
+        (self.progress)("plan");
+        self.relay.iter_mut().for_each(Relay::warm_up);
+        let (mut stream, progress) = (Stream::default(), self.progress);
+        let on_output = |chunk: &[u8]| {
+            stream.feed(chunk);
+            progress(&format!("plan, {} refreshed", stream.refreshed.len()));
+        };
+        let exit = self.engine.group.run(command, self.workspace.lock, on_output).await?;
+        stream.feed(b"\n");
+        match self.relay.as_ref().and_then(Relay::trouble) {
+            Some(Trouble::Refused(call)) => {
+                bail!("the plan asked a provider for {call}, which would change something, and was refused")
+            }
+            Some(Trouble::Broken(reason)) => bail!("the provider relay failed: {reason}"),
+            None => {}
+        }
+        let has_failed =
+            !matches!(exit.status.code(), Some(0 | 2)) || stream.diagnostics.iter().any(|it| it.is_error());
+        let is_written = !has_failed || self.plan_file().exists();
+        self.has_planned |= is_written;
+        Ok(PlanRun {
+            failure: has_failed.then(|| self.engine.failure("plan", &exit, stream.diagnostics.clone())),
+            states: block_in_place(|| saved_plan::read(&self.plan_file(), key)),
+            is_written,
+            stream,
+        })
+    }
+
+    /// The last plan as JSON, with its secrets in the clear.
+    pub async fn show(&self) -> Result<String> {
+        (self.progress)("show");
+        let mut command = self.command(&["show", "-json", "-no-color"]);
+        command.arg(self.plan_file());
+        String::from_utf8(self.engine.output(command).await?)
+            .map_err(|_| anyhow!("`show -json` printed something other than text"))
+    }
+
+    pub async fn schemas(&self, types: &BTreeSet<&str>) -> Result<Schemas> {
+        match (&self.relay, &self.initialised) {
+            (Some(relay), _) => Ok(relay.shapes(types)),
+            (None, Some(initialised)) if !types.is_empty() => {
+                let print = self.command(&["providers", "schema", "-json"]);
+                shapes::of(types, &initialised.providers, &self.engine, print, self.cache).await
+            }
+            _ => Ok(Schemas::new()),
+        }
+    }
+
+    /// Remembers the types of a plan's resources, so that the next trimmed schema has those that only the state uses.
+    pub fn note_types<'t>(&mut self, types: impl Iterator<Item = &'t str>) {
+        let types: BTreeSet<&str> = types.collect();
+        self.initialised.iter_mut().for_each(|it| it.extra_types.extend(types.iter().map(|name| (*name).to_owned())));
+    }
+
+    /// Gives up a short cut that could have caused this failure. Returns whether to [`prepare`](Self::prepare) and
+    /// try again. Each short cut is given up once at most.
+    pub fn recover(&mut self, error: &anyhow::Error) -> bool {
+        let said = error.downcast_ref::<ToolFailed>().map(|failed| format!("{:?}", failed.diagnostics));
+        let relay = self.relay.as_ref();
+        match (relay.and_then(Relay::trouble), said) {
+            _ if error.is::<Stopped>() => return false,
+            (Some(Trouble::Refused(_)), _) => return false,
+            (Some(Trouble::Broken(reason)), _) => self.give_up_relay(&reason),
+            (None, Some(said)) if relay.is_some_and(|relay| relay.is_named_but_trimmed(&said)) => self.may_trim = false,
+            (None, Some(said)) if relay.is_some() && Relay::is_blamed_in(&said) => {
+                self.give_up_relay("Terraform could not use it")
+            }
+            (None, Some(_)) if self.effort.inits == 0 && !self.has_planned => self.initialised = None,
+            _ => return false,
+        }
+        true
+    }
+
+    fn give_up_relay(&mut self, reason: &str) {
+        tracing::warn!(workspace = self.workspace.name, reason, "checking without the provider relay");
+        self.may_relay = false;
+        self.effort.relay_fallbacks += 1;
+    }
+
+    pub fn code(&mut self) -> &mut Code {
+        &mut self.inputs.code
+    }
+
+    /// What the mirror puts before the user's absolute paths.
+    pub fn mirror_prefix(&self) -> String {
+        self.inputs.mirror.root().to_string_lossy().into_owned()
+    }
+
+    /// Changes with the code and the files beside it, the variables, the backend and the provider versions.
+    pub fn inputs_digest(&self, key: &MaskKey) -> Digest {
+        let Inputs { mirror, variable_texts, backend_texts, terraform_workspace, .. } = &self.inputs;
+        let providers = self.initialised.iter().flat_map(|it| &it.providers).flat_map(|it| [&it.address, &it.version]);
+        let texts = variable_texts.iter().chain(backend_texts).chain([terraform_workspace]).chain(providers);
+        key.of_parts([key.of_parts(mirror.contents()), key.of_parts(texts)])
+    }
+
+    /// Keeps the `init` for the next check, unless this one failed and it may be to blame.
+    pub fn close(self, succeeded: bool) {
+        let Self { relay, engine, run, saved, initialised, effort, inputs, .. } = self;
+        drop((relay, engine));
+        if let Some(initialised) = initialised.filter(|_| succeeded || effort.inits > 0) {
+            let kept = saved.put_back(&inputs.folder, initialised);
+            kept.unwrap_or_else(|error| tracing::debug!(%error, "the next check will run init again"));
+        }
+        drop(run);
+    }
+}

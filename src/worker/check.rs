@@ -1,0 +1,173 @@
+//! Which plans a check runs, and what it makes of them.
+
+use std::collections::{BTreeSet, HashSet};
+
+use anyhow::{Context, Result};
+use tokio::task::block_in_place;
+
+use super::{Worker, failure, refresh};
+use crate::model::{Diagnostic, Digest, Fingerprint, Job, Mode, Observation, Outcome, Seen};
+use crate::observe::{self, Evidence};
+use crate::plan::{self, Masking, Plan, Secrets};
+use crate::terraform::{Session, ToolFailed};
+
+pub struct Check<'a> {
+    worker: &'a Worker,
+    job: &'a Job,
+    session: Session<'a>,
+    secrets: Secrets,
+    is_prepared: bool,
+}
+
+/// One plan, as far as it got.
+#[derive(Default)]
+struct Pass {
+    is_normal: bool,
+    /// Absent if none was written, if it cannot be trusted, or if nothing has changed.
+    plan: Option<Plan>,
+    refreshed: HashSet<String>,
+    state: Digest,
+    fingerprint: Option<Fingerprint>,
+    warnings: Vec<Diagnostic>,
+    error: Option<anyhow::Error>,
+}
+
+impl Pass {
+    /// Then the other kind of plan may still succeed.
+    fn failed_in_planning(&self) -> bool {
+        self.error.as_ref().and_then(anyhow::Error::downcast_ref::<ToolFailed>).is_some_and(ToolFailed::is_of_a_plan)
+    }
+
+    fn missed_anything(&self) -> bool {
+        self.plan.as_ref().is_none_or(|plan| !refresh::unchecked(plan, &self.refreshed).is_empty())
+    }
+
+    /// Takes over the resources that only the other plan reached.
+    fn fill_from(&mut self, other: Self) {
+        let Some(theirs) = other.plan else { return };
+        let Some(mine) = &mut self.plan else {
+            (self.plan, self.refreshed, self.state, self.is_normal) =
+                (Some(theirs), other.refreshed, other.state, false);
+            return;
+        };
+        let missed: HashSet<&String> = other.refreshed.difference(&self.refreshed).collect();
+        mine.resources.retain(|resource| !missed.contains(&resource.label));
+        mine.resources.extend(theirs.resources.into_iter().filter(|resource| missed.contains(&resource.label)));
+        self.refreshed.extend(other.refreshed);
+    }
+}
+
+impl<'a> Check<'a> {
+    pub fn new(worker: &'a Worker, job: &'a Job, session: Session<'a>, secrets: Secrets) -> Self {
+        Self { worker, job, session, secrets, is_prepared: false }
+    }
+
+    pub async fn run(mut self) -> Outcome {
+        let mut pass = self.plan_as_needed().await;
+        let seen = match &pass.plan {
+            Some(plan) => self.observe(plan, &pass).await.map(|facts| Seen::Facts(Box::new(facts))),
+            None => Ok(if pass.error.is_none() { Seen::Unchanged } else { Seen::Nothing }),
+        };
+        let seen = seen.unwrap_or_else(|error| {
+            pass.error.get_or_insert(error);
+            Seen::Nothing
+        });
+        let (effort, prefix) = (self.session.effort, self.session.mirror_prefix());
+        block_in_place(|| self.session.close(pass.error.is_none()));
+        let outcome =
+            failure::Words::new(&self.secrets, &prefix).outcome(&self.job.workspace, pass.error, pass.warnings);
+        Outcome { seen, effort, fingerprint: pass.fingerprint.filter(|_| outcome.error.is_none()), ..outcome }
+    }
+
+    async fn plan_as_needed(&mut self) -> Pass {
+        let mut refresh_only = None;
+        if self.job.workspace.mode == Mode::RefreshOnly || self.job.previous.is_some() {
+            let pass = self.pass(false).await;
+            let has_news = pass.error.is_none() && pass.plan.is_some();
+            if self.job.workspace.mode == Mode::RefreshOnly || !(has_news || pass.failed_in_planning()) {
+                return pass;
+            }
+            refresh_only = Some(pass);
+        }
+        let mut normal = self.pass(true).await;
+        if normal.error.is_some() {
+            if refresh_only.is_none() && normal.failed_in_planning() && normal.missed_anything() {
+                refresh_only = Some(self.pass(false).await);
+            }
+            refresh_only.into_iter().for_each(|other| normal.fill_from(other));
+        }
+        normal
+    }
+
+    async fn pass(&mut self, is_normal: bool) -> Pass {
+        loop {
+            let mut pass = Pass { is_normal, ..Pass::default() };
+            if let Err(error) = self.attempt(&mut pass).await {
+                pass.error.get_or_insert(error);
+            }
+            if !pass.error.as_ref().is_some_and(|error| self.session.recover(error)) {
+                return pass;
+            }
+            self.is_prepared = false;
+        }
+    }
+
+    async fn attempt(&mut self, pass: &mut Pass) -> Result<()> {
+        if !self.is_prepared {
+            self.session.prepare().await?;
+            self.is_prepared = true;
+        }
+        let key = &self.worker.key;
+        let run = self.session.plan(!pass.is_normal, key).await?;
+        (pass.refreshed, pass.warnings) = (run.stream.refreshed, run.stream.diagnostics);
+        pass.error = run.failure.map(Into::into);
+        pass.state = run.states.map(|states| states.revision).unwrap_or_default();
+        if !run.is_written {
+            return Ok(());
+        }
+
+        let inputs = self.session.inputs_digest(key);
+        let previous = self.job.previous.filter(|_| !pass.is_normal && pass.error.is_none());
+        let refreshed = key.of_parts(BTreeSet::from_iter(&pass.refreshed));
+        let saved_plan = run.states.map(|states| key.of_parts([inputs, refreshed, states.values]));
+        // A warning can quote a secret, which only `show` would tell us about.
+        if saved_plan.is_some() && previous.is_some_and(|previous| previous.saved_plan == saved_plan) {
+            (pass.fingerprint, pass.warnings) = (previous, Vec::new());
+            return Ok(());
+        }
+
+        let json = self.session.show().await?;
+        let prefix = self.session.mirror_prefix();
+        let masking = Masking { key, secrets: &mut self.secrets, mirror_prefix: Some(&prefix) };
+        let plan = block_in_place(|| plan::parse(&json, masking)).context("cannot read what `show -json` printed")?;
+        self.session.note_types(plan.resources.iter().map(|resource| resource.address.type_name.as_str()));
+        if pass.error.is_none() {
+            refresh::verify(&self.job.workspace, &plan, &pass.refreshed, self.session.code())?;
+        } else if plan.in_state().next().is_none() {
+            return Ok(());
+        }
+        let values = key.of_parts([inputs, pass.state, block_in_place(|| plan.digest(key))]);
+        pass.fingerprint = Some(Fingerprint { values, saved_plan });
+        pass.plan = Some(plan).filter(|_| previous.is_none_or(|previous| previous.values != values));
+        Ok(())
+    }
+
+    async fn observe(&mut self, plan: &Plan, pass: &Pass) -> Result<Observation> {
+        let Worker { key, knowledge, .. } = self.worker;
+        let memories = &self.job.memories;
+        let of_interest =
+            plan.resources.iter().filter(|resource| observe::is_eventful(resource) || !memories.is_empty());
+        let schemas =
+            self.session.schemas(&of_interest.map(|resource| resource.address.type_name.as_str()).collect()).await?;
+        let code_digest = self.session.inputs_digest(key);
+        let code = self.session.code();
+        Ok(block_in_place(|| {
+            if code.has_gaps() {
+                code.add_recorded(plan);
+            }
+            let facts = observe::observe(&Evidence { plan, code, schemas: &schemas, knowledge, key, memories });
+            let unchecked = refresh::unchecked(plan, &pass.refreshed);
+            Observation { planned: pass.is_normal, unchecked, code: code_digest, state: pass.state, ..facts }
+        }))
+    }
+}
