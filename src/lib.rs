@@ -1,18 +1,27 @@
 //! Watches Terraform and OpenTofu workspaces for drift. The product is the `anchorwatch` program, and this library
 //! exposes only its entry point. `docs/architecture.md` follows one check through the modules.
 
+mod channel;
 mod cli;
 mod config;
 mod diagnose;
 mod diff;
 mod hcl;
 mod host;
+mod ingest;
 mod knowledge;
+mod lifecycle;
+mod metrics;
 mod model;
 mod observe;
+mod outbox;
 mod plan;
 mod render;
+mod scheduler;
+mod service;
+mod store;
 mod terraform;
+mod web;
 mod worker;
 
 /// Runs the command that the process's arguments name.

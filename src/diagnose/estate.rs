@@ -4,12 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::Context;
 use crate::knowledge::PLACE_ATTRIBUTES;
-use crate::model::{Case, Claim, Digest, Inventory, MaskKey, Observation};
-
-pub struct Neighbour {
-    pub name: String,
-    pub inventory: Inventory,
-}
+use crate::model::{Case, Claim, Digest, Inventory, MaskKey, Neighbour, Observation};
 
 /// A resource that points at another by one of its fields.
 #[derive(Clone, Copy)]

@@ -18,11 +18,11 @@ mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use estate::{Estate, Neighbour};
+use estate::Estate;
 pub use sift::{Drift, Fate};
 
 use crate::knowledge::Knowledge;
-use crate::model::{Change, Digest, Finding, MaskKey, Memory, Noise, NoiseReason, Observation};
+use crate::model::{Change, Digest, Finding, MaskKey, Memory, Neighbour, Noise, NoiseReason, Observation};
 
 pub struct Context<'a> {
     pub workspace: &'a str,
@@ -91,10 +91,4 @@ pub fn diagnose(observation: &Observation, context: &Context) -> Diagnosis {
         changes: Vec::new(),
     }));
     diagnosis
-}
-
-impl Diagnosis {
-    pub fn findings(&self) -> Vec<Finding> {
-        self.verdicts.iter().map(|verdict| verdict.finding.clone()).collect()
-    }
 }

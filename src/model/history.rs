@@ -1,11 +1,13 @@
 //! What becomes of a finding from one check to the next.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 use utoipa::ToSchema;
 
-use super::Finding;
+use super::{Digest, Finding, Memory};
 
 /// A finding, followed across checks by its workspace and address.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -27,7 +29,26 @@ pub struct TrackedFinding {
     pub finding: Finding,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize, ToSchema)]
+/// A stored finding that the next check has to take into account.
+#[derive(Clone, Debug)]
+pub struct Followed {
+    pub id: i64,
+    pub state: FindingState,
+    pub finding: Finding,
+    pub trail: Trail,
+}
+
+/// What the next check compares a finding with. It is stored, but never published.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Trail {
+    pub marks: BTreeSet<Digest>,
+    pub memory: Memory,
+    /// Nothing but this trail still shows it.
+    pub can_be_accepted: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum FindingState {
@@ -77,6 +98,16 @@ pub struct News {
 pub struct Event {
     pub event: Transition,
     pub finding: TrackedFinding,
+}
+
+impl TrackedFinding {
+    pub fn with_recurrence(mut self) -> Self {
+        if self.episodes > 1 {
+            let (times, since) = (self.episodes, self.first_seen_at.strftime("%Y-%m-%d"));
+            self.finding.evidence.push(format!("It keeps coming back: this has happened {times} times since {since}."));
+        }
+        self
+    }
 }
 
 impl Resolution {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{Diagnostic, Digest, Memory, Observation, Workspace};
 
@@ -44,7 +45,8 @@ pub enum Seen {
 }
 
 /// What a check ran.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
 pub struct Effort {
     pub inits: u32,
     pub refresh_only_plans: u32,

@@ -8,6 +8,7 @@ mod finding;
 mod history;
 mod job;
 mod observation;
+mod record;
 mod report;
 mod schedule;
 mod secret;
@@ -20,10 +21,14 @@ pub use change::{Change, Member, Path, Step};
 pub use channel::{Channel, ChannelKind};
 pub use digest::{Digest, MaskKey};
 pub use finding::{Cause, Finding, Kind, Link, Location, Noise, NoiseReason, OnApply, Severity, ShownChange};
-pub use history::{Event, FindingState, News, Resolution, TrackedFinding, Transition};
+pub use history::{Event, FindingState, Followed, News, Resolution, TrackedFinding, Trail, Transition};
 pub use job::{Effort, Fingerprint, Job, Outcome, Seen};
 pub use observation::{
-    Action, Attribute, Case, Claim, Declared, Identity, Inventory, Memory, Observation, Origin, Upstream,
+    Action, Attribute, Case, Claim, Declared, Identity, Inventory, Memory, Neighbour, Observation, Origin, Upstream,
+};
+pub use record::{
+    CheckRecord, CheckStatus, Episode, EventRecord, Page, Snapshot, SnapshotRecord, Trigger, WorkspaceRecord,
+    WorkspaceStatus,
 };
 pub use report::{Diagnostic, FailedCheck, Report, Status, Tool, WorkspaceReport};
 pub use schedule::{Schedule, parse_duration};

@@ -134,6 +134,11 @@ pub struct Inventory {
     pub accounts: BTreeSet<Digest>,
 }
 
+pub struct Neighbour {
+    pub name: String,
+    pub inventory: Inventory,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Identity {
     pub digest: Digest,
@@ -177,7 +182,19 @@ impl Action {
     }
 }
 
+impl Inventory {
+    /// Shares a key with each case that it has something to say about.
+    pub fn object_keys(&self) -> BTreeSet<Digest> {
+        let parents = self.claims.iter().flat_map(|claim| claim.links.values().flatten().copied());
+        self.identities.iter().map(|identity| identity.digest).chain(parents).collect()
+    }
+}
+
 impl Case {
+    pub fn object_keys(&self) -> impl Iterator<Item = Digest> {
+        self.handles.iter().copied().chain(self.identity)
+    }
+
     /// An attribute's value in the cloud, if the case holds it.
     pub fn cloud(&self, name: &str) -> Option<&Value> {
         self.attributes.get(name).map(|attribute| &attribute.cloud).or_else(|| self.context.get(name))

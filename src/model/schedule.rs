@@ -9,6 +9,8 @@ use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 
 /// Workspaces on one crontab line start within this long after its time.
 const CRON_SPREAD_MS: i64 = 30_000;
+/// Below this, a tick that comes late would look like a check out of turn.
+const SHORTEST_KEPT_APART_MS: i64 = 10_000;
 const LONGEST: Duration = Duration::from_secs(366 * 24 * 60 * 60);
 
 #[derive(Clone, Debug)]
@@ -67,7 +69,9 @@ impl Schedule {
             Rule::Every(length) => {
                 let length = length.as_millis() as i64;
                 let since_last = (now.as_millisecond() - seed.rem_euclid(length)).rem_euclid(length);
-                Timestamp::from_millisecond(now.as_millisecond() - since_last + length).ok()
+                // A check made out of turn, such as the first, is not followed at once by another.
+                let turns = if since_last > length / 2 && length > SHORTEST_KEPT_APART_MS { 2 } else { 1 };
+                Timestamp::from_millisecond(now.as_millisecond() - since_last + turns * length).ok()
             }
             Rule::Cron(cron, zone) => {
                 let offset = SignedDuration::from_millis(seed.rem_euclid(CRON_SPREAD_MS));

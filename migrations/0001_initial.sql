@@ -1,0 +1,130 @@
+-- Times are milliseconds since the Unix epoch. Bodies are JSON, and masked before they get here.
+
+CREATE TABLE settings (
+    name TEXT PRIMARY KEY,
+    value TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE workspaces (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    -- A workspace that leaves the configuration keeps its history.
+    is_watched INTEGER NOT NULL,
+    schedule TEXT NOT NULL,
+    due_at INTEGER NOT NULL,
+    last_check_id INTEGER,
+    last_success_at INTEGER,
+    is_failing INTEGER NOT NULL DEFAULT 0,
+    snapshot_id INTEGER,
+    -- When a check last had the chance to renew its inventory.
+    surveyed_at INTEGER
+) STRICT;
+CREATE INDEX workspaces_due ON workspaces (due_at) WHERE is_watched;
+
+CREATE TABLE snapshots (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    workspace_id INTEGER NOT NULL REFERENCES workspaces,
+    created_at INTEGER NOT NULL,
+    body TEXT NOT NULL
+) STRICT;
+CREATE INDEX snapshots_of_workspace ON snapshots (workspace_id, id);
+
+-- Also the queue.
+CREATE TABLE checks (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    workspace_id INTEGER NOT NULL REFERENCES workspaces,
+    trigger TEXT NOT NULL,
+    status TEXT NOT NULL,
+    attempts INTEGER NOT NULL DEFAULT 0,
+    queued_at INTEGER NOT NULL,
+    started_at INTEGER,
+    finished_at INTEGER,
+    error TEXT,
+    diagnostics TEXT NOT NULL DEFAULT '[]',
+    effort TEXT,
+    open_findings INTEGER,
+    snapshot_id INTEGER
+) STRICT;
+CREATE INDEX checks_of_workspace ON checks (workspace_id, id);
+CREATE INDEX checks_by_status ON checks (status, id);
+CREATE INDEX checks_unfinished ON checks (workspace_id, status) WHERE finished_at IS NULL;
+
+-- The facts behind each workspace's last snapshot. Deleting a row costs one normal plan.
+CREATE TABLE observations (
+    workspace_id INTEGER PRIMARY KEY REFERENCES workspaces,
+    version TEXT NOT NULL,
+    observed_at INTEGER NOT NULL,
+    fingerprint TEXT NOT NULL,
+    body TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE inventories (
+    workspace_id INTEGER PRIMARY KEY REFERENCES workspaces,
+    body TEXT NOT NULL
+) STRICT;
+
+-- Digests of the cloud objects that a workspace owns or adds parts to ('inventory'), or has findings on ('finding').
+CREATE TABLE object_keys (
+    workspace_id INTEGER NOT NULL REFERENCES workspaces,
+    role TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    PRIMARY KEY (workspace_id, role, digest)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX object_keys_by_digest ON object_keys (digest, role);
+
+CREATE TABLE findings (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    workspace_id INTEGER NOT NULL REFERENCES workspaces,
+    address TEXT NOT NULL,
+    state TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    severity TEXT NOT NULL,
+    episodes INTEGER NOT NULL,
+    first_seen_at INTEGER NOT NULL,
+    opened_at INTEGER NOT NULL,
+    resolved_at INTEGER,
+    resolution TEXT,
+    body TEXT NOT NULL,
+    -- What the next check compares with: see `Trail` in the source.
+    trail TEXT
+) STRICT;
+CREATE INDEX findings_by_address ON findings (workspace_id, address);
+CREATE INDEX findings_by_state ON findings (state, id);
+CREATE INDEX findings_open ON findings (workspace_id, severity) WHERE state = 'open';
+CREATE INDEX findings_followed ON findings (workspace_id) WHERE trail IS NOT NULL;
+
+CREATE TABLE episodes (
+    finding_id INTEGER NOT NULL REFERENCES findings,
+    number INTEGER NOT NULL,
+    opened_at INTEGER NOT NULL,
+    resolved_at INTEGER,
+    resolution TEXT,
+    PRIMARY KEY (finding_id, number)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE events (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    finding_id INTEGER NOT NULL REFERENCES findings,
+    episode INTEGER NOT NULL,
+    check_id INTEGER,
+    at INTEGER NOT NULL,
+    event TEXT NOT NULL,
+    body TEXT NOT NULL
+) STRICT;
+CREATE INDEX events_of_finding ON events (finding_id, id);
+
+CREATE TABLE deliveries (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    -- Random, so that a receiver does not take a new installation's messages for repeats.
+    message_id TEXT NOT NULL DEFAULT ('msg_' || lower(hex(randomblob(16)))),
+    channel TEXT NOT NULL,
+    workspace_id INTEGER NOT NULL REFERENCES workspaces,
+    status TEXT NOT NULL,
+    attempts INTEGER NOT NULL DEFAULT 0,
+    created_at INTEGER NOT NULL,
+    next_attempt_at INTEGER NOT NULL,
+    first_attempt_at INTEGER,
+    last_error TEXT,
+    body TEXT NOT NULL
+) STRICT;
+CREATE INDEX deliveries_pending ON deliveries (channel, id) WHERE status = 'pending';

@@ -1,0 +1,176 @@
+//! Turns a check's outcome into one transaction: the snapshot, the findings and the alerts commit together.
+
+mod neighbours;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use tokio::sync::watch;
+use tokio::task::block_in_place;
+
+use crate::diagnose::{self, Context, Diagnosis};
+use crate::knowledge::Knowledge;
+use crate::lifecycle::{self, Sighting, Update};
+use crate::model::{
+    Digest, Event, FindingState, Followed, News, Observation, Outcome, Resolution, Seen, Snapshot, TrackedFinding,
+    Transition,
+};
+use crate::store::{Claimed, Ending, KeyRole, Store, Transaction};
+
+#[derive(Clone)]
+pub struct Ingest {
+    pub store: Store,
+    pub knowledge: Arc<Knowledge>,
+    pub channels: Arc<[String]>,
+    /// Tells the scheduler and the outbox that there may be new work in the store.
+    pub wake: watch::Sender<()>,
+}
+
+pub enum Acceptance {
+    Accepted(Box<TrackedFinding>),
+    NotAbsorbed,
+    NotFound,
+}
+
+struct Judged {
+    observation: Observation,
+    diagnosis: Diagnosis,
+    updates: Vec<Update>,
+}
+
+impl Ingest {
+    /// Returns the news. A check that is already recorded changes nothing.
+    pub async fn record(&self, check: &Claimed, outcome: &Outcome) -> Result<Vec<Event>> {
+        let (mut transaction, now) = (self.store.begin().await?, Timestamp::now());
+        if !transaction.is_running(check).await? {
+            return Ok(Vec::new());
+        }
+        let (mut events, mut snapshot_id) = (Vec::new(), None);
+        if let Some(Judged { observation, diagnosis, updates }) = self.judge(&mut transaction, check, outcome).await? {
+            for update in updates {
+                events.extend(apply(&mut transaction, check, update, now).await?);
+            }
+            let keys = keys_of_findings(&observation, &diagnosis, |_| true);
+            transaction.put_keys(check.workspace_id, KeyRole::Finding, &keys).await?;
+            match (outcome.fingerprint, outcome.facts()) {
+                (Some(fingerprint), Some(facts)) => {
+                    transaction.put_observation(check.workspace_id, (facts, fingerprint), now).await?;
+                }
+                (Some(fingerprint), None) => transaction.put_fingerprint(check.workspace_id, fingerprint).await?,
+                (None, _) => {}
+            }
+            if outcome.error.is_none() {
+                let snapshot = snapshot(transaction.followed(check.workspace_id).await?, observation, diagnosis);
+                snapshot_id = Some(transaction.add_snapshot(check.workspace_id, &snapshot, now).await?);
+            }
+        }
+        transaction.finish_check(check, Ending { outcome, snapshot_id, at: now }).await?;
+        let news = News { workspace: check.workspace.clone(), check_id: Some(check.id), at: now, events };
+        self.publish(transaction, &news).await?;
+        Ok(news.events)
+    }
+
+    /// Closes drift that only history still shows. Any other finding would open again with the next check.
+    pub async fn accept(&self, id: i64) -> Result<Acceptance> {
+        let (mut transaction, now) = (self.store.begin().await?, Timestamp::now());
+        let Some(known) = transaction.followed_by_id(id).await? else { return Ok(Acceptance::NotFound) };
+        if known.state != FindingState::Open || !known.trail.can_be_accepted {
+            return Ok(Acceptance::NotAbsorbed);
+        }
+        transaction.resolve_finding(id, Resolution::Accepted, now).await?;
+        transaction.drop_trail(id).await?;
+        let finding = transaction.add_event(id, Transition::Resolved, None, now).await?;
+        let events = vec![Event { event: Transition::Resolved, finding: finding.clone() }];
+        self.publish(transaction, &News { workspace: finding.workspace.clone(), check_id: None, at: now, events })
+            .await?;
+        Ok(Acceptance::Accepted(Box::new(finding)))
+    }
+
+    /// Unchanged facts are judged again, since the neighbours and the ignore rules may have changed.
+    async fn judge(&self, transaction: &mut Transaction, check: &Claimed, outcome: &Outcome) -> Result<Option<Judged>> {
+        let mut observation = match &outcome.seen {
+            Seen::Nothing => return Ok(None),
+            Seen::Unchanged => transaction.observation(check.workspace_id).await?,
+            Seen::Facts(facts) => (**facts).clone(),
+        };
+        let followed = transaction.followed(check.workspace_id).await?;
+        let keys = observation.cases.iter().flat_map(|case| case.object_keys()).collect();
+        let neighbours = &transaction.neighbours(check.workspace_id, &keys).await?;
+        Ok(Some(block_in_place(|| {
+            let (key, memories) = (&self.store.key, &lifecycle::memories(&followed));
+            lifecycle::link_cases(&mut observation, memories);
+            let context =
+                Context { workspace: &check.workspace, key, knowledge: &self.knowledge, memories, neighbours };
+            let diagnosis = diagnose::diagnose(&observation, &context);
+            let (succeeded, planned) = (outcome.error.is_none(), outcome.facts().is_some_and(|facts| facts.planned));
+            let seen = Sighting { observation: &observation, diagnosis: &diagnosis, key, succeeded, planned };
+            Judged { updates: lifecycle::reconcile(&followed, &seen), observation, diagnosis }
+        })))
+    }
+
+    async fn publish(&self, mut transaction: Transaction, news: &News) -> Result<()> {
+        for channel in self.channels.iter().filter(|_| !news.events.is_empty()) {
+            transaction.add_delivery(channel, news).await?;
+        }
+        transaction.commit().await?;
+        self.wake.send_replace(());
+        Ok(())
+    }
+}
+
+async fn apply(
+    transaction: &mut Transaction,
+    check: &Claimed,
+    update: Update,
+    now: Timestamp,
+) -> Result<Option<Event>> {
+    let (id, event) = match update {
+        Update::Open { id, finding, trail } => {
+            let earlier = id.or(transaction.resolved_at_address(check.workspace_id, &finding.address).await?);
+            let id = transaction.open_finding(check.workspace_id, earlier, now).await?;
+            transaction.put_finding(id, &finding, &trail).await?;
+            (id, Some(if earlier.is_some() { Transition::Recurring } else { Transition::New }))
+        }
+        Update::Continue { id, finding, trail, has_grown } => {
+            transaction.put_finding(id, &finding, &trail).await?;
+            (id, has_grown.then_some(Transition::Changed))
+        }
+        Update::Resolve { id, resolution, keep_trail } => {
+            transaction.resolve_finding(id, resolution, now).await?;
+            if !keep_trail {
+                transaction.drop_trail(id).await?;
+            }
+            (id, Some(Transition::Resolved))
+        }
+        Update::DropTrail { id } => (transaction.drop_trail(id).await.map(|()| id)?, None),
+    };
+    let Some(event) = event else { return Ok(None) };
+    Ok(Some(Event { event, finding: transaction.add_event(id, event, Some(check.id), now).await? }))
+}
+
+fn snapshot(followed: Vec<Followed>, observation: Observation, diagnosis: Diagnosis) -> Snapshot {
+    let open = followed.into_iter().filter(|known| known.state == FindingState::Open);
+    Snapshot {
+        resources: observation.addresses.len(),
+        findings: open.map(|known| known.finding).collect(),
+        noise: diagnosis.noise,
+        failed_checks: observation.failed_checks,
+    }
+}
+
+fn keys_of_findings(
+    observation: &Observation,
+    diagnosis: &Diagnosis,
+    keep: impl Fn(&diagnose::Verdict) -> bool,
+) -> BTreeSet<Digest> {
+    let verdicts = diagnosis.verdicts.iter().filter(|verdict| keep(verdict));
+    let addresses: BTreeSet<&String> = verdicts.map(|verdict| &verdict.finding.address).collect();
+    observation
+        .cases
+        .iter()
+        .filter(|case| addresses.contains(&case.address))
+        .flat_map(|case| case.object_keys())
+        .collect()
+}

@@ -1,0 +1,131 @@
+//! What the service has stored, as the API publishes it.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
+use utoipa::ToSchema;
+
+use super::{Diagnostic, Effort, FailedCheck, Finding, Noise, Resolution, Severity, Transition};
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct WorkspaceRecord {
+    pub name: String,
+    pub status: WorkspaceStatus,
+    /// Why the last check failed.
+    pub error: Option<String>,
+    pub schedule: String,
+    /// How many there are of each severity.
+    pub open_findings: BTreeMap<Severity, u32>,
+    pub last_check_id: Option<i64>,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub last_check_at: Option<Timestamp>,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub last_success_at: Option<Timestamp>,
+    #[schema(value_type = String, format = DateTime)]
+    pub next_check_at: Timestamp,
+    pub snapshot_id: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum WorkspaceStatus {
+    /// No check has finished yet.
+    Unchecked,
+    Clean,
+    Drifted,
+    Failed,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct CheckRecord {
+    pub id: i64,
+    pub workspace: String,
+    pub trigger: Trigger,
+    pub status: CheckStatus,
+    #[schema(value_type = String, format = DateTime)]
+    pub queued_at: Timestamp,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub started_at: Option<Timestamp>,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub finished_at: Option<Timestamp>,
+    pub error: Option<String>,
+    pub diagnostics: Vec<Diagnostic>,
+    pub effort: Option<Effort>,
+    /// In the workspace, once the check had finished.
+    pub open_findings: Option<u32>,
+    /// Checks that saw the same share one snapshot. A failed check has none.
+    pub snapshot_id: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Trigger {
+    Schedule,
+    Manual,
+    /// Another workspace's check concerned a cloud object that the two share.
+    Neighbour,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum CheckStatus {
+    Queued,
+    Running,
+    Succeeded,
+    Failed,
+}
+
+/// The masked result of a successful check.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Snapshot {
+    /// How many managed resources the workspace has.
+    pub resources: usize,
+    pub findings: Vec<Finding>,
+    pub noise: Vec<Noise>,
+    pub failed_checks: Vec<FailedCheck>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct SnapshotRecord {
+    pub id: i64,
+    pub workspace: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub created_at: Timestamp,
+    #[serde(flatten)]
+    pub snapshot: Snapshot,
+}
+
+/// One stretch in which a finding was open.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Episode {
+    pub number: u32,
+    #[schema(value_type = String, format = DateTime)]
+    pub opened_at: Timestamp,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub resolved_at: Option<Timestamp>,
+    pub resolution: Option<Resolution>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct EventRecord {
+    pub id: i64,
+    pub event: Transition,
+    pub episode: u32,
+    pub check_id: Option<i64>,
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Timestamp,
+    /// As it was then.
+    pub finding: Finding,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// The `cursor` of the next page, if there is one.
+    pub next: Option<String>,
+}

@@ -1,0 +1,134 @@
+//! Delivers the stored alerts, at least once and in order. Each channel has its own task, so a dead one holds up no
+//! other.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
+use tokio::sync::watch;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use crate::channel::{self, Failure, Sender};
+use crate::metrics::Metrics;
+use crate::model::Channel;
+use crate::store::{Delivery, DeliveryEnd, Store};
+
+const FIRST_BACKOFF: Duration = Duration::from_secs(1);
+const LONGEST_BACKOFF: Duration = Duration::from_mins(15);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(1);
+const GIVE_UP_AFTER: SignedDuration = SignedDuration::from_hours(72);
+const PAUSE_FOR_THE_STORE: Duration = Duration::from_secs(5);
+/// Lets a message that is on its way be recorded, so that a restart does not repeat it.
+const TIME_TO_FINISH: Duration = Duration::from_secs(5);
+
+pub struct Outbox {
+    pub channel: Channel,
+    pub store: Store,
+    pub sender: Sender,
+    pub metrics: Arc<Metrics>,
+    pub cancel: CancellationToken,
+}
+
+impl Outbox {
+    pub async fn run(self, mut woken: watch::Receiver<()>) -> Result<()> {
+        let overtime = async {
+            self.cancel.cancelled().await;
+            sleep(TIME_TO_FINISH).await;
+        };
+        let deliver = async {
+            while !self.cancel.is_cancelled() {
+                match self.store.next_delivery(&self.channel.name).await {
+                    Ok(Some(delivery)) if is_due(&delivery, Timestamp::now()) => self.deliver(&delivery).await,
+                    Ok(_) => drop(self.cancel.run_until_cancelled(woken.changed()).await),
+                    Err(error) => self.wait_for_the_store(&error).await,
+                }
+            }
+        };
+        tokio::select! { () = overtime => {}, () = deliver => {} }
+        Ok(())
+    }
+
+    async fn deliver(&self, delivery: &Delivery) {
+        let sent = self.sender.send(&self.channel, &delivery.message_id, &delivery.news).await;
+        let end = decide(delivery, sent, Timestamp::now());
+        // Sending again because the store is full would flood the channel.
+        while let Err(error) = self.record(delivery, &end).await {
+            self.wait_for_the_store(&error).await;
+        }
+        let (channel, workspace) = (&self.channel.name, &delivery.news.workspace);
+        self.metrics.count_attempt(channel, (&end).into());
+        match end {
+            DeliveryEnd::Delivered => tracing::info!(channel, workspace, "alert delivered"),
+            DeliveryEnd::Retry { at, error } => {
+                tracing::warn!(channel, workspace, error, retry_at = %at, "alert not delivered yet")
+            }
+            DeliveryEnd::Failed { error } => tracing::error!(channel, workspace, error, "alert given up"),
+        }
+        self.cancel.run_until_cancelled(sleep(channel::pause_after(self.channel.kind))).await;
+    }
+
+    async fn record(&self, delivery: &Delivery, end: &DeliveryEnd) -> Result<()> {
+        let mut transaction = self.store.begin().await?;
+        transaction.record_attempt(delivery.id, end, Timestamp::now()).await?;
+        transaction.commit().await
+    }
+
+    async fn wait_for_the_store(&self, error: &anyhow::Error) {
+        tracing::error!(channel = self.channel.name, error = format!("{error:#}"), "cannot use the outbox");
+        sleep(PAUSE_FOR_THE_STORE).await;
+    }
+}
+
+/// A time further off than any backoff was written by a clock that ran ahead.
+fn is_due(delivery: &Delivery, now: Timestamp) -> bool {
+    delivery.next_attempt_at <= now || delivery.next_attempt_at > now + 2 * LONGEST_RETRY_AFTER
+}
+
+fn decide(delivery: &Delivery, sent: Result<(), Failure>, now: Timestamp) -> DeliveryEnd {
+    let Err(Failure { message: error, is_permanent, retry_after }) = sent else { return DeliveryEnd::Delivered };
+    if is_permanent || delivery.first_attempt_at.is_some_and(|first| now.duration_since(first) >= GIVE_UP_AFTER) {
+        return DeliveryEnd::Failed { error };
+    }
+    let backoff = FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(delivery.attempts)).min(LONGEST_BACKOFF);
+    DeliveryEnd::Retry { at: now + backoff.max(retry_after.unwrap_or_default().min(LONGEST_RETRY_AFTER)), error }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::News;
+
+    fn seconds_to_retry(attempts: u32, hours_tried: i64, retry_after: Option<u64>) -> Option<i64> {
+        let now = Timestamp::from_second(1_800_000_000).unwrap();
+        let delivery = Delivery {
+            id: 1,
+            message_id: String::new(),
+            attempts,
+            first_attempt_at: Some(now - SignedDuration::from_hours(hours_tried)),
+            next_attempt_at: now,
+            news: News { workspace: String::new(), check_id: None, at: now, events: Vec::new() },
+        };
+        let failure =
+            Failure { message: String::new(), is_permanent: false, retry_after: retry_after.map(Duration::from_secs) };
+        match decide(&delivery, Err(failure), now) {
+            DeliveryEnd::Retry { at, .. } => Some(at.duration_since(now).as_secs()),
+            _ => None,
+        }
+    }
+
+    #[test]
+    fn the_backoff_doubles_up_to_a_quarter_of_an_hour_for_three_days() {
+        assert_eq!(
+            [0, 1, 5, 10, 300].map(|attempts| seconds_to_retry(attempts, 71, None).unwrap()),
+            [1, 2, 32, 900, 900]
+        );
+        assert_eq!(seconds_to_retry(300, 72, None), None);
+    }
+
+    #[test]
+    fn retry_after_is_honoured_up_to_an_hour() {
+        assert_eq!([0, 30, u64::MAX].map(|wait| seconds_to_retry(1, 0, Some(wait)).unwrap()), [2, 30, 3600]);
+    }
+}

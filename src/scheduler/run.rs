@@ -1,0 +1,77 @@
+//! One check, from the queue to the store. Whatever goes wrong on the way, it ends as failed or is queued again.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Scheduler, Slot};
+use crate::lifecycle;
+use crate::model::{Event, Job, Outcome};
+use crate::store::Claimed;
+
+/// A data source or `timestamp()` can change the plan while all that the fingerprint covers stays the same.
+const FULL_CHECK_EVERY: SignedDuration = SignedDuration::from_hours(23);
+const MAX_CRASHES: u32 = 3;
+const PAUSE_FOR_THE_STORE: Duration = Duration::from_secs(5);
+
+impl Scheduler {
+    pub(super) async fn run_check(self: Arc<Self>, check: Claimed, slot: Slot) {
+        // In a task of its own, so that a panic fails this check alone.
+        let ended = tokio::spawn(self.clone().check_and_record(check.clone(), slot)).await;
+        let Err(error) = ended.context("anchorwatch has a bug. Please report it").flatten() else { return };
+        let outcome = Outcome::failed(format!("the check could not be completed: {error:#}"));
+        while let Err(error) = self.record(&check, &outcome).await {
+            tracing::error!(workspace = check.workspace, error = format!("{error:#}"), "cannot record a check");
+            if self.worker.cancel.run_until_cancelled(tokio::time::sleep(PAUSE_FOR_THE_STORE)).await.is_none() {
+                return;
+            }
+        }
+    }
+
+    async fn check_and_record(self: Arc<Self>, check: Claimed, slot: Slot) -> Result<()> {
+        ensure!(
+            check.crashes < MAX_CRASHES,
+            "the service died {MAX_CRASHES} times while it ran. See whether it has enough memory"
+        );
+        let outcome = self.worker.check(&self.job(&check).await?, &|_| {}).await;
+        drop(slot);
+        self.ingest.wake.send_replace(());
+        let consulted = self.worker.cancel.run_until_cancelled(self.ingest.consult_neighbours(&check, &outcome)).await;
+        match consulted.transpose()? {
+            Some(()) => self.record(&check, &outcome).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn job(&self, check: &Claimed) -> Result<Job> {
+        let (workspace, _) = self.workspaces.get(&check.workspace).context("the workspace is not configured")?;
+        let mut transaction = self.store.begin().await?;
+        let previous = transaction.fingerprint(check.workspace_id).await?;
+        // A failed check may have opened findings that the stored facts know nothing of.
+        let previous = previous
+            .filter(|(_, at)| !check.is_failing && check.started_at.duration_since(*at).abs() < FULL_CHECK_EVERY);
+        Ok(Job {
+            workspace: workspace.clone(),
+            previous: previous.map(|(fingerprint, _)| fingerprint),
+            memories: lifecycle::memories(&transaction.followed(check.workspace_id).await?),
+        })
+    }
+
+    async fn record(&self, check: &Claimed, outcome: &Outcome) -> Result<()> {
+        let events = self.ingest.record(check, outcome).await?;
+        let seconds = Timestamp::now().duration_since(check.started_at).as_millis() as f64 / 1000.0;
+        self.metrics.count_check(outcome, seconds);
+        let (workspace, check) = (check.workspace.as_str(), check.id);
+        match &outcome.error {
+            Some(error) => tracing::warn!(workspace, check, seconds, error, "check failed"),
+            None => tracing::info!(workspace, check, seconds, "check succeeded"),
+        }
+        for Event { event, finding } in events {
+            let (id, severity) = (finding.id, finding.finding.severity);
+            tracing::info!(workspace, check, id, address = finding.finding.address, %severity, "finding is {event}");
+        }
+        Ok(())
+    }
+}

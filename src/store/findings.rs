@@ -1,0 +1,184 @@
+//! Findings, their episodes and their events.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use sqlx::Row;
+use sqlx::sqlite::SqliteRow;
+use sqlx::types::Json;
+
+use super::rows::{Columns, Order, Query, and_equals};
+use super::{Store, Transaction, Window};
+use crate::model::{
+    Episode, EventRecord, Finding, FindingState, Followed, Kind, Page, Resolution, Severity, TrackedFinding, Trail,
+    Transition,
+};
+
+const SELECT: &str = "SELECT f.*, w.name FROM findings f JOIN workspaces w ON w.id = f.workspace_id WHERE true";
+
+pub struct FindingFilter {
+    /// Without it, the findings of all watched workspaces.
+    pub workspace: Option<String>,
+    pub state: Option<FindingState>,
+    pub kind: Option<Kind>,
+    pub severity: Option<Severity>,
+    pub address: Option<String>,
+}
+
+fn tracked(row: &SqliteRow) -> Result<TrackedFinding> {
+    let tracked = TrackedFinding {
+        id: row.try_get("id")?,
+        workspace: row.try_get("name")?,
+        state: row.word("state")?,
+        episodes: row.try_get("episodes")?,
+        first_seen_at: row.time("first_seen_at")?,
+        opened_at: row.time("opened_at")?,
+        resolved_at: row.optional_time("resolved_at")?,
+        resolution: row.optional_word("resolution")?,
+        finding: row.json("body")?,
+    };
+    Ok(tracked.with_recurrence())
+}
+
+fn followed(row: &SqliteRow) -> Result<Followed> {
+    let trail = row.optional_json("trail")?.unwrap_or_default();
+    Ok(Followed { id: row.try_get("id")?, state: row.word("state")?, finding: row.json("body")?, trail })
+}
+
+fn by_id(id: i64) -> Query {
+    let mut query = Query::new(SELECT);
+    query.push(" AND f.id = ").push_bind(id);
+    query
+}
+
+impl Store {
+    pub async fn findings(&self, filter: FindingFilter, window: Window) -> Result<Page<TrackedFinding>> {
+        let mut query = Query::new(SELECT);
+        query.push(if filter.workspace.is_none() { " AND w.is_watched" } else { "" });
+        and_equals(&mut query, "w.name", filter.workspace);
+        and_equals(&mut query, "f.state", filter.state);
+        and_equals(&mut query, "f.kind", filter.kind);
+        and_equals(&mut query, "f.severity", filter.severity);
+        and_equals(&mut query, "f.address", filter.address);
+        window.fetch(&self.readers, query, ("f.id", Order::NewestFirst), tracked).await
+    }
+
+    pub async fn finding(&self, id: i64) -> Result<Option<TrackedFinding>> {
+        by_id(id).build().fetch_optional(&self.readers).await?.as_ref().map(tracked).transpose()
+    }
+
+    pub async fn episodes(&self, finding_id: i64, window: Window) -> Result<Page<Episode>> {
+        let mut query = Query::new("SELECT *, number AS id FROM episodes WHERE finding_id = ");
+        query.push_bind(finding_id);
+        let read = |row: &SqliteRow| {
+            Ok(Episode {
+                number: row.try_get("number")?,
+                opened_at: row.time("opened_at")?,
+                resolved_at: row.optional_time("resolved_at")?,
+                resolution: row.optional_word("resolution")?,
+            })
+        };
+        window.fetch(&self.readers, query, ("number", Order::OldestFirst), read).await
+    }
+
+    pub async fn events(&self, finding_id: i64, window: Window) -> Result<Page<EventRecord>> {
+        let mut query = Query::new("SELECT * FROM events WHERE finding_id = ");
+        query.push_bind(finding_id);
+        let read = |row: &SqliteRow| {
+            Ok(EventRecord {
+                id: row.try_get("id")?,
+                event: row.word("event")?,
+                episode: row.try_get("episode")?,
+                check_id: row.try_get("check_id")?,
+                at: row.time("at")?,
+                finding: row.json("body")?,
+            })
+        };
+        window.fetch(&self.readers, query, ("id", Order::OldestFirst), read).await
+    }
+}
+
+impl Transaction {
+    /// The open findings, and the resolved ones that still have a trail.
+    pub async fn followed(&mut self, workspace_id: i64) -> Result<Vec<Followed>> {
+        let query = sqlx::query("SELECT * FROM findings WHERE workspace_id = ? AND trail IS NOT NULL ORDER BY id");
+        query.bind(workspace_id).fetch_all(&mut *self.0).await?.iter().map(followed).collect()
+    }
+
+    pub async fn followed_by_id(&mut self, id: i64) -> Result<Option<Followed>> {
+        by_id(id).build().fetch_optional(&mut *self.0).await?.as_ref().map(followed).transpose()
+    }
+
+    pub async fn resolved_at_address(&mut self, workspace_id: i64, address: &str) -> Result<Option<i64>> {
+        let query = sqlx::query_scalar(
+            "SELECT max(id) FROM findings INDEXED BY findings_by_address
+             WHERE workspace_id = ? AND address = ? AND state = 'resolved'",
+        );
+        Ok(query.bind(workspace_id).bind(address).fetch_one(&mut *self.0).await?)
+    }
+
+    /// Begins an episode of a resolved finding or, without `id`, of a new one. [`Self::put_finding`] has to follow.
+    pub async fn open_finding(&mut self, workspace_id: i64, id: Option<i64>, now: Timestamp) -> Result<i64> {
+        let open = sqlx::query_as(
+            "INSERT INTO findings (id, workspace_id, address, state, kind, severity, episodes, first_seen_at, opened_at, body)
+             VALUES (?1, ?2, '', 'open', '', '', 1, ?3, ?3, '')
+             ON CONFLICT (id) DO UPDATE
+             SET state = 'open', episodes = episodes + 1, opened_at = ?3, resolved_at = NULL, resolution = NULL
+             RETURNING id, episodes",
+        );
+        let (id, number): (i64, u32) =
+            open.bind(id).bind(workspace_id).bind(now.as_millisecond()).fetch_one(&mut *self.0).await?;
+        let episode = sqlx::query("INSERT INTO episodes (finding_id, number, opened_at) VALUES (?, ?, ?)");
+        episode.bind(id).bind(number).bind(now.as_millisecond()).execute(&mut *self.0).await?;
+        Ok(id)
+    }
+
+    pub async fn put_finding(&mut self, id: i64, finding: &Finding, trail: &Trail) -> Result<()> {
+        sqlx::query("UPDATE findings SET address = ?, kind = ?, severity = ?, body = ?, trail = ? WHERE id = ?")
+            .bind(&finding.address)
+            .bind(finding.kind.to_string())
+            .bind(finding.severity.to_string())
+            .bind(Json(finding))
+            .bind(Json(trail))
+            .bind(id)
+            .execute(&mut *self.0)
+            .await?;
+        Ok(())
+    }
+
+    pub async fn resolve_finding(&mut self, id: i64, resolution: Resolution, now: Timestamp) -> Result<()> {
+        let statements = [
+            "UPDATE findings SET state = 'resolved', resolved_at = ?2, resolution = ?3 WHERE id = ?1",
+            "UPDATE episodes SET resolved_at = ?2, resolution = ?3 WHERE finding_id = ?1 AND resolved_at IS NULL",
+        ];
+        for statement in statements {
+            sqlx::query(statement)
+                .bind(id)
+                .bind(now.as_millisecond())
+                .bind(resolution.to_string())
+                .execute(&mut *self.0)
+                .await?;
+        }
+        Ok(())
+    }
+
+    pub async fn drop_trail(&mut self, id: i64) -> Result<()> {
+        sqlx::query("UPDATE findings SET trail = NULL WHERE id = ?").bind(id).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    /// Records news of a finding as it now stands, and returns that finding.
+    pub async fn add_event(
+        &mut self,
+        id: i64,
+        event: Transition,
+        check_id: Option<i64>,
+        now: Timestamp,
+    ) -> Result<TrackedFinding> {
+        let insert = sqlx::query(
+            "INSERT INTO events (finding_id, episode, check_id, at, event, body)
+             SELECT id, episodes, ?, ?, ?, body FROM findings WHERE id = ?",
+        );
+        insert.bind(check_id).bind(now.as_millisecond()).bind(event.to_string()).bind(id).execute(&mut *self.0).await?;
+        tracked(&by_id(id).build().fetch_one(&mut *self.0).await?)
+    }
+}

@@ -1,0 +1,90 @@
+//! All SQL, one file per noun. Reads go through [`Store`], and every write through the one [`Transaction`] that
+//! can be open at a time.
+
+mod checks;
+mod deliveries;
+mod findings;
+mod folder;
+mod inventories;
+mod rows;
+mod snapshots;
+mod workspaces;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use sqlx::migrate::MigrateError;
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::{ConnectOptions, Sqlite, SqlitePool};
+
+pub use self::checks::{CheckFilter, Claimed, Ending};
+pub use self::deliveries::{Delivery, DeliveryEnd};
+pub use self::findings::FindingFilter;
+use self::folder::Folder;
+pub use self::inventories::KeyRole;
+pub use self::rows::Window;
+pub use self::workspaces::Timetable;
+use crate::model::MaskKey;
+
+const READERS: u32 = 4;
+
+#[derive(Clone)]
+pub struct Store {
+    readers: SqlitePool,
+    writer: SqlitePool,
+    pub key: MaskKey,
+    _folder: Arc<Folder>,
+}
+
+pub struct Transaction(sqlx::Transaction<'static, Sqlite>);
+
+impl Store {
+    pub async fn open(path: &Path) -> Result<Self> {
+        Self::connect(path).await.with_context(|| format!("cannot use the data folder {}", path.display()))
+    }
+
+    async fn connect(path: &Path) -> Result<Self> {
+        let folder = Folder::lock(path)?;
+        let options = SqliteConnectOptions::new()
+            .filename(folder.database()?)
+            .journal_mode(SqliteJournalMode::Wal)
+            .synchronous(SqliteSynchronous::Full)
+            .busy_timeout(Duration::from_secs(10))
+            .disable_statement_logging();
+        let writer = SqlitePoolOptions::new().max_connections(1).connect_with(options.clone()).await?;
+        match sqlx::migrate!().run(&writer).await {
+            Err(MigrateError::VersionMissing(_)) => {
+                bail!("a newer anchorwatch has written to it. Run that version, or restore a backup")
+            }
+            migrated => migrated?,
+        }
+        let known = sqlx::query_scalar("SELECT value FROM settings WHERE name = 'key_check'");
+        let (key, check) = folder.masking_key(known.fetch_optional(&writer).await?)?;
+        sqlx::query("INSERT OR IGNORE INTO settings VALUES ('key_check', ?)").bind(check).execute(&writer).await?;
+        let readers = SqlitePoolOptions::new().max_connections(READERS).connect_with(options.read_only(true)).await?;
+        Ok(Self { readers, writer, key, _folder: Arc::new(folder) })
+    }
+
+    pub async fn begin(&self) -> Result<Transaction> {
+        Ok(Transaction(self.writer.begin_with("BEGIN IMMEDIATE").await?))
+    }
+
+    pub async fn ping(&self) -> Result<()> {
+        sqlx::query("SELECT 1 FROM settings").fetch_one(&self.readers).await?;
+        Ok(())
+    }
+
+    /// The writer goes last, so that it folds the write-ahead log into the database.
+    pub async fn close(&self) {
+        self.readers.close().await;
+        self.writer.close().await;
+    }
+}
+
+impl Transaction {
+    pub async fn commit(self) -> Result<()> {
+        Ok(self.0.commit().await?)
+    }
+}

@@ -1,0 +1,88 @@
+//! Columns into values, and rows into pages.
+
+use std::str::FromStr;
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use sqlx::sqlite::SqliteRow;
+use sqlx::{QueryBuilder, Row, Sqlite, SqlitePool};
+
+use crate::model::Page;
+
+pub type Query = QueryBuilder<Sqlite>;
+
+pub trait Columns {
+    fn optional_time(&self, column: &str) -> Result<Option<Timestamp>>;
+    fn optional_text(&self, column: &str) -> Result<Option<&str>>;
+
+    fn time(&self, column: &str) -> Result<Timestamp> {
+        self.optional_time(column)?.with_context(|| format!("{column} is null"))
+    }
+
+    fn optional_json<T: DeserializeOwned>(&self, column: &str) -> Result<Option<T>> {
+        Ok(self.optional_text(column)?.map(serde_json::from_str).transpose()?)
+    }
+
+    fn json<T: DeserializeOwned>(&self, column: &str) -> Result<T> {
+        self.optional_json(column)?.with_context(|| format!("{column} is null"))
+    }
+
+    fn optional_word<T: FromStr<Err = strum::ParseError>>(&self, column: &str) -> Result<Option<T>> {
+        Ok(self.optional_text(column)?.map(str::parse).transpose()?)
+    }
+
+    fn word<T: FromStr<Err = strum::ParseError>>(&self, column: &str) -> Result<T> {
+        self.optional_word(column)?.with_context(|| format!("{column} is null"))
+    }
+}
+
+impl Columns for SqliteRow {
+    fn optional_time(&self, column: &str) -> Result<Option<Timestamp>> {
+        Ok(self.try_get::<Option<i64>, _>(column)?.map(Timestamp::from_millisecond).transpose()?)
+    }
+
+    fn optional_text(&self, column: &str) -> Result<Option<&str>> {
+        Ok(self.try_get(column)?)
+    }
+}
+
+/// A page's place in a list. It goes by id, so rows that arrive meanwhile do not shift it.
+#[derive(Clone, Copy)]
+pub struct Window {
+    pub after: Option<i64>,
+    pub limit: u16,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Order {
+    OldestFirst,
+    NewestFirst,
+}
+
+pub fn and_equals(query: &mut Query, column: &'static str, wanted: Option<impl ToString>) {
+    if let Some(wanted) = wanted {
+        query.push(format_args!(" AND {column} = ")).push_bind(wanted.to_string());
+    }
+}
+
+impl Window {
+    /// `query` ends in a WHERE clause, and selects `column` as `id`.
+    pub(super) async fn fetch<T>(
+        self,
+        pool: &SqlitePool,
+        mut query: Query,
+        (column, order): (&'static str, Order),
+        read: impl Fn(&SqliteRow) -> Result<T>,
+    ) -> Result<Page<T>> {
+        let (beyond, direction) = if order == Order::OldestFirst { (">", "ASC") } else { ("<", "DESC") };
+        if let Some(after) = self.after {
+            query.push(format_args!(" AND {column} {beyond} ")).push_bind(after);
+        }
+        query.push(format_args!(" ORDER BY {column} {direction} LIMIT ")).push_bind(i64::from(self.limit) + 1);
+        let rows = query.build().fetch_all(pool).await?;
+        let (shown, rest) = rows.split_at(rows.len().min(self.limit.into()));
+        let last = shown.last().filter(|_| !rest.is_empty()).map(|row| row.try_get::<i64, _>("id")).transpose()?;
+        Ok(Page { items: shown.iter().map(read).collect::<Result<_>>()?, next: last.map(|id| id.to_string()) })
+    }
+}

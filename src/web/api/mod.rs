@@ -1,0 +1,96 @@
+//! The routes under `/api/v1`.
+
+mod checks;
+mod findings;
+mod snapshots;
+mod workspaces;
+
+use axum::Json;
+use axum::extract::FromRequestParts;
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use utoipa::{IntoParams, IntoResponses};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::App;
+use super::problem::Problem;
+use crate::store::Window;
+
+const DEFAULT_LIMIT: u16 = 100;
+const MAX_LIMIT: u16 = 1000;
+
+type Answer<T> = Result<Json<T>, Problem>;
+
+/// Describes the error answers in the OpenAPI document.
+#[derive(IntoResponses)]
+#[response(status = "4XX", description = "The request is wrong", content_type = "application/problem+json")]
+#[expect(dead_code, reason = "only its schema is used")]
+struct Refused(Problem);
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Paging {
+    /// The `next` of the page before.
+    cursor: Option<String>,
+    /// From 1 to 1000. The default is 100.
+    limit: Option<u64>,
+}
+
+pub fn router() -> OpenApiRouter<App> {
+    let schemas = utoipa::openapi::ComponentsBuilder::new().schema_from::<Problem>().build();
+    OpenApiRouter::with_openapi(utoipa::openapi::OpenApiBuilder::new().components(Some(schemas)).build())
+        .routes(routes!(workspaces::list_workspaces))
+        .routes(routes!(workspaces::get_workspace))
+        .routes(routes!(checks::check_now))
+        .routes(routes!(checks::list_checks))
+        .routes(routes!(checks::get_check))
+        .routes(routes!(snapshots::list_snapshots))
+        .routes(routes!(snapshots::get_snapshot))
+        .routes(routes!(findings::list_findings))
+        .routes(routes!(findings::get_finding))
+        .routes(routes!(findings::list_episodes))
+        .routes(routes!(findings::list_events))
+        .routes(routes!(findings::accept_finding))
+}
+
+impl Paging {
+    fn window(self) -> Result<Window, Problem> {
+        let refuse = |detail: String| Problem::new(StatusCode::BAD_REQUEST, detail);
+        let after = self.cursor.map(|cursor| cursor.parse()).transpose();
+        let after =
+            after.map_err(|_| refuse("The cursor is not one of ours. Pass the `next` of the page before.".into()))?;
+        let limit = self.limit.map_or(Some(DEFAULT_LIMIT), |limit| limit.try_into().ok());
+        let limit = limit.filter(|limit| (1..=MAX_LIMIT).contains(limit));
+        Ok(Window {
+            after,
+            limit: limit.ok_or_else(|| refuse(format!("The limit is a number from 1 to {MAX_LIMIT}.")))?,
+        })
+    }
+}
+
+/// An empty list for a mistyped name would read as clean.
+async fn known_workspace(app: &App, name: Option<String>) -> Result<Option<String>, Problem> {
+    match name {
+        Some(name) if !app.store.knows_workspace(&name).await? => {
+            Err(Problem::not_found(format!("workspace {name:?}")))
+        }
+        name => Ok(name),
+    }
+}
+
+/// Reads a query string in which `state=` means the same as no `state`.
+struct Query<T>(T);
+
+impl<T: DeserializeOwned> FromRequestParts<App> for Query<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, Problem> {
+        let has_value = |pair: &&str| pair.split_once('=').is_some_and(|(_, value)| !value.is_empty());
+        let pairs: Vec<&str> = parts.uri.query().unwrap_or_default().split('&').filter(has_value).collect();
+        let query = serde_urlencoded::from_str(&pairs.join("&"));
+        query.map(Self).map_err(|error| Problem::new(StatusCode::BAD_REQUEST, format!("The query is wrong: {error}.")))
+    }
+}

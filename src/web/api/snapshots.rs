@@ -1,0 +1,29 @@
+use axum::Json;
+use axum::extract::{Path, State};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::{Answer, App, Paging, Problem, Query, Refused, known_workspace};
+use crate::model::{Page, SnapshotRecord};
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Filter {
+    workspace: Option<String>,
+}
+
+/// Snapshots, newest first.
+#[utoipa::path(get, path = "/snapshots", params(Filter, Paging), responses((status = OK, body = Page<SnapshotRecord>), Refused))]
+pub(super) async fn list_snapshots(
+    State(app): State<App>,
+    Query(filter): Query<Filter>,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<SnapshotRecord>> {
+    Ok(Json(app.store.snapshots(known_workspace(&app, filter.workspace).await?, paging.window()?).await?))
+}
+
+/// One snapshot: the open findings, and what was set aside as noise.
+#[utoipa::path(get, path = "/snapshots/{id}", responses((status = OK, body = SnapshotRecord), Refused))]
+pub(super) async fn get_snapshot(State(app): State<App>, Path(id): Path<i64>) -> Answer<SnapshotRecord> {
+    app.store.snapshot(id).await?.map(Json).ok_or_else(|| Problem::not_found(format!("snapshot {id}")))
+}
