@@ -41,7 +41,7 @@ impl Outbox {
             while !self.cancel.is_cancelled() {
                 match self.store.next_delivery(&self.channel.name).await {
                     Ok(Some(delivery)) if is_due(&delivery, Timestamp::now()) => self.deliver(&delivery).await,
-                    Ok(_) => drop(self.cancel.run_until_cancelled(woken.changed()).await),
+                    Ok(_) => _ = self.cancel.run_until_cancelled(woken.changed()).await,
                     Err(error) => self.wait_for_the_store(&error).await,
                 }
             }

@@ -75,7 +75,8 @@ pub fn respelling(path: &Path, written: &Value, cloud: &Value) -> Option<&'stati
     } else if written.trim() == cloud {
         Some("text, without its outer white space")
     } else {
-        let rules: [(fn(&str, &str) -> Option<String>, _); 5] = [
+        type Canonical = fn(&str, &str) -> Option<String>;
+let rules: [(Canonical, _); 5] = [
             (protocol, "protocol"),
             (number, "number"),
             (duration, "duration"),

@@ -21,8 +21,9 @@ pub enum Reference {
 pub struct Trace {
     pub unstable: Option<(String, Option<Span>)>,
     pub references: Vec<Reference>,
-    seen: HashSet<(usize, Vec<(String, Option<InstanceKey>)>, Keys)>,
-}
+    seen: HashSet<(usize, ModulePath, Keys)>, }
+
+type ModulePath = Vec<(String, Option<InstanceKey>)>;
 
 impl<'a> Reader<'a> {
     pub fn trace_attribute(&self, block: &'a Block, name: &str, scope: &Scope<'a>) -> Trace {
@@ -93,10 +94,8 @@ impl<'a> Reader<'a> {
         let mut parts = expression.children();
         match &expression.syntax {
             // A named function is a better answer than one that the plan did not record.
-            Syntax::Call(name, _) if UNSTABLE_FUNCTIONS.contains(&name.as_str()) => {
-                if trace.unstable.as_ref().is_none_or(|(known, _)| known == UNRECORDED) {
+            Syntax::Call(name, _) if UNSTABLE_FUNCTIONS.contains(&name.as_str()) && trace.unstable.as_ref().is_none_or(|(known, _)| known == UNRECORDED) => {
                     trace.unstable = Some((name.clone(), expression.span));
-                }
             }
             Syntax::Access(_, steps) => {
                 let known = steps.iter().map_while(|step| self.key(step.as_ref()?, scope)).collect();

@@ -34,8 +34,6 @@ pub struct Plan {
     pub failed_checks: Vec<FailedCheck>,
     /// The root module's code as the plan records it. Not masked.
     pub configuration: Option<Box<serde_json::value::RawValue>>,
-    /// Masks this plan's secrets in other text.
-    pub scrubber: Scrubber,
 }
 
 pub struct Resource {

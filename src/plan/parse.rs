@@ -81,7 +81,6 @@ pub fn parse(text: &str, mut masking: Masking) -> Result<Plan, PlanError> {
         changed_outputs,
         failed_checks: failed_checks(raw.checks.unwrap_or_default(), &scrubber),
         configuration: root_module.map(ToOwned::to_owned),
-        scrubber,
     })
 }
 
@@ -198,11 +197,11 @@ fn resource(
         planned = Some(value);
     }
     let replace_paths = change.iter().flat_map(|entry| entry.change.replace_paths.iter().flatten());
-    let providers = changes().map(|entry| &entry.provider_name).chain(state.iter().map(|state| &state.provider_name));
+    let mut providers = changes().map(|entry| &entry.provider_name).chain(state.iter().map(|state| &state.provider_name));
     let mut resource = Resource {
         address: Address::parse(&text).ok_or(PlanError::BadAddress)?,
         label: deposed.as_ref().map_or_else(|| text.clone(), |key| format!("{text} (deposed object {key})")),
-        provider: providers.cloned().next().unwrap_or_default(),
+        provider: providers.next().cloned().unwrap_or_default(),
         previous_address: changes()
             .find_map(|entry| entry.previous_address.clone())
             .filter(|previous| *previous != text),

@@ -52,9 +52,7 @@ impl Secrets {
         short
     }
 
-    pub fn extend(&mut self, other: &Self) {
-        self.0.extend(other.0.iter().cloned());
-    }
+    
 
     pub fn scrubber(&self) -> Scrubber {
         Scrubber { finder: AhoCorasick::new(&self.0).ok() }

@@ -1,0 +1,98 @@
+"""Applies the sample estate, changes it behind OpenTofu's back, and starts the service on it."""
+
+import argparse
+import contextlib
+import json
+import queue
+import shutil
+import signal
+import tempfile
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from typing import Any
+
+import standin
+
+WORKSPACES = ["network", "platform"]
+SECONDS_TO_FIRST_ALERT = 300
+alerts: queue.Queue[dict[str, Any]] = queue.Queue()
+
+
+class Receiver(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.send_response(204)
+        self.end_headers()
+        alerts.put(body)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+
+def drift(env: standin.Env) -> None:
+    ec2 = standin.client("ec2", env)
+    (group,) = ec2.describe_security_groups(Filters=[{"Name": "group-name", "Values": ["shop"]}])["SecurityGroups"]
+    ec2.authorize_security_group_ingress(
+        GroupId=group["GroupId"], IpProtocol="tcp", FromPort=5432, ToPort=5432, CidrIp="0.0.0.0/0"
+    )
+    ec2.create_tags(Resources=[group["VpcId"]], Tags=[{"Key": "CostCentre", "Value": "4711"}])
+    standin.client("logs", env).put_retention_policy(logGroupName="/shop/orders", retentionInDays=3)
+    standin.client("ecr", env).delete_repository(repositoryName="shop")
+
+
+def write_config(path: Path, port: int, receiver_port: int) -> None:
+    tables = [f'listen = "127.0.0.1:{port}"']
+    tables += [f'[[workspace]]\nname = "{name}"\npath = "{name}"\ntool = "tofu"\nschedule = "30s"' for name in WORKSPACES]
+    tables.append(f'[[channel]]\nname = "demo"\ntype = "webhook"\nurl = "http://127.0.0.1:{receiver_port}/"')
+    path.write_text("\n\n".join(tables) + "\n")
+
+
+def show(alert: dict[str, Any]) -> None:
+    print(f"\nAlert for {alert['data']['workspace']}:")
+    for event in alert["data"]["events"]:
+        finding = event["finding"]
+        print(f"  {event['event']}, {finding['severity']}: {finding['address']}\n    {finding['summary']}", flush=True)
+
+
+def demonstrate(program: Path, scratch: Path, env: standin.Env, once: bool) -> None:
+    shutil.copytree(Path(__file__).parent / "sample", scratch, dirs_exist_ok=True)
+    for name in WORKSPACES:
+        print(f"Applying {name}", flush=True)
+        standin.run(["tofu", "init"], scratch / name, env)
+        standin.run(["tofu", "apply", "-auto-approve"], scratch / name, env)
+    print("Changing the cloud by hand", flush=True)
+    drift(env)
+
+    receiver = HTTPServer(("127.0.0.1", 0), Receiver)
+    threading.Thread(target=receiver.serve_forever, daemon=True).start()
+    config, log, port = scratch / "anchorwatch.toml", scratch / "anchorwatch.log", standin.free_port()
+    write_config(config, port, receiver.server_port)
+    with standin.server([str(program), "serve", "--config", str(config)], port, env, log):
+        print(f"\nanchorwatch is at http://127.0.0.1:{port}")
+        print(f"  Findings: curl http://127.0.0.1:{port}/api/v1/findings")
+        print(f"  Code, configuration and log: {scratch}\n  Ctrl-C stops it.", flush=True)
+        try:
+            show(alerts.get(timeout=SECONDS_TO_FIRST_ALERT))
+        except queue.Empty:
+            raise SystemExit(f"No alert came. The service's log:\n{log.read_text()}") from None
+        while not once:
+            show(alerts.get())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/demo", description=__doc__)
+    parser.add_argument("program", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--once", action="store_true", help="stop after the first alert")
+    arguments = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with (
+        contextlib.suppress(KeyboardInterrupt),
+        tempfile.TemporaryDirectory(prefix="anchorwatch-demo-") as scratch,
+        standin.aws(Path(scratch)) as env,
+    ):
+        demonstrate(arguments.program.resolve(), Path(scratch), env, arguments.once)
+
+
+if __name__ == "__main__":
+    main()

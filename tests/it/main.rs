@@ -1,0 +1,13 @@
+//! Drives the real binary with real Terraform, OpenTofu and providers. `scripts/test` installs them.
+
+mod alerts;
+mod api;
+mod command_line;
+mod faults;
+mod history;
+mod journey;
+mod layers;
+mod relay;
+mod safety;
+mod support;
+mod verdicts;

@@ -1,0 +1,32 @@
+//! A store of JSON objects, for the `restapi` provider: it speaks plugin protocol 6, and no table knows it.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use axum::Json;
+use axum::http::{Method, StatusCode, Uri};
+use serde_json::Value;
+
+pub struct RestCloud {
+    pub url: String,
+    pub objects: Arc<Mutex<BTreeMap<String, Value>>>,
+}
+
+impl RestCloud {
+    pub fn start() -> Self {
+        let objects = Arc::new(Mutex::new(BTreeMap::<String, Value>::new()));
+        let shared = objects.clone();
+        let answer = async move |method: Method, uri: Uri, body: String| {
+            let (mut objects, mut path) = (shared.lock().unwrap(), uri.path().to_owned());
+            if let Ok(object) = serde_json::from_str::<Value>(&body) {
+                if method == Method::POST {
+                    path = format!("{path}/{}", object["id"].as_str().unwrap());
+                }
+                objects.insert(path.clone(), object);
+            }
+            let found = if method == Method::DELETE { objects.remove(&path) } else { objects.get(&path).cloned() };
+            found.map(Json).ok_or(StatusCode::NOT_FOUND)
+        };
+        Self { url: super::serve(axum::Router::new().fallback(answer)), objects }
+    }
+}

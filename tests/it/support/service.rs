@@ -1,0 +1,119 @@
+//! `anchorwatch serve`, and its API.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::process::{Child, ExitStatus};
+
+use reqwest::Method;
+use reqwest::blocking::{Client, RequestBuilder};
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+
+use super::{Sandbox, eventually};
+
+pub struct Service {
+    process: Child,
+    log: PathBuf,
+    client: Client,
+    pub url: String,
+}
+
+impl Sandbox {
+    /// A `[[workspace]]` table for the folder of that name. It is checked once at the start, and then on request.
+    pub fn workspace_table(&self, name: &str) -> String {
+        format!("[[workspace]]\nname = {name:?}\npath = {name:?}\ntool = {:?}\nschedule = \"300d\"\n", self.tool)
+    }
+
+    pub fn serve(&self, config: &str) -> Service {
+        self.write("anchorwatch.toml", format!("listen = \"127.0.0.1:0\"\n{config}"));
+        self.serve_with(&["--config", "anchorwatch.toml"])
+    }
+
+    pub fn serve_with(&self, arguments: &[&str]) -> Service {
+        let log = self.path("home/service.log");
+        let mut command = self.command(env!("CARGO_BIN_EXE_anchorwatch"));
+        command.args(["serve", "--log-format", "json"]).args(arguments).stderr(File::create(&log).unwrap());
+        let mut service = Service { process: command.spawn().unwrap(), log, client: super::client(), url: String::new() };
+        service.url = eventually("the service to listen", || {
+            assert!(service.process.try_wait().unwrap().is_none(), "the service ended");
+            Some(service.log().split_once("listening on ")?.1.split_once('"')?.0.to_owned())
+        });
+        service
+    }
+}
+
+impl Service {
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(&self.log).unwrap()
+    }
+
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.client.request(method, format!("{}{path}", self.url))
+    }
+
+    pub fn text(&self, path: &str) -> String {
+        self.request(Method::GET, path).send().unwrap().error_for_status().unwrap().text().unwrap()
+    }
+
+    /// `path` starts after `/api/v1/`.
+    pub fn get(&self, path: &str) -> Value {
+        serde_json::from_str(&self.text(&format!("/api/v1/{path}"))).unwrap()
+    }
+
+    pub fn list(&self, path: &str) -> Value {
+        self.get(path)["items"].take()
+    }
+
+    pub fn post(&self, path: &str) -> (u16, Value) {
+        let response = self.request(Method::POST, &format!("/api/v1/{path}")).send().unwrap();
+        (response.status().as_u16(), response.json().unwrap())
+    }
+
+    /// Waits for a check to end.
+    pub fn finished(&self, id: &Value) -> Value {
+        eventually("the check to end", || Some(self.get(&format!("checks/{id}"))).filter(|check| !check["finished_at"].is_null()))
+    }
+
+    pub fn first_check(&self, workspace: &str) -> Value {
+        let oldest = || super::items(&self.list(&format!("checks?workspace={workspace}"))).last().cloned();
+        self.finished(&eventually("the first check", oldest)["id"])
+    }
+
+    pub fn check(&self, workspace: &str) -> Value {
+        let (status, check) = self.post(&format!("workspaces/{workspace}/checks"));
+        assert_eq!(status, 202, "{check}");
+        self.finished(&check["id"])
+    }
+
+    #[track_caller]
+    pub fn check_succeeds(&self, workspace: &str) -> Value {
+        let check = self.check(workspace);
+        assert_eq!(check["status"], "succeeded", "{check}");
+        check
+    }
+
+    pub fn metric(&self, series: &str) -> f64 {
+        let all = self.text("/metrics");
+        let line = all.lines().find_map(|line| line.strip_prefix(&format!("anchorwatch_{series} ")));
+        line.unwrap_or_else(|| panic!("no {series} in {all}")).parse().unwrap()
+    }
+
+    pub fn wait_for_the_outbox(&self, channel: &str) {
+        let series = format!("pending_deliveries{{channel={channel:?}}}");
+        eventually("the outbox to empty", || (self.metric(&series) == 0.0).then_some(()));
+    }
+
+    pub fn stop(mut self, signal: Signal) -> ExitStatus {
+        kill_process(Pid::from_child(&self.process), signal).unwrap();
+        self.process.wait().unwrap()
+    }
+}
+
+impl Drop for Service {
+    fn drop(&mut self) {
+        let _ = (self.process.kill(), self.process.wait());
+        if std::thread::panicking() {
+            eprintln!("{}", self.log());
+        }
+    }
+}
