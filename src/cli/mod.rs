@@ -71,7 +71,7 @@ pub fn run() -> ExitCode {
         if matches!(cli.command, Command::Serve(_)) { "warn,anchorwatch=info" } else { "warn" },
     );
     #[expect(deprecated, reason = "ring has no post-quantum key exchange, but aws-lc would double the build time")]
-let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = rustls::crypto::ring::default_provider().install_default();
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES).build();
     let ended = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(dispatch(cli.command)));
     ended.unwrap_or_else(|error| {

@@ -168,7 +168,8 @@ impl<'a> Walk<'a> {
             unmatched.entry(left[at]).or_default().push_back(at);
         }
         let (mut matched, mut right_over) = (Vec::new(), Vec::new());
-        for (at, digest) in right.iter().enumerate() { match if moved(&at) { unmatched.get_mut(digest).and_then(VecDeque::pop_front) } else { Some(at) } {
+        for (at, digest) in right.iter().enumerate() {
+            match if moved(&at) { unmatched.get_mut(digest).and_then(VecDeque::pop_front) } else { Some(at) } {
                 Some(from) => matched.push(from),
                 None => right_over.push(at),
             }

@@ -76,7 +76,7 @@ pub fn respelling(path: &Path, written: &Value, cloud: &Value) -> Option<&'stati
         Some("text, without its outer white space")
     } else {
         type Canonical = fn(&str, &str) -> Option<String>;
-let rules: [(Canonical, _); 5] = [
+        let rules: [(Canonical, _); 5] = [
             (protocol, "protocol"),
             (number, "number"),
             (duration, "duration"),

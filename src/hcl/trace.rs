@@ -21,7 +21,8 @@ pub enum Reference {
 pub struct Trace {
     pub unstable: Option<(String, Option<Span>)>,
     pub references: Vec<Reference>,
-    seen: HashSet<(usize, ModulePath, Keys)>, }
+    seen: HashSet<(usize, ModulePath, Keys)>,
+}
 
 type ModulePath = Vec<(String, Option<InstanceKey>)>;
 
@@ -94,8 +95,11 @@ impl<'a> Reader<'a> {
         let mut parts = expression.children();
         match &expression.syntax {
             // A named function is a better answer than one that the plan did not record.
-            Syntax::Call(name, _) if UNSTABLE_FUNCTIONS.contains(&name.as_str()) && trace.unstable.as_ref().is_none_or(|(known, _)| known == UNRECORDED) => {
-                    trace.unstable = Some((name.clone(), expression.span));
+            Syntax::Call(name, _)
+                if UNSTABLE_FUNCTIONS.contains(&name.as_str())
+                    && trace.unstable.as_ref().is_none_or(|(known, _)| known == UNRECORDED) =>
+            {
+                trace.unstable = Some((name.clone(), expression.span));
             }
             Syntax::Access(_, steps) => {
                 let known = steps.iter().map_while(|step| self.key(step.as_ref()?, scope)).collect();

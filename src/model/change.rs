@@ -71,7 +71,11 @@ impl fmt::Display for Path {
         for (position, step) in self.0.iter().enumerate() {
             match step {
                 Step::Key(key) if position == 0 => out.write_str(key)?,
-                Step::Key(key) if key.chars().all(|c| c.is_alphanumeric() || c == '_') => write!(out, ".{key}")?,
+                Step::Key(key)
+                    if key.starts_with(char::is_alphabetic) && key.chars().all(|c| c.is_alphanumeric() || c == '_') =>
+                {
+                    write!(out, ".{key}")?
+                }
                 Step::Key(key) => write!(out, "[{key:?}]")?,
                 Step::Index(_) | Step::Member(_) => write!(out, "[{}]", step.text())?,
             }

@@ -197,7 +197,8 @@ fn resource(
         planned = Some(value);
     }
     let replace_paths = change.iter().flat_map(|entry| entry.change.replace_paths.iter().flatten());
-    let mut providers = changes().map(|entry| &entry.provider_name).chain(state.iter().map(|state| &state.provider_name));
+    let mut providers =
+        changes().map(|entry| &entry.provider_name).chain(state.iter().map(|state| &state.provider_name));
     let mut resource = Resource {
         address: Address::parse(&text).ok_or(PlanError::BadAddress)?,
         label: deposed.as_ref().map_or_else(|| text.clone(), |key| format!("{text} (deposed object {key})")),

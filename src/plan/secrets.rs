@@ -52,8 +52,6 @@ impl Secrets {
         short
     }
 
-    
-
     pub fn scrubber(&self) -> Scrubber {
         Scrubber { finder: AhoCorasick::new(&self.0).ok() }
     }

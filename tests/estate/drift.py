@@ -14,9 +14,9 @@ def terraform(*arguments):
     subprocess.run([sys.argv[1], "-chdir=estate", *arguments], check=True)
 
 
-def retitle(topic, title):
+def set_topic(topic, attribute, value):
     arn = f"arn:aws:sns:us-east-1:{ACCOUNT}:{topic}"
-    sns.set_topic_attributes(TopicArn=arn, AttributeName="DisplayName", AttributeValue=title)
+    sns.set_topic_attributes(TopicArn=arn, AttributeName=attribute, AttributeValue=value)
 
 
 def acl(name):
@@ -34,13 +34,20 @@ def put_policy(name, change):
     iam.put_role_policy(RoleName="indexer", PolicyName=name, PolicyDocument=json.dumps(document, indent=3))
 
 
-# moto keeps what it is given, so this plays a cloud that trims a text, and lets the state learn it.
-client("events").put_rule(Name="respelled", Description="Nightly index", ScheduleExpression="rate(1 day)")
-terraform("apply", "-refresh-only", "-auto-approve", "-target=aws_cloudwatch_event_rule.respelled")
+# moto keeps what it is given, so this plays a cloud that respells a value, and lets the state learn it.
+(offices,) = ec2.describe_managed_prefix_lists(Filters=[{"Name": "prefix-list-name", "Values": ["respelled"]}])["PrefixLists"]
+ec2.modify_managed_prefix_list(
+    PrefixListId=offices["PrefixListId"],
+    CurrentVersion=offices["Version"],
+    RemoveEntries=[{"Cidr": "fd00:00AB::/48"}],
+    AddEntries=[{"Cidr": "fd00:ab::/48"}],
+)
+terraform("apply", "-refresh-only", "-auto-approve", "-target=aws_ec2_managed_prefix_list.respelled")
 terraform("taint", "aws_sns_topic.tainted")
 
-retitle("renamed", 'Pager "${loud}" <!channel>')
-retitle("hotfixed", "Hotfix")
+set_topic("renamed", "DisplayName", 'Pager "${loud}" <!channel>')
+set_topic("hotfixed", "DisplayName", "Hotfix")
+set_topic("decrypted", "KmsMasterKeyId", "")
 tagged = ecr.describe_repositories(repositoryNames=["tagged"])["repositories"][0]["repositoryArn"]
 ecr.tag_resource(resourceArn=tagged, tags=[{"Key": "cost:centre", "Value": "4711"}])
 ecr.delete_repository(repositoryName="deleted")
@@ -61,6 +68,3 @@ ec2.authorize_security_group_ingress(GroupId=cache["GroupId"], IpPermissions=[me
 put_policy("widened", lambda statement: statement["Action"].append("es:*"))
 put_policy("reordered", lambda statement: statement.update(Action=statement["Action"][::-1], Resource="*"))
 iam.attach_role_policy(RoleName="indexer", PolicyArn=f"arn:aws:iam::{ACCOUNT}:policy/spare")
-client("s3").put_public_access_block(
-    Bucket="search-index", PublicAccessBlockConfiguration={"BlockPublicAcls": True, "BlockPublicPolicy": False}
-)

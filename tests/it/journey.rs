@@ -67,7 +67,8 @@ fn a_rule_added_by_hand_is_new_then_resolved_then_recurring_and_survives_a_crash
     ssh_rule(&sandbox, "authorize");
     assert_eq!(rows(&receiver.wait_for(3)["data"]["events"], &["event", "finding/episodes"]), ["recurring 2"]);
     service.wait_for_the_outbox("ops");
-    let history = |service: &Service| ["findings", "findings/1/episodes", "findings/1/history"].map(|path| service.list(path));
+    let history =
+        |service: &Service| ["findings", "findings/1/episodes", "findings/1/history"].map(|path| service.list(path));
     let before = history(&service);
     assert_eq!(rows(&before[0], &["id", "state", "episodes"]), ["1 open 2"]);
     assert_eq!(rows(&before[1], &["number", "resolution"]), ["1 reverted", "2 null"]);
@@ -79,7 +80,10 @@ fn a_rule_added_by_hand_is_new_then_resolved_then_recurring_and_survives_a_crash
     service.check_succeeds("network");
     service.wait_for_the_outbox("ops");
     assert_eq!(history(&service), before);
-    assert_eq!(receiver.events(), ["new", "resolved", "recurring"].map(|event| format!("{event} aws_security_group.db")));
+    assert_eq!(
+        receiver.events(),
+        ["new", "resolved", "recurring"].map(|event| format!("{event} aws_security_group.db"))
+    );
     assert_eq!(service.list("checks?status=failed"), json!([]));
     assert!(service.stop(Signal::TERM).success());
     assert!(sandbox.files("network") == folder, "a check changed the user's folder");

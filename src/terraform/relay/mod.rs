@@ -76,7 +76,8 @@ impl Relay {
 
     /// Starts the providers while Terraform itself is starting.
     pub fn warm_up(&mut self) {
-        for server in self.servers.values() { let server = server.clone();
+        for server in self.servers.values() {
+            let server = server.clone();
             self.tasks.spawn(async move { drop(server.unconfigured().await) });
         }
     }

@@ -121,14 +121,9 @@ resource "aws_iam_policy" "spare" {
   policy = jsonencode({ Version = "2012-10-17", Statement = [{ Effect = "Allow", Action = "*", Resource = "*" }] })
 }
 
-resource "aws_s3_bucket" "index" {
-  bucket = "search-index"
-}
-
-resource "aws_s3_bucket_public_access_block" "opened" {
-  bucket              = aws_s3_bucket.index.id
-  block_public_acls   = true
-  block_public_policy = true
+resource "aws_sns_topic" "decrypted" {
+  name              = "decrypted"
+  kms_master_key_id = "alias/aws/sns"
 }
 
 module "logs" {

@@ -14,12 +14,18 @@ resource "aws_route" "out" {
   gateway_id             = aws_internet_gateway.main.id
 }
 
-resource "aws_s3_bucket_versioning" "index" {
-  bucket = aws_s3_bucket.index.id
+resource "aws_sns_topic" "shared" {
+  name = "shared"
+}
 
-  versioning_configuration {
-    status = "Enabled"
-  }
+resource "aws_sns_topic_policy" "shared" {
+  arn = aws_sns_topic.shared.arn
+  policy = jsonencode({
+    Version = "2012-10-17"
+    Statement = [
+      { Effect = "Allow", Action = "sns:Publish", Principal = { AWS = "111111111111" }, Resource = aws_sns_topic.shared.arn },
+    ]
+  })
 }
 
 resource "aws_ecr_repository" "ignoring" {

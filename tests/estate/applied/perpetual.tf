@@ -48,9 +48,12 @@ resource "aws_security_group_rule" "metrics" {
   cidr_blocks       = ["10.7.0.0/16"]
 }
 
-resource "aws_cloudwatch_event_rule" "respelled" {
-  name        = "respelled"
-  description = "Nightly index "
+resource "aws_ec2_managed_prefix_list" "respelled" {
+  name           = "respelled"
+  address_family = "IPv6"
+  max_entries    = 2
 
-  schedule_expression = "rate(1 day)"
+  entry {
+    cidr = "fd00:00AB::/48"
+  }
 }

@@ -35,7 +35,8 @@ impl Receiver {
         let receive = async move |uri: Uri, headers: HeaderMap, body: String| {
             let mut state = shared.lock().unwrap();
             let is_invalid = uri.path().starts_with("/slack") && !is_valid_for_slack(&body);
-            let (status, text) = if is_invalid { (400, "invalid_payload") } else { (state.refusal.unwrap_or(200), "ok") };
+            let (status, text) =
+                if is_invalid { (400, "invalid_payload") } else { (state.refusal.unwrap_or(200), "ok") };
             state.requests.push(Request { headers, body, status, at: Instant::now() });
             (StatusCode::from_u16(status).unwrap(), [("retry-after", if status == 429 { "3" } else { "0" })], text)
         };
@@ -66,7 +67,10 @@ impl Receiver {
 
     /// Each accepted webhook as its events.
     pub fn events(&self) -> Vec<String> {
-        self.accepted().iter().map(|body| rows(&body["data"]["events"], &["event", "finding/address"]).join(", ")).collect()
+        self.accepted()
+            .iter()
+            .map(|body| rows(&body["data"]["events"], &["event", "finding/address"]).join(", "))
+            .collect()
     }
 }
 

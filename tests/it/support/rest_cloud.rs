@@ -29,4 +29,18 @@ impl RestCloud {
         };
         Self { url: super::serve(axum::Router::new().fallback(answer)), objects }
     }
+
+    /// Code for one blue thing of each name.
+    pub fn workspace(&self, names: &[&str]) -> String {
+        let thing = |name: &&str| {
+            format!(
+                "\nresource \"restapi_object\" \"{name}\" {{\n  path = \"/things\"\n  data = jsonencode({{ id = \"{name}\", colour = \"blue\" }})\n}}\n"
+            )
+        };
+        let provider = format!(
+            "provider \"restapi\" {{\n  uri                  = {:?}\n  write_returns_object = true\n}}\n",
+            self.url
+        );
+        provider + &names.iter().map(thing).collect::<String>()
+    }
 }

@@ -44,7 +44,8 @@ impl Output {
 impl Sandbox {
     pub fn new(tool: &'static str) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let inherited = |name: &str| std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: use scripts/test"));
+        let inherited =
+            |name: &str| std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: use scripts/test"));
         let home = folder.path().canonicalize().unwrap().join("home");
         fs::create_dir(&home).unwrap();
         let env = [
@@ -67,7 +68,8 @@ impl Sandbox {
         let mut sandbox = Self::new(tool);
         let log = fs::File::create(sandbox.path("home/moto.log")).unwrap();
         let mut moto = sandbox.command("moto_server");
-        sandbox.moto = Some(moto.args(["-H", "127.0.0.1", "-p", "0"]).stdout(Stdio::null()).stderr(log).spawn().unwrap());
+        sandbox.moto =
+            Some(moto.args(["-H", "127.0.0.1", "-p", "0"]).stdout(Stdio::null()).stderr(log).spawn().unwrap());
         let url = eventually("moto", || {
             Some(sandbox.read("home/moto.log").split_once("Running on ")?.1.split_once('\n')?.0.trim().to_owned())
         });
@@ -126,7 +128,8 @@ impl Sandbox {
     }
 
     pub fn run(&self, program: &str, arguments: &[&str]) -> Output {
-        let output = self.command(program).args(arguments).output().unwrap_or_else(|error| panic!("{program}: {error}"));
+        let output =
+            self.command(program).args(arguments).output().unwrap_or_else(|error| panic!("{program}: {error}"));
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Output { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
     }
@@ -173,7 +176,8 @@ impl Sandbox {
     /// The command lines of the processes that run in this sandbox's cache, which is where checks run.
     pub fn processes_of_checks(&self) -> Vec<String> {
         let all = fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path());
-        let ours = all.filter(|process| fs::read_link(process.join("cwd")).is_ok_and(|cwd| cwd.starts_with(self.path("home"))));
+        let ours = all
+            .filter(|process| fs::read_link(process.join("cwd")).is_ok_and(|cwd| cwd.starts_with(self.path("home"))));
         ours.filter_map(|process| fs::read_to_string(process.join("cmdline")).ok()).collect()
     }
 }

@@ -33,7 +33,8 @@ impl Sandbox {
         let log = self.path("home/service.log");
         let mut command = self.command(env!("CARGO_BIN_EXE_anchorwatch"));
         command.args(["serve", "--log-format", "json"]).args(arguments).stderr(File::create(&log).unwrap());
-        let mut service = Service { process: command.spawn().unwrap(), log, client: super::client(), url: String::new() };
+        let mut service =
+            Service { process: command.spawn().unwrap(), log, client: super::client(), url: String::new() };
         service.url = eventually("the service to listen", || {
             assert!(service.process.try_wait().unwrap().is_none(), "the service ended");
             Some(service.log().split_once("listening on ")?.1.split_once('"')?.0.to_owned())
@@ -71,7 +72,9 @@ impl Service {
 
     /// Waits for a check to end.
     pub fn finished(&self, id: &Value) -> Value {
-        eventually("the check to end", || Some(self.get(&format!("checks/{id}"))).filter(|check| !check["finished_at"].is_null()))
+        eventually("the check to end", || {
+            Some(self.get(&format!("checks/{id}"))).filter(|check| !check["finished_at"].is_null())
+        })
     }
 
     pub fn first_check(&self, workspace: &str) -> Value {

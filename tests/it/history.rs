@@ -1,0 +1,142 @@
+//! What only a series of checks can tell.
+
+use serde_json::json;
+
+use crate::support::*;
+
+const STATE: [&str; 4] = ["address", "state", "resolution", "absorbed"];
+
+#[test]
+fn absorbed_drift_stays_open_until_it_is_undone_or_accepted() {
+    let sandbox = Sandbox::with_aws("tofu");
+    let role = r#"resource "aws_iam_role" "app" {
+      name               = "app"
+      assume_role_policy = jsonencode({ Statement = [{ Effect = "Allow", Action = "sts:AssumeRole", Principal = { AWS = "1" } }] })
+    }
+    resource "aws_ebs_volume" "disk" {
+      availability_zone = "us-east-1a"
+      size              = 8
+    }"#;
+    sandbox.write("app/main.tf", role);
+    sandbox.apply("app");
+    let service = sandbox.serve(&sandbox.workspace_table("app"));
+    service.first_check("app");
+    let set_type = |kind: &str| {
+        sandbox.boto(&format!("ec2 = client('ec2')\nec2.modify_volume(VolumeId=ec2.describe_volumes()['Volumes'][0]['VolumeId'], VolumeType='{kind}')"));
+    };
+    set_type("standard");
+    sandbox.boto("client('iam').put_role_policy(RoleName='app', PolicyName='extra', PolicyDocument='{\"Version\": \"2012-10-17\", \"Statement\": [{\"Effect\": \"Allow\", \"Action\": \"*\", \"Resource\": \"*\"}]}')");
+    service.check_succeeds("app");
+    let findings = || {
+        let mut all = rows(&service.list("findings"), &STATE);
+        all.sort();
+        all
+    };
+    assert_eq!(findings(), ["aws_ebs_volume.disk open null false", "aws_iam_role.app open null false"]);
+    let accept = format!("findings/{}/accept", service.list("findings?address=aws_iam_role.app")[0]["id"]);
+    assert_eq!(service.post(&accept).0, 409);
+
+    sandbox.apply("app");
+    for _ in 0..2 {
+        service.check_succeeds("app");
+        assert_eq!(findings(), ["aws_ebs_volume.disk open null true", "aws_iam_role.app open null true"]);
+    }
+
+    assert_eq!(service.post(&accept).0, 200);
+    service.check_succeeds("app");
+    set_type("gp2");
+    // The state now holds the drifted type, and a later full check must not take the way back for new drift.
+    for comment in ["", "", "# edited"] {
+        sandbox.write("app/notes.tf", comment);
+        service.check_succeeds("app");
+        assert_eq!(
+            findings(),
+            ["aws_ebs_volume.disk resolved reverted true", "aws_iam_role.app resolved accepted true"]
+        );
+    }
+}
+
+#[test]
+fn a_finding_changes_follows_a_move_and_says_how_it_ended() {
+    let (sandbox, cloud, receiver) = (Sandbox::new("terraform"), RestCloud::start(), Receiver::start());
+    sandbox.write("app/main.tf", cloud.workspace(&["one"]));
+    sandbox.apply("app");
+    let service = sandbox.serve(&(sandbox.workspace_table("app") + &receiver.table("ops", "webhook")));
+    service.first_check("app");
+    let paint = |colour: &str| cloud.objects.lock().unwrap().get_mut("/things/one").unwrap()["colour"] = colour.into();
+    let check = || drop(service.check_succeeds("app"));
+
+    paint("red");
+    check();
+    paint("green");
+    check();
+    sandbox.edit("app/main.tf", "\"restapi_object\" \"one\"", "\"restapi_object\" \"uno\"");
+    sandbox.write("app/moved.tf", "moved {\n from = restapi_object.one\n to = restapi_object.uno\n}\n");
+    check();
+    assert_eq!(rows(&service.list("findings"), &["id", "address", "state"]), ["1 restapi_object.uno open"]);
+    sandbox.edit("app/main.tf", "blue", "green");
+    check();
+    sandbox.apply("app");
+    sandbox.edit("app/main.tf", "green", "pink");
+    check();
+    let unchanged = service.check_succeeds("app");
+    assert_eq!((&unchanged["effort"]["normal_plans"], &unchanged["open_findings"]), (&json!(0), &json!(1)));
+    sandbox.apply("app");
+    check();
+    cloud.objects.lock().unwrap().clear();
+    check();
+    sandbox.apply("app");
+    check();
+
+    let events = [
+        "new changed",
+        "changed changed",
+        "resolved changed",
+        "recurring unapplied",
+        "resolved unapplied",
+        "recurring deleted",
+        "resolved deleted",
+    ];
+    assert_eq!(rows(&service.list("findings/1/history"), &["event", "finding/kind"]), events);
+    assert_eq!(rows(&service.list("findings/1/episodes"), &["resolution"]), ["adopted", "applied", "recreated"]);
+    assert_holds(&service.get("findings/1")["evidence"], "3 times");
+    service.wait_for_the_outbox("ops");
+    assert_eq!(receiver.requests().len(), events.len());
+}
+
+#[test]
+fn a_diff_that_outlives_an_apply_is_perpetual() {
+    let (sandbox, cloud) = (Sandbox::new("tofu"), RestCloud::start());
+    sandbox.write("app/main.tf", cloud.workspace(&["one"]));
+    sandbox.apply("app");
+    sandbox.edit("app/main.tf", "blue", "ultraviolet");
+    let service = sandbox.serve(&sandbox.workspace_table("app"));
+    service.first_check("app");
+    assert_eq!(rows(&service.list("findings"), &["kind"]), ["unapplied"]);
+
+    // A cloud that takes the value, and keeps the old one.
+    sandbox.apply("app");
+    cloud.objects.lock().unwrap().get_mut("/things/one").unwrap()["colour"] = "blue".into();
+    sandbox.terraform("app", &["apply", "-refresh-only", "-auto-approve"]);
+    for _ in 0..2 {
+        service.check_succeeds("app");
+        assert_eq!(rows(&service.list("findings"), &["kind", "state"]), ["perpetual open"]);
+    }
+}
+
+#[test]
+fn refresh_only_mode_runs_no_normal_plan_and_resolves_no_planned_finding() {
+    let sandbox = Sandbox::new("tofu");
+    sandbox.apply_one_file("app");
+    sandbox.write("app/more.tf", "resource \"terraform_data\" \"more\" {}\n");
+    sandbox.serve(&sandbox.workspace_table("app")).first_check("app");
+
+    sandbox.write("app/more.tf", "");
+    sandbox.delete_file_of("app");
+    let service = sandbox.serve(&(sandbox.workspace_table("app") + "mode = \"refresh-only\"\n"));
+    assert_eq!(service.check_succeeds("app")["effort"]["normal_plans"], 0);
+    assert_eq!(
+        rows(&service.list("findings?state=open"), &["address", "kind", "on_apply"]),
+        ["local_file.it deleted unknown", "terraform_data.more unapplied create"]
+    );
+}
