@@ -21,6 +21,8 @@ mod scheduler;
 mod service;
 mod store;
 mod terraform;
+#[cfg(test)]
+mod testing;
 mod web;
 mod worker;
 

@@ -23,9 +23,7 @@ pub struct Metrics {
 }
 
 fn labels<const N: usize>(pairs: [(&'static str, &str); N]) -> Labels {
-    // The encoder writes a value as it is.
-    let escape = |value: &str| value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
-    pairs.into_iter().map(|(name, value)| (name, escape(value))).collect()
+    pairs.into_iter().map(|(name, value)| (name, value.to_owned())).collect()
 }
 
 impl Metrics {

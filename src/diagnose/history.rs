@@ -1,6 +1,6 @@
 //! What one plan cannot show: drift that the state has absorbed, and a diff that outlives an apply.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use super::Context;
 use super::sift::Sifted;
@@ -71,6 +71,7 @@ pub fn remember(sifted: &Sifted, observation: &Observation, key: &MaskKey) -> Me
                 (name.to_owned(), earlier.unwrap_or(&case.attributes[name].stored).clone())
             },
         );
+    let baseline: BTreeMap<_, _> = baseline.collect();
     let unstored: Vec<_> = case
         .attributes
         .iter()
@@ -80,7 +81,8 @@ pub fn remember(sifted: &Sifted, observation: &Observation, key: &MaskKey) -> Me
     Memory {
         id: case.id,
         deleted: is_deleted(sifted),
-        baseline: baseline.collect(),
+        cloud: case.cloud_digest(key, baseline.keys()),
+        baseline,
         drifted_paths: sifted.drift.iter().map(|drift| drift.change.path.clone()).collect(),
         diff: (!sifted.planned.is_empty()).then(|| diff_digest(key, &sifted.planned)),
         code: observation.code,

@@ -2,8 +2,6 @@
 //! the resource, resolves one.
 
 mod resolution;
-#[cfg(test)]
-mod tests;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 

@@ -29,14 +29,17 @@ pub fn of(known: &Followed, case: Option<&Case>, noise: &[&Noise], seen: &Sighti
         let mut baseline = memory.baseline.iter();
         baseline.all(|(name, old)| case.cloud(name).is_some_and(|now| seen.key.of(now) == seen.key.of(old)))
     };
-    let has_drifted = !memory.baseline.is_empty();
+    let (has_drifted, is_echo) = (!memory.baseline.is_empty(), is_set_aside_as(&[NoiseReason::Echo]));
+    let cloud_changed = || case.cloud_digest(seen.key, memory.baseline.keys()) != memory.cloud;
     match finding.kind {
         Kind::Changed if is_replaced => Resolution::Replaced,
         Kind::Changed if has_drifted && has_old_values() => Resolution::Reverted,
         _ if is_set_aside_as(&[NoiseReason::IgnoreChanges, NoiseReason::IgnoreRule]) => Resolution::Ignored,
         _ if is_set_aside_as(&[NoiseReason::Adopted]) => Resolution::Adopted,
         Kind::Deleted => Resolution::Recreated,
-        Kind::Changed if has_drifted && (code_changed || is_set_aside_as(&[NoiseReason::Echo])) => Resolution::Adopted,
+        // A parent that echoes standalone members never has its stored value again.
+        Kind::Changed if has_drifted && is_echo && cloud_changed() => Resolution::Reverted,
+        Kind::Changed if has_drifted && (code_changed || is_echo) => Resolution::Adopted,
         Kind::Changed if has_drifted => Resolution::Cleared,
         Kind::Unapplied | Kind::KnockOn if state_changed && !code_changed => Resolution::Applied,
         _ if code_changed && (!state_changed || finding.kind == Kind::Perpetual) => Resolution::CodeChanged,

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, FailedCheck, Location, Path, Shape, Value};
+use super::{Digest, FailedCheck, Location, MaskKey, Path, Shape, Value};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -167,6 +167,8 @@ pub struct Memory {
     /// Each drifted attribute's value from before the drift.
     pub baseline: BTreeMap<String, Value>,
     pub drifted_paths: BTreeSet<Path>,
+    /// Of what the cloud last had in those attributes.
+    pub cloud: Digest,
     /// The digests of a planned diff, and of the code and the state when it was last seen.
     pub diff: Option<Digest>,
     pub code: Digest,
@@ -191,6 +193,10 @@ impl Inventory {
 }
 
 impl Case {
+    pub fn cloud_digest<'a>(&self, key: &MaskKey, names: impl Iterator<Item = &'a String>) -> Digest {
+        key.of_parts(names.map(|name| self.cloud(name).map(|value| key.of(value)).unwrap_or_default()))
+    }
+
     pub fn object_keys(&self) -> impl Iterator<Item = Digest> {
         self.handles.iter().copied().chain(self.identity)
     }

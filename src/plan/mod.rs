@@ -9,6 +9,8 @@ mod raw;
 pub mod schema;
 mod secrets;
 pub mod stream;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 

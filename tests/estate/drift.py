@@ -38,6 +38,7 @@ def put_policy(name, change):
 (offices,) = ec2.describe_managed_prefix_lists(Filters=[{"Name": "prefix-list-name", "Values": ["respelled"]}])["PrefixLists"]
 ec2.modify_managed_prefix_list(
     PrefixListId=offices["PrefixListId"],
+    PrefixListName="respelled",
     CurrentVersion=offices["Version"],
     RemoveEntries=[{"Cidr": "fd00:00AB::/48"}],
     AddEntries=[{"Cidr": "fd00:ab::/48"}],

@@ -72,7 +72,7 @@ fn a_file_that_is_no_plan_is_named_for_what_it_is(tool: &'static str) {
         ("shown.json", "state"),
         ("app/terraform.tfstate", "state"),
         ("binary", "binary"),
-        ("cut.json", "cut"),
+        ("cut.json", "not a complete plan"),
     ] {
         let error =
             sandbox.check(&["--plan", file]).expect(1).workspace()["error"].as_str().unwrap().replacen(file, "", 1);

@@ -59,8 +59,8 @@ fn absorbed_drift_stays_open_until_it_is_undone_or_accepted() {
 #[test]
 fn a_finding_changes_follows_a_move_and_says_how_it_ended() {
     let (sandbox, cloud, receiver) = (Sandbox::new("terraform"), RestCloud::start(), Receiver::start());
-    sandbox.write("app/main.tf", cloud.workspace(&["one"]));
-    sandbox.apply("app");
+    sandbox.write("app/things.tf", cloud.workspace(&["one"]));
+    sandbox.apply_one_file("app");
     let service = sandbox.serve(&(sandbox.workspace_table("app") + &receiver.table("ops", "webhook")));
     service.first_check("app");
     let paint = |colour: &str| cloud.objects.lock().unwrap().get_mut("/things/one").unwrap()["colour"] = colour.into();
@@ -70,20 +70,20 @@ fn a_finding_changes_follows_a_move_and_says_how_it_ended() {
     check();
     paint("green");
     check();
-    sandbox.edit("app/main.tf", "\"restapi_object\" \"one\"", "\"restapi_object\" \"uno\"");
+    sandbox.edit("app/things.tf", "\"restapi_object\" \"one\"", "\"restapi_object\" \"uno\"");
     sandbox.write("app/moved.tf", "moved {\n from = restapi_object.one\n to = restapi_object.uno\n}\n");
     check();
     assert_eq!(rows(&service.list("findings"), &["id", "address", "state"]), ["1 restapi_object.uno open"]);
-    sandbox.edit("app/main.tf", "blue", "green");
+    sandbox.edit("app/things.tf", "blue", "green");
     check();
     sandbox.apply("app");
-    sandbox.edit("app/main.tf", "green", "pink");
+    sandbox.edit("app/things.tf", "green", "pink");
     check();
     let unchanged = service.check_succeeds("app");
     assert_eq!((&unchanged["effort"]["normal_plans"], &unchanged["open_findings"]), (&json!(0), &json!(1)));
     sandbox.apply("app");
     check();
-    cloud.objects.lock().unwrap().clear();
+    sandbox.delete_file_of("app");
     check();
     sandbox.apply("app");
     check();
@@ -94,7 +94,7 @@ fn a_finding_changes_follows_a_move_and_says_how_it_ended() {
         "resolved changed",
         "recurring unapplied",
         "resolved unapplied",
-        "recurring deleted",
+        "new deleted",
         "resolved deleted",
     ];
     assert_eq!(rows(&service.list("findings/1/history"), &["event", "finding/kind"]), events);

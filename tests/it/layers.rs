@@ -20,7 +20,7 @@ fn data_flows_one_way() {
     for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src")).unwrap() {
         let path = entry.unwrap().path();
         let (module, text) = (path.file_stem().unwrap().to_str().unwrap(), text_of(&path));
-        if ["lib", "main"].contains(&module) {
+        if ["lib", "main", "testing"].contains(&module) {
             continue;
         }
         let place = order.iter().position(|name| *name == module).unwrap_or_else(|| panic!("{module} has no layer"));

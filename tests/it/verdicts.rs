@@ -173,12 +173,12 @@ fn a_provider_without_a_table_gets_the_general_rules_and_the_users_own() {
     sandbox.check(&["app"]).expect(0);
 
     cloud.objects.lock().unwrap().get_mut("/things/one").unwrap()["colour"] = "red".into();
-    cloud.objects.lock().unwrap().remove("/things/two");
+    cloud.objects.lock().unwrap().get_mut("/things/two").unwrap()["size"] = 2.into();
     assert_eq!(
         verdicts(&sandbox.check(&["app"]).expect(2).workspace()),
         [
             "restapi_object.one changed out_of_band update medium data",
-            "restapi_object.two deleted out_of_band create high "
+            "restapi_object.two changed out_of_band update medium data"
         ]
     );
     sandbox.check(&["app", "--fail-on", "critical"]).expect(0);
