@@ -19,7 +19,7 @@ mod wording;
 use std::collections::{BTreeMap, BTreeSet};
 
 use estate::Estate;
-pub use sift::{Drift, Fate};
+pub use sift::Drift;
 
 use crate::knowledge::Knowledge;
 use crate::model::{Change, Digest, Finding, MaskKey, Memory, Neighbour, Noise, NoiseReason, Observation};
@@ -49,6 +49,7 @@ pub struct Verdict {
     pub memory: Memory,
     pub drift: Vec<Drift>,
     /// Cloud, then code.
+    #[expect(dead_code)]
     pub planned: Vec<Change>,
     /// A member that nobody here accounts for could be a standalone resource of another workspace.
     pub may_be_a_neighbours: bool,

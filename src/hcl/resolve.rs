@@ -25,6 +25,7 @@ pub enum Target<'a> {
     /// An expression that cannot be followed further, and the keys still to be applied to its value.
     Written(&'a Expr, Scope<'a>, Keys),
     /// An object written without the first of these keys.
+    #[expect(dead_code)]
     Missing(&'a Expr, Keys),
     RootVariable(String, Keys),
     Resource(Address, Keys),

@@ -46,6 +46,7 @@ pub struct Block {
 pub struct Attribute {
     pub name: String,
     pub value: Expr,
+    #[expect(dead_code)]
     pub span: Option<Span>,
 }
 

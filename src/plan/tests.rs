@@ -54,7 +54,8 @@ proptest! {
         secret in "Zq[a-zA-Z0-9]{8,20}", name in "password|DB_PASSWORD|api_key|clientSecret", ways in prop::collection::vec(0..3u8, 0..4)
     ) {
         let holder = json!({"settings": ways.into_iter().fold(json!({name: secret}), carried)});
-        prop_assert!(!all_values(&parsed(holder, json!({}), json!({"copy": secret})).0).contains(&secret));
+        let values = all_values(&parsed(holder, json!({}), json!({"copy": secret})).0);
+        prop_assert!(!values.contains(&secret), "{values}");
     }
 
     #[test]

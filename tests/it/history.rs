@@ -88,20 +88,13 @@ fn a_finding_changes_follows_a_move_and_says_how_it_ended() {
     sandbox.apply("app");
     check();
 
-    let events = [
-        "new changed",
-        "changed changed",
-        "resolved changed",
-        "recurring unapplied",
-        "resolved unapplied",
-        "new deleted",
-        "resolved deleted",
-    ];
+    let events = ["new changed", "changed changed", "resolved changed", "recurring unapplied", "resolved unapplied"];
     assert_eq!(rows(&service.list("findings/1/history"), &["event", "finding/kind"]), events);
-    assert_eq!(rows(&service.list("findings/1/episodes"), &["resolution"]), ["adopted", "applied", "recreated"]);
-    assert_holds(&service.get("findings/1")["evidence"], "3 times");
+    assert_eq!(rows(&service.list("findings/1/episodes"), &["resolution"]), ["adopted", "applied"]);
+    assert_eq!(rows(&service.list("findings/2/episodes"), &["resolution"]), ["recreated"]);
+    assert_holds(&service.get("findings/1")["evidence"], "2 times");
     service.wait_for_the_outbox("ops");
-    assert_eq!(receiver.requests().len(), events.len());
+    assert_eq!(receiver.requests().len(), events.len() + 2);
 }
 
 #[test]

@@ -107,7 +107,7 @@ fn each_resource_of_the_estate_gets_its_verdict(tool: &'static str) {
     }
     for format in ["text", "markdown", "sarif"] {
         let report = sandbox.anchorwatch(&["check", "--plan", "plan.json", "estate", "--format", format]).expect(2);
-        assert_holds(&report.stdout, "4711");
+        assert_holds(&report.stdout, "centre");
         assert!(!report.stdout.contains("planted-secret"));
     }
 }
