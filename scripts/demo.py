@@ -43,7 +43,9 @@ def drift(env: standin.Env) -> None:
 
 def write_config(path: Path, port: int, receiver_port: int) -> None:
     tables = [f'listen = "127.0.0.1:{port}"']
-    tables += [f'[[workspace]]\nname = "{name}"\npath = "{name}"\ntool = "tofu"\nschedule = "30s"' for name in WORKSPACES]
+    tables += [
+        f'[[workspace]]\nname = "{name}"\npath = "{name}"\ntool = "tofu"\nschedule = "30s"' for name in WORKSPACES
+    ]
     tables.append(f'[[channel]]\nname = "demo"\ntype = "webhook"\nurl = "http://127.0.0.1:{receiver_port}/"')
     path.write_text("\n\n".join(tables) + "\n")
 

@@ -35,7 +35,9 @@ def put_policy(name, change):
 
 
 # moto keeps what it is given, so this plays a cloud that respells a value, and lets the state learn it.
-(offices,) = ec2.describe_managed_prefix_lists(Filters=[{"Name": "prefix-list-name", "Values": ["respelled"]}])["PrefixLists"]
+(offices,) = ec2.describe_managed_prefix_lists(Filters=[{"Name": "prefix-list-name", "Values": ["respelled"]}])[
+    "PrefixLists"
+]
 ec2.modify_managed_prefix_list(
     PrefixListId=offices["PrefixListId"],
     PrefixListName="respelled",
