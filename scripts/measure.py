@@ -1,0 +1,68 @@
+"""What some work costs, over every process that it starts."""
+
+import contextlib
+import ctypes
+import resource
+import statistics
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
+
+import psutil
+
+PR_SET_CHILD_SUBREAPER = 36
+SECONDS_BETWEEN_SAMPLES = 0.02
+
+Work = Callable[[], object]
+
+
+@dataclass
+class Cost:
+    wall: float
+    cpu: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.wall:.2f} s | {self.cpu:.2f} s | {self.megabytes:.0f} MB"
+
+
+def times(work: Work) -> tuple[float, float]:
+    """Wall and CPU seconds."""
+    # Adopting orphans keeps their CPU time in the sum.
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
+    others = set(psutil.Process().children())
+    used, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
+    work()
+    wall = time.monotonic() - started
+    psutil.wait_procs(set(psutil.Process().children()) - others)
+    now = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return wall, now.ru_utime + now.ru_stime - used.ru_utime - used.ru_stime
+
+
+def peak_megabytes(work: Work) -> float:
+    """Sums proportional set sizes, so that a program which several processes share counts once."""
+    others, peak = set(psutil.Process().children(recursive=True)), 0
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(work)
+        while wait([running], SECONDS_BETWEEN_SAMPLES).not_done:
+            total = 0
+            for process in set(psutil.Process().children(recursive=True)) - others:
+                with contextlib.suppress(psutil.Error):
+                    total += process.memory_full_info().pss
+            peak = max(peak, total)
+        running.result()
+    return peak / 1e6
+
+
+def compare(works: dict[str, Work], rounds: int) -> dict[str, Cost]:
+    """Medians over rounds in which the works take turns. Sampling memory is slow, so it has a round of its own."""
+    timed = [{name: times(work) for name, work in works.items()} for _ in range(rounds)]
+    return {
+        name: Cost(
+            statistics.median(one[name][0] for one in timed),
+            statistics.median(one[name][1] for one in timed),
+            peak_megabytes(work),
+        )
+        for name, work in works.items()
+    }
