@@ -28,6 +28,12 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
+/// Gives a file the mode of another, and its owner as far as we may.
+pub fn copy_access(from: &fs::Metadata, to: &fs::File) -> io::Result<()> {
+    let _ = std::os::unix::fs::fchown(to, Some(from.uid()), Some(from.gid()));
+    to.set_permissions(from.permissions())
+}
+
 /// Changes whenever the file is replaced or written to.
 pub fn file_stamp(path: &Path) -> io::Result<String> {
     let file = fs::metadata(path)?;

@@ -15,6 +15,7 @@ mod metrics;
 mod model;
 mod observe;
 mod outbox;
+mod patch;
 mod plan;
 mod render;
 mod scheduler;

@@ -1,6 +1,7 @@
 //! The command line. Reports go to stdout; progress, logs and errors go to stderr.
 
 mod check;
+mod fix;
 mod progress;
 mod serve;
 mod target;
@@ -37,6 +38,8 @@ enum Command {
     Serve(serve::Arguments),
     /// Check folders once. Exits with 0 if clean, 2 on findings, 1 if any check failed
     Check(check::Arguments),
+    /// Print a fix for one finding. Exits with 0 if a second plan proves it, otherwise 1
+    Fix(fix::Arguments),
     /// Work with the configuration
     #[command(subcommand)]
     Config(ConfigCommand),
@@ -88,6 +91,7 @@ async fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Serve(arguments) => serve::run(arguments, cancel).await,
         Command::Check(arguments) => check::run(arguments, cancel).await,
+        Command::Fix(arguments) => fix::run(arguments, cancel).await,
         Command::Config(ConfigCommand::Check { config: path }) => {
             let config = Config::load(&path)?;
             let channels = config.service_secrets()?.channels.len();

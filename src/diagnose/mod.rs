@@ -18,8 +18,10 @@ mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use copies::{Copies, PathSet};
 use estate::Estate;
-pub use sift::Drift;
+pub use sift::{Drift, Fate};
+pub use wording::{list, verb};
 
 use crate::knowledge::Knowledge;
 use crate::model::{Change, Digest, Finding, MaskKey, Memory, Neighbour, Noise, NoiseReason, Observation};
@@ -49,7 +51,6 @@ pub struct Verdict {
     pub memory: Memory,
     pub drift: Vec<Drift>,
     /// Cloud, then code.
-    #[expect(dead_code)]
     pub planned: Vec<Change>,
     /// A member that nobody here accounts for could be a standalone resource of another workspace.
     pub may_be_a_neighbours: bool,

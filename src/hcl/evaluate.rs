@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use super::resolve::Keys;
 use super::syntax::{Expr, Syntax};
 use super::{Reader, Scope, Target};
-use crate::model::{InstanceKey, Value};
+use crate::model::Value;
 use crate::plan::value_of;
 
 /// Every other function gives a value or fails.
@@ -24,12 +24,11 @@ impl<'a> Reader<'a> {
 
     pub fn value_of(&self, target: Target<'a>) -> Option<Value> {
         match target {
-            Target::Written(expression, scope, keys) => pick(&self.compute(expression, &scope)?, &keys),
-            Target::RootVariable(name, keys) => pick(self.variables.get(&name)?, &keys),
-            Target::Missing(..) => Some(Value::Null),
+            Target::Written(expression, scope, keys) => self.compute(expression, &scope)?.pick(&keys).cloned(),
+            Target::RootVariable(name, keys) => self.variables.get(&name)?.pick(&keys).cloned(),
+            Target::Missing => Some(Value::Null),
             Target::Resource(..) | Target::Module(_) => Some(Value::Unknown),
             Target::Known(value) => Some(value),
-            Target::Unsure => None,
         }
     }
 
@@ -54,15 +53,6 @@ impl<'a> Reader<'a> {
             }
         }
     }
-}
-
-fn pick(value: &Value, keys: &Keys) -> Option<Value> {
-    let found = keys.iter().try_fold(value, |value, key| match (value, key) {
-        (Value::List(items), InstanceKey::Index(index)) => items.get(*index),
-        (Value::Object(_) | Value::Null, key) => Some(value.get(&key.to_string())),
-        _ => None,
-    });
-    found.cloned()
 }
 
 fn call(name: &str, values: Vec<Option<Value>>) -> Option<Value> {

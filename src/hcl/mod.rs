@@ -14,5 +14,6 @@ pub mod syntax;
 mod trace;
 
 pub use code::{Code, Folder};
-pub use resolve::{Reader, Scope, Target};
+pub use native::{parse_heredoc, parses};
+pub use resolve::{Binding, Keys, Reader, Scope, Target};
 pub use trace::{Reference, Trace};

@@ -13,17 +13,30 @@ const MAX_NESTING: usize = 100;
 
 pub fn parse_file(text: &str, file: usize) -> Option<Block> {
     let body = is_shallow(text).then(|| hcl_edit::parser::parse_body(text).ok())??;
-    Some(Converter { file: Some(file) }.body(&body))
+    Some(Converter { origin: Some((file, 0)) }.body(&body))
+}
+
+pub fn parses(text: &str) -> bool {
+    parse_file(text, 0).is_some()
+}
+
+/// The JSON in a heredoc, which reads as HCL too, interpolations included.
+pub fn parse_heredoc(text: &str, span: Span) -> Option<Expr> {
+    let (head, rest) = text.starts_with("<<").then(|| text.split_once('\n'))??;
+    let body = rest.trim_end().rsplit_once('\n')?.0.trim_end();
+    let (json, margin) = (body.trim_start(), body.len() - body.trim_start().len());
+    let expression = is_shallow(json).then(|| hcl_edit::parser::parse_expr(json).ok())??;
+    Some(Converter { origin: Some((span.file, span.start + head.len() + 1 + margin)) }.expression(&expression))
 }
 
 pub fn parse_expression(text: &str) -> Option<Expr> {
     let expression = is_shallow(text).then(|| hcl_edit::parser::parse_expr(text).ok())??;
-    Some(Converter { file: None }.expression(&expression))
+    Some(Converter { origin: None }.expression(&expression))
 }
 
 pub fn parse_template(text: &str) -> Option<Expr> {
     let template = is_shallow(text).then(|| hcl_edit::parser::parse_template(text).ok())??;
-    Some(Converter { file: None }.template(template.iter()).into())
+    Some(Converter { origin: None }.template(template.iter()).into())
 }
 
 /// References may be written in quotes, and in JSON they must be.
@@ -44,12 +57,14 @@ fn is_shallow(text: &str) -> bool {
 }
 
 struct Converter {
-    file: Option<usize>,
+    /// The file, and where in it the text starts.
+    origin: Option<(usize, usize)>,
 }
 
 impl Converter {
     fn span(&self, node: &impl hcl_edit::Span) -> Option<Span> {
-        self.file.zip(node.span()).map(|(file, range)| Span { file, start: range.start, end: range.end })
+        let ((file, offset), range) = self.origin.zip(node.span())?;
+        Some(Span { file, start: offset + range.start, end: offset + range.end })
     }
 
     fn body(&self, body: &Body) -> Block {
@@ -85,7 +100,11 @@ impl Converter {
             ),
             Expression::StringTemplate(template) => self.template(template.iter()),
             Expression::HeredocTemplate(heredoc) => self.template(heredoc.template.iter()),
-            Expression::Parenthesis(inner) => return self.expression(inner.inner()),
+            Expression::Parenthesis(inner) => match self.expression(inner.inner()) {
+                // Its span has to end with its own bracket.
+                collection @ Expr { syntax: Syntax::List(_) | Syntax::Object(_), .. } => return collection,
+                other => other.syntax,
+            },
             Expression::Variable(name) => Syntax::Variable(name.as_str().to_owned()),
             Expression::Conditional(choice) => {
                 self.call("?", [&choice.cond_expr, &choice.true_expr, &choice.false_expr])

@@ -19,20 +19,29 @@ pub struct Scope<'a> {
     pub modules: Vec<(String, Option<InstanceKey>)>,
     pub block: Option<&'a Block>,
     pub key: Option<InstanceKey>,
+    /// Of the `dynamic` blocks around it, outermost first.
+    pub iterators: Vec<Binding<'a>>,
+}
+
+/// The item for which a `dynamic` block generates one block.
+#[derive(Clone)]
+pub struct Binding<'a> {
+    pub name: String,
+    pub key: Value,
+    pub value: &'a Expr,
+    pub scope: Scope<'a>,
 }
 
 pub enum Target<'a> {
-    /// An expression that cannot be followed further, and the keys still to be applied to its value.
+    /// An expression, and the keys still to be applied to its value.
     Written(&'a Expr, Scope<'a>, Keys),
-    /// An object written without the first of these keys.
-    #[expect(dead_code)]
-    Missing(&'a Expr, Keys),
+    /// An object is written without the key.
+    Missing,
     RootVariable(String, Keys),
     Resource(Address, Keys),
     /// All outputs of a module call.
     Module(Scope<'a>),
     Known(Value),
-    Unsure,
 }
 
 /// Answers questions about the code, given the root module's variables.
@@ -45,7 +54,12 @@ pub struct Reader<'a> {
 
 impl<'a> Scope<'a> {
     pub fn of(code: &'a Code, address: &Address) -> Self {
-        Self { modules: address.modules.clone(), block: code.block(address), key: address.key.clone() }
+        Self {
+            modules: address.modules.clone(),
+            block: code.block(address),
+            key: address.key.clone(),
+            iterators: Vec::new(),
+        }
     }
 
     fn module(&self) -> Self {
@@ -59,6 +73,7 @@ impl<'a> Scope<'a> {
             modules: outer.to_vec(),
             block: code.module(outer)?.blocks.get(&format!("module.{name}")),
             key: key.clone(),
+            iterators: Vec::new(),
         })
     }
 }
@@ -81,8 +96,12 @@ impl<'a> Reader<'a> {
         result
     }
 
+    /// Follows it as far as it goes.
     pub fn resolve(&self, expression: &'a Expr, scope: &Scope<'a>, keys: Keys) -> Target<'a> {
-        let followed = self.bounded(|| self.follow(expression, scope, keys.clone()));
+        let followed = self.bounded(|| match self.next(expression, scope, keys.clone())? {
+            Target::Written(expression, scope, keys) => Some(self.resolve(expression, &scope, keys)),
+            end => Some(end),
+        });
         followed.unwrap_or_else(|| Target::Written(expression, scope.clone(), keys))
     }
 
@@ -93,19 +112,20 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn follow(&self, expression: &'a Expr, scope: &Scope<'a>, mut keys: Keys) -> Option<Target<'a>> {
+    /// Follows it one step.
+    pub fn next(&self, expression: &'a Expr, scope: &Scope<'a>, mut keys: Keys) -> Option<Target<'a>> {
         match &expression.syntax {
             Syntax::Access(base, steps) => {
                 let mut all = steps.iter().map(|step| self.key(step.as_ref()?, scope)).collect::<Option<Keys>>()?;
                 all.append(&mut keys);
-                match self.resolve(base, scope, all) {
-                    Target::Unsure => None,
-                    target => Some(target),
+                match &base.syntax {
+                    Syntax::Variable(name) => self.named(name, scope, all),
+                    _ => Some(at(base, scope, all)),
                 }
             }
-            Syntax::Variable(name) => Some(self.named(name, scope, keys).unwrap_or(Target::Unsure)),
+
             Syntax::List(items) => match keys.pop_front()? {
-                InstanceKey::Index(index) => Some(self.resolve(items.get(index)?, scope, keys)),
+                InstanceKey::Index(index) => Some(at(items.get(index)?, scope, keys)),
                 InstanceKey::Name(_) => None,
             },
             Syntax::Object(entries) => {
@@ -113,13 +133,13 @@ impl<'a> Reader<'a> {
                 for (key, value) in entries.iter().rev() {
                     if self.key(key, scope)?.to_string() == wanted {
                         keys.pop_front();
-                        return Some(self.resolve(value, scope, keys));
+                        return Some(at(value, scope, keys));
                     }
                 }
-                Some(Target::Missing(expression, keys))
+                Some(Target::Missing)
             }
             Syntax::Call(name, arguments) => self.through_call(name, arguments, scope, keys),
-            Syntax::Literal(_) | Syntax::Template(_) => None,
+            Syntax::Literal(_) | Syntax::Template(_) | Syntax::Variable(_) => None,
         }
     }
 
@@ -127,36 +147,33 @@ impl<'a> Reader<'a> {
     fn through_call(&self, name: &str, arguments: &'a [Expr], scope: &Scope<'a>, keys: Keys) -> Option<Target<'a>> {
         match (name, arguments) {
             ("?", [condition, yes, no]) => match self.evaluate(condition, scope)? {
-                Value::Bool(holds) => Some(self.resolve(if holds { yes } else { no }, scope, keys)),
+                Value::Bool(holds) => Some(at(if holds { yes } else { no }, scope, keys)),
                 _ => None,
             },
-            ("tomap" | "tolist", [inner]) => Some(self.resolve(inner, scope, keys)),
+            ("tomap" | "tolist", [inner]) => Some(at(inner, scope, keys)),
             ("merge", _) if !keys.is_empty() => {
                 let mut written_without = Vec::new();
                 for argument in arguments.iter().rev() {
                     if self.has_key(argument, scope, keys.front()?)? {
-                        return Some(self.resolve(argument, scope, keys));
+                        return Some(at(argument, scope, keys));
                     }
                     written_without.push(argument);
                 }
                 // A new key belongs in the object that is written on the spot, which nothing else shares.
                 let on_the_spot = written_without.iter().find(|argument| matches!(argument.syntax, Syntax::Object(_)));
-                Some(self.resolve(on_the_spot.or(written_without.first())?, scope, keys))
+                Some(at(on_the_spot.or(written_without.first())?, scope, keys))
             }
             ("lookup", [map, key, fallback]) => {
                 let key = self.key(key, scope)?;
                 Some(match self.has_key(map, scope, &key)? {
-                    true => self.resolve(map, scope, std::iter::once(key).chain(keys).collect()),
-                    false => self.resolve(fallback, scope, keys),
+                    true => at(map, scope, std::iter::once(key).chain(keys).collect()),
+                    false => at(fallback, scope, keys),
                 })
             }
             ("try", [first, rest @ ..]) => match self.resolve(first, scope, Keys::new()) {
-                Target::Missing(..) if rest.len() == 1 => Some(self.resolve(&rest[0], scope, keys)),
-                Target::Missing(..) => self.through_call(name, rest, scope, keys),
-                target => self
-                    .value_of(target)
-                    .filter(|value| *value != Value::Null)
-                    .map(|_| self.resolve(first, scope, keys)),
+                Target::Missing if rest.len() == 1 => Some(at(&rest[0], scope, keys)),
+                Target::Missing => self.through_call(name, rest, scope, keys),
+                target => self.value_of(target).filter(|value| *value != Value::Null).map(|_| at(first, scope, keys)),
             },
             _ => None,
         }
@@ -164,7 +181,7 @@ impl<'a> Reader<'a> {
 
     fn has_key(&self, map: &'a Expr, scope: &Scope<'a>, key: &InstanceKey) -> Option<bool> {
         match self.resolve(map, scope, [key.clone()].into()) {
-            Target::Missing(..) => Some(false),
+            Target::Missing => Some(false),
             Target::Written(_, _, rest) if rest.is_empty() => Some(true),
             Target::Resource(..) => {
                 Some(true).filter(|_| matches!(self.resolve(map, scope, Keys::new()), Target::Written(..)))
@@ -176,18 +193,23 @@ impl<'a> Reader<'a> {
     fn named(&self, root: &str, scope: &Scope<'a>, mut keys: Keys) -> Option<Target<'a>> {
         let module = self.code.module(&scope.modules)?;
         let name = keys.pop_front()?.to_string();
+        if let Some(item) = scope.iterators.iter().rfind(|iterator| iterator.name == root) {
+            return Some(if name == "key" {
+                Target::Known(item.key.clone())
+            } else {
+                at(item.value, &item.scope, keys)
+            });
+        }
         match (root, name.as_str()) {
-            ("local", _) => Some(self.resolve(&module.locals.get(&name)?.value, &scope.module(), keys)),
+            ("local", _) => Some(at(&module.locals.get(&name)?.value, &scope.module(), keys)),
             ("var", _) if scope.modules.is_empty() => Some(Target::RootVariable(name, keys)),
             ("var", _) => {
                 let caller = scope.caller(self.code)?;
                 match caller.block?.value(&name) {
-                    Some(argument) => Some(self.resolve(argument, &caller, keys)),
-                    None => Some(self.resolve(
-                        module.blocks.get(&format!("var.{name}"))?.value("default")?,
-                        &scope.module(),
-                        keys,
-                    )),
+                    Some(argument) => Some(at(argument, &caller, keys)),
+                    None => {
+                        Some(at(module.blocks.get(&format!("var.{name}"))?.value("default")?, &scope.module(), keys))
+                    }
                 }
             }
             ("each", "key") | ("count", "index") => Some(Target::Known(key_value(scope.key.as_ref()?))),
@@ -197,7 +219,7 @@ impl<'a> Reader<'a> {
                     return Some(Target::Known(key_value(scope.key.as_ref()?)));
                 }
                 keys.push_front(scope.key.clone()?);
-                Some(self.resolve(collection, &scope.module(), keys))
+                Some(at(collection, &scope.module(), keys))
             }
             ("path" | "terraform" | "tofu", _) => Some(Target::Known(Value::Unknown)),
             ("module", _) => {
@@ -206,7 +228,7 @@ impl<'a> Reader<'a> {
                 let inner = Scope { modules: [scope.modules.clone(), vec![(name, key)]].concat(), ..Scope::default() };
                 let Some(output) = keys.pop_front() else { return Some(Target::Module(inner)) };
                 let output = self.code.module(&inner.modules)?.blocks.get(&format!("output.{output}"))?;
-                Some(self.resolve(output.value("value")?, &inner, keys))
+                Some(at(output.value("value")?, &inner, keys))
             }
             _ => {
                 let is_data = root == "data";
@@ -218,6 +240,10 @@ impl<'a> Reader<'a> {
             }
         }
     }
+}
+
+fn at<'a>(expression: &'a Expr, scope: &Scope<'a>, keys: Keys) -> Target<'a> {
+    Target::Written(expression, scope.clone(), keys)
 }
 
 fn key_value(key: &InstanceKey) -> Value {

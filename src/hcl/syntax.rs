@@ -46,8 +46,13 @@ pub struct Block {
 pub struct Attribute {
     pub name: String,
     pub value: Expr,
-    #[expect(dead_code)]
     pub span: Option<Span>,
+}
+
+impl Span {
+    pub fn holds(self, inner: Self) -> bool {
+        self.file == inner.file && self.start <= inner.start && inner.end <= self.end
+    }
 }
 
 impl From<Syntax> for Expr {
@@ -60,6 +65,13 @@ impl Expr {
     pub fn as_str(&self) -> Option<&str> {
         match &self.syntax {
             Syntax::Literal(value) => value.as_str(),
+            _ => None,
+        }
+    }
+
+    pub fn arguments_of(&self, function: &str) -> Option<&[Self]> {
+        match &self.syntax {
+            Syntax::Call(name, arguments) if name == function => Some(arguments),
             _ => None,
         }
     }

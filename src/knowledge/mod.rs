@@ -29,6 +29,7 @@ static BUILT_IN: LazyLock<Knowledge> = LazyLock::new(|| {
 #[serde(default, deny_unknown_fields)]
 pub struct Knowledge {
     pub echo: Vec<Echo>,
+    pub standalone: Vec<Standalone>,
     pub copy: Vec<Copy>,
     pub watch: Vec<Watch>,
     pub identity: Vec<Identity>,
@@ -58,6 +59,24 @@ pub struct Echo {
     /// The child manages the whole attribute, and reports any drift in it.
     #[serde(default)]
     pub whole: bool,
+}
+
+/// How to write one element of a parent's attribute as a resource of its own. Texts are templates.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Standalone {
+    pub parent: Patterns,
+    pub attribute: Patterns,
+    #[serde(rename = "type")]
+    pub type_name: String,
+    pub name: String,
+    pub import_id: String,
+    pub arguments: BTreeMap<String, serde_json::Value>,
+    /// The element's fields that the resource takes under the same names.
+    pub copy: Option<Patterns>,
+    /// Fields of which each item is a resource, with the arguments that it adds.
+    #[serde(default)]
+    pub each: BTreeMap<String, BTreeMap<String, serde_json::Value>>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -142,6 +161,7 @@ impl Knowledge {
 
     pub fn extend(&mut self, more: Self) {
         self.echo.extend(more.echo);
+        self.standalone.extend(more.standalone);
         self.copy.extend(more.copy);
         self.watch.extend(more.watch);
         self.identity.extend(more.identity);
@@ -151,6 +171,11 @@ impl Knowledge {
 
     pub fn echoes(&self, parent_type: &str, attribute: &str) -> Vec<&Echo> {
         self.echo.iter().filter(|echo| echo.attribute.matches(attribute) && echo.parent.matches(parent_type)).collect()
+    }
+
+    /// A user's table comes after the built-in ones, and wins.
+    pub fn standalone(&self, parent_type: &str, attribute: &str) -> Option<&Standalone> {
+        self.standalone.iter().rfind(|table| table.attribute.matches(attribute) && table.parent.matches(parent_type))
     }
 
     pub fn echoes_of_child(&self, child_type: &str) -> Vec<&Echo> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Diagnostic, Digest, Memory, Observation, Workspace};
+use super::{Diagnostic, Digest, Memory, Neighbour, Observation, Strategy, Workspace};
 
 pub struct Job {
     pub workspace: Arc<Workspace>,
@@ -14,6 +14,13 @@ pub struct Job {
     pub previous: Option<Fingerprint>,
     /// By the address of each open finding.
     pub memories: BTreeMap<String, Memory>,
+}
+
+pub struct FixJob {
+    pub check: Job,
+    pub address: String,
+    pub strategy: Strategy,
+    pub neighbours: Vec<Neighbour>,
 }
 
 /// Stays the same while the managed resources, the code, the variables and the provider versions do.

@@ -5,6 +5,7 @@ mod change;
 mod channel;
 mod digest;
 mod finding;
+mod fix;
 mod history;
 mod job;
 mod observation;
@@ -21,8 +22,9 @@ pub use change::{Change, Member, Path, Step};
 pub use channel::{Channel, ChannelKind};
 pub use digest::{Digest, MaskKey};
 pub use finding::{Cause, Finding, Kind, Link, Location, Noise, NoiseReason, OnApply, Severity, ShownChange};
+pub use fix::{Fix, FixOutcome, PatchedFile, Strategy};
 pub use history::{Event, FindingState, Followed, News, Resolution, TrackedFinding, Trail, Transition};
-pub use job::{Effort, Fingerprint, Job, Outcome, Seen};
+pub use job::{Effort, Fingerprint, FixJob, Job, Outcome, Seen};
 pub use observation::{
     Action, Attribute, Case, Claim, Declared, Identity, Inventory, Memory, Neighbour, Observation, Origin, Upstream,
 };

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Number, json};
 
-use super::Digest;
+use super::{Digest, InstanceKey};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -58,6 +58,15 @@ impl Value {
 
     pub fn get(&self, key: &str) -> &Self {
         self.fields().and_then(|fields| fields.get(key)).unwrap_or(&NULL)
+    }
+
+    /// The part that these keys lead to. A missing attribute is null.
+    pub fn pick<'a>(&self, keys: impl IntoIterator<Item = &'a InstanceKey>) -> Option<&Self> {
+        keys.into_iter().try_fold(self, |value, key| match (value, key) {
+            (Self::List(items), InstanceKey::Index(index)) => items.get(*index),
+            (Self::Object(_) | Self::Null, key) => Some(value.get(&key.to_string())),
+            _ => None,
+        })
     }
 
     pub fn fields(&self) -> Option<&BTreeMap<String, Self>> {

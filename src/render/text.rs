@@ -3,7 +3,7 @@
 use anstyle::{AnsiColor, Style};
 
 use super::{count, headline, on_apply, one_line, path, sides, value};
-use crate::model::{Finding, Report, Severity, ShownChange, Status, WorkspaceReport};
+use crate::model::{Finding, Fix, FixOutcome, Report, Severity, ShownChange, Status, WorkspaceReport};
 
 const MAX_CHANGES: usize = 30;
 const MAX_VALUE_CHARACTERS: usize = 400;
@@ -21,6 +21,15 @@ fn paint(style: Style, text: &str) -> String {
 pub fn render(report: &Report, show_noise: bool) -> String {
     let sections = report.workspaces.iter().map(|workspace| section(workspace, show_noise).join("\n") + "\n");
     sections.collect::<Vec<_>>().join("\n")
+}
+
+/// All of a fix but its patch or command.
+pub fn fix(fix: &Fix) -> String {
+    let colour = if fix.outcome == FixOutcome::Verified { GREEN } else { YELLOW };
+    let mut lines = vec![format!("{}: {}", paint(colour.bold(), &fix.outcome.to_string()), one_line(&fix.summary))];
+    lines.extend(fix.notes.iter().map(|note| format!("  {}", one_line(note))));
+    lines.extend(fix.remaining.iter().flat_map(finding));
+    lines.join("\n") + "\n"
 }
 
 fn section(workspace: &WorkspaceReport, show_noise: bool) -> Vec<String> {

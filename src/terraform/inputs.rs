@@ -13,7 +13,7 @@ use super::source;
 use crate::hcl::Code;
 use crate::hcl::syntax::Expr;
 use crate::host;
-use crate::model::{Value, Workspace};
+use crate::model::{PatchedFile, Value, Workspace};
 use crate::plan::{Secrets, is_credential_name};
 
 pub struct Inputs {
@@ -37,6 +37,7 @@ pub struct Inputs {
 impl Inputs {
     pub fn gather(
         workspace: &Workspace,
+        patched: &[PatchedFile],
         environment: &Environment,
         private: &Path,
         cache: &Path,
@@ -45,7 +46,9 @@ impl Inputs {
         let path = workspace.path.display();
         let origin = fs::canonicalize(&workspace.path).with_context(|| format!("cannot open the folder {path}"))?;
         ensure!(source::has_source_files(&origin), "{path} holds no .tf files. Name the folder of a root module");
-        let mirror = Mirror::new(private.join("mirror"), workspace.exclude.iter().cloned().chain([cache.to_owned()]));
+        let mut mirror =
+            Mirror::new(private.join("mirror"), workspace.exclude.iter().cloned().chain([cache.to_owned()]));
+        mirror.patched = patched.to_vec();
         let chosen = workspace.terraform_workspace.clone().or_else(|| environment.selected_workspace.clone());
         let selected =
             || host::read_text(&environment.data_folder.join("environment")).ok().map(|name| name.trim().to_owned());

@@ -9,6 +9,8 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::model::PatchedFile;
+
 const MAX_FILES: usize = 100_000;
 const MAX_BYTES: u64 = 2 << 30;
 const MAX_LINKS_IN_A_ROW: usize = 40;
@@ -21,13 +23,15 @@ pub struct Mirror {
     bytes: u64,
     /// Of every file that is not a state.
     contents: BTreeMap<PathBuf, blake3::Hash>,
+    /// These take the place of the user's files.
+    pub patched: Vec<PatchedFile>,
 }
 
 impl Mirror {
     pub fn new(root: PathBuf, excluded: impl IntoIterator<Item = PathBuf>) -> Self {
         let excluded =
             excluded.into_iter().flat_map(|path| fs::canonicalize(&path).into_iter().chain([path])).collect();
-        Self { root, excluded, copied: HashSet::new(), bytes: 0, contents: BTreeMap::new() }
+        Self { root, excluded, copied: HashSet::new(), bytes: 0, contents: BTreeMap::new(), patched: Vec::new() }
     }
 
     pub fn root(&self) -> &Path {
@@ -113,7 +117,10 @@ impl Mirror {
                 }
             }
         } else if entry.is_file() {
-            fs::copy(real, &place).with_context(unreadable)?;
+            match self.patched.iter().find(|file| file.path == real) {
+                Some(file) => fs::write(&place, &file.after)?,
+                None => drop(fs::copy(real, &place).with_context(unreadable)?),
+            }
             if !real.to_string_lossy().contains(".tfstate") {
                 self.contents
                     .insert(real.to_owned(), blake3::Hasher::new().update_reader(File::open(&place)?)?.finalize());

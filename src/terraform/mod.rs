@@ -18,5 +18,6 @@ pub mod source;
 
 pub use cache::Cache;
 pub use engine::{ToolFailed, detect_tool};
+pub use mirror::relative;
 pub use process::{Limits, Stopped};
 pub use session::{Progress, Session};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use tokio::process::Command;
@@ -19,7 +19,7 @@ use super::saved_init::SavedInit;
 use super::saved_plan::{self, States};
 use super::{shapes, source};
 use crate::hcl::Code;
-use crate::model::{Digest, Effort, MaskKey, Schemas, Tool, Workspace};
+use crate::model::{Digest, Effort, MaskKey, PatchedFile, Schemas, Tool, Workspace};
 use crate::plan::Secrets;
 use crate::plan::stream::Stream;
 
@@ -55,6 +55,7 @@ impl<'a> Session<'a> {
     /// Builds the mirror. Adds every secret that it comes across to `secrets`, even if it then fails.
     pub fn open(
         workspace: &'a Workspace,
+        patched: &[PatchedFile],
         cache: &'a Cache,
         limits: Limits,
         progress: Progress<'a>,
@@ -62,7 +63,7 @@ impl<'a> Session<'a> {
     ) -> Result<Self> {
         let mut environment = Environment::of(workspace, secrets)?;
         let run = cache.run_folder()?;
-        let inputs = Inputs::gather(workspace, &environment, run.path(), cache.root(), secrets)?;
+        let inputs = Inputs::gather(workspace, patched, &environment, run.path(), cache.root(), secrets)?;
         let binary = find_binary(workspace, &environment)?;
         let group = Group::start(limits)?;
         environment.set("PWD", &inputs.folder);
@@ -152,11 +153,12 @@ impl<'a> Session<'a> {
         self.run.path().join("plan")
     }
 
-    pub async fn plan(&mut self, refresh_only: bool, key: &MaskKey) -> Result<PlanRun> {
+    pub async fn plan(&mut self, refresh_only: bool, target: Option<&str>, key: &MaskKey) -> Result<PlanRun> {
         *if refresh_only { &mut self.effort.refresh_only_plans } else { &mut self.effort.normal_plans } += 1;
         let _ = fs::remove_file(self.plan_file());
         let mut command = self.relayed(&["plan", "-json", "-input=false", &format!("-lock={}", self.workspace.lock)]);
         command.args(refresh_only.then_some("-refresh-only")).args(&self.inputs.variable_flags);
+        command.args(target.map(|address| format!("-target={address}")));
         command.arg(format!("-out={}", self.plan_file().display()));
 
         (self.progress)("plan");
@@ -194,6 +196,16 @@ impl<'a> Session<'a> {
         command.arg(self.plan_file());
         String::from_utf8(self.engine.output(command).await?)
             .map_err(|_| anyhow!("`show -json` printed something other than text"))
+    }
+
+    /// The text as the tool's `fmt` lays it out.
+    pub async fn formatted(&self, text: &str) -> Result<String> {
+        let file = self.run.path().join("formatted.tf");
+        fs::write(&file, text)?;
+        let mut command = self.engine.command(&["fmt", "-no-color", "-list=false"]);
+        command.arg(&file);
+        self.engine.output(command).await?;
+        Ok(fs::read_to_string(file)?)
     }
 
     pub async fn schemas(&self, types: &BTreeSet<&str>) -> Result<Schemas> {
@@ -238,7 +250,16 @@ impl<'a> Session<'a> {
         self.effort.relay_fallbacks += 1;
     }
 
-    pub fn code(&mut self) -> &mut Code {
+    /// The user's root module, with links resolved.
+    pub fn origin(&self) -> &Path {
+        &self.inputs.origin
+    }
+
+    pub fn code(&self) -> &Code {
+        &self.inputs.code
+    }
+
+    pub fn code_mut(&mut self) -> &mut Code {
         &mut self.inputs.code
     }
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use tokio::task::block_in_place;
 
 use super::{Worker, failure, refresh};
-use crate::model::{Diagnostic, Digest, Fingerprint, Job, Mode, Observation, Outcome, Seen};
+use crate::model::{Diagnostic, Digest, Fingerprint, Job, Mode, Observation, Outcome, Schemas, Seen};
 use crate::observe::{self, Evidence};
 use crate::plan::{self, Masking, Plan, Secrets};
 use crate::terraform::{Session, ToolFailed};
@@ -14,9 +14,11 @@ use crate::terraform::{Session, ToolFailed};
 pub struct Check<'a> {
     worker: &'a Worker,
     job: &'a Job,
-    session: Session<'a>,
-    secrets: Secrets,
+    pub session: Session<'a>,
+    pub secrets: Secrets,
     is_prepared: bool,
+    /// Of the types that the last plan had something to say about.
+    pub schemas: Schemas,
 }
 
 /// One plan, as far as it got.
@@ -59,10 +61,21 @@ impl Pass {
 
 impl<'a> Check<'a> {
     pub fn new(worker: &'a Worker, job: &'a Job, session: Session<'a>, secrets: Secrets) -> Self {
-        Self { worker, job, session, secrets, is_prepared: false }
+        Self { worker, job, session, secrets, is_prepared: false, schemas: Schemas::new() }
     }
 
     pub async fn run(mut self) -> Outcome {
+        let (outcome, _) = self.examine().await;
+        self.close(outcome.error.is_none());
+        outcome
+    }
+
+    pub fn close(self, succeeded: bool) {
+        block_in_place(|| self.session.close(succeeded));
+    }
+
+    /// Also returns the plan that the facts come from.
+    pub async fn examine(&mut self) -> (Outcome, Option<Plan>) {
         let mut pass = self.plan_as_needed().await;
         let seen = match &pass.plan {
             Some(plan) => self.observe(plan, &pass).await.map(|facts| Seen::Facts(Box::new(facts))),
@@ -72,11 +85,28 @@ impl<'a> Check<'a> {
             pass.error.get_or_insert(error);
             Seen::Nothing
         });
-        let (effort, prefix) = (self.session.effort, self.session.mirror_prefix());
-        block_in_place(|| self.session.close(pass.error.is_none()));
-        let outcome =
-            failure::Words::new(&self.secrets, &prefix).outcome(&self.job.workspace, pass.error, pass.warnings);
-        Outcome { seen, effort, fingerprint: pass.fingerprint.filter(|_| outcome.error.is_none()), ..outcome }
+        let outcome = self.masked(pass.error, pass.warnings);
+        let fingerprint = pass.fingerprint.filter(|_| outcome.error.is_none());
+        (Outcome { seen, effort: self.session.effort, fingerprint, ..outcome }, pass.plan)
+    }
+
+    pub fn masked(&self, error: Option<anyhow::Error>, warnings: Vec<Diagnostic>) -> Outcome {
+        failure::Words::new(&self.secrets, &self.session.mirror_prefix()).outcome(&self.job.workspace, error, warnings)
+    }
+
+    /// What an apply of one resource would do.
+    pub async fn plan_target(&mut self, address: &str) -> Result<Plan> {
+        match self.session.plan(false, Some(address), &self.worker.key).await?.failure {
+            Some(failure) => Err(failure.into()),
+            None => self.read_plan().await,
+        }
+    }
+
+    async fn read_plan(&mut self) -> Result<Plan> {
+        let json = self.session.show().await?;
+        let prefix = self.session.mirror_prefix();
+        let masking = Masking { key: &self.worker.key, secrets: &mut self.secrets, mirror_prefix: Some(&prefix) };
+        block_in_place(|| plan::parse(&json, masking)).context("cannot read what `show -json` printed")
     }
 
     async fn plan_as_needed(&mut self) -> Pass {
@@ -118,7 +148,7 @@ impl<'a> Check<'a> {
             self.is_prepared = true;
         }
         let key = &self.worker.key;
-        let run = self.session.plan(!pass.is_normal, key).await?;
+        let run = self.session.plan(!pass.is_normal, None, key).await?;
         (pass.refreshed, pass.warnings) = (run.stream.refreshed, run.stream.diagnostics);
         pass.error = run.failure.map(Into::into);
         pass.state = run.states.map(|states| states.revision).unwrap_or_default();
@@ -136,10 +166,7 @@ impl<'a> Check<'a> {
             return Ok(());
         }
 
-        let json = self.session.show().await?;
-        let prefix = self.session.mirror_prefix();
-        let masking = Masking { key, secrets: &mut self.secrets, mirror_prefix: Some(&prefix) };
-        let plan = block_in_place(|| plan::parse(&json, masking)).context("cannot read what `show -json` printed")?;
+        let plan = self.read_plan().await?;
         self.session.note_types(plan.resources.iter().map(|resource| resource.address.type_name.as_str()));
         if pass.error.is_none() {
             refresh::verify(&self.job.workspace, &plan, &pass.refreshed, self.session.code())?;
@@ -157,15 +184,15 @@ impl<'a> Check<'a> {
         let memories = &self.job.memories;
         let of_interest =
             plan.resources.iter().filter(|resource| observe::is_eventful(resource) || !memories.is_empty());
-        let schemas =
+        self.schemas =
             self.session.schemas(&of_interest.map(|resource| resource.address.type_name.as_str()).collect()).await?;
         let code_digest = self.session.inputs_digest(key);
-        let code = self.session.code();
+        let code = self.session.code_mut();
         Ok(block_in_place(|| {
             if code.has_gaps() {
                 code.add_recorded(plan);
             }
-            let facts = observe::observe(&Evidence { plan, code, schemas: &schemas, knowledge, key, memories });
+            let facts = observe::observe(&Evidence { plan, code, schemas: &self.schemas, knowledge, key, memories });
             let unchecked = refresh::unchecked(plan, &pass.refreshed);
             Observation { planned: pass.is_normal, unchecked, code: code_digest, state: pass.state, ..facts }
         }))

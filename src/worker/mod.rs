@@ -2,6 +2,7 @@
 
 mod check;
 mod failure;
+mod fix;
 mod plan_file;
 mod refresh;
 
@@ -13,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::check::Check;
 use crate::knowledge::Knowledge;
-use crate::model::{Job, MaskKey, Outcome, Workspace};
+use crate::model::{Job, MaskKey, Outcome, PatchedFile};
 use crate::plan::Secrets;
 use crate::terraform::{Cache, Limits, Progress, Session};
 
@@ -31,20 +32,23 @@ pub use plan_file::read_plan_file;
 
 impl Worker {
     pub async fn check(&self, job: &Job, progress: Progress<'_>) -> Outcome {
-        let mut secrets = self.secrets.clone();
-        match self.open(&job.workspace, progress, &mut secrets) {
-            Ok(session) => Check::new(self, job, session, secrets).run().await,
-            Err(error) => failure::Words::new(&secrets, "").outcome(&job.workspace, Some(error), Vec::new()),
+        match self.open(job, &[], progress) {
+            Ok(check) => check.run().await,
+            Err(failed) => *failed,
         }
     }
 
     fn open<'a>(
         &'a self,
-        workspace: &'a Workspace,
+        job: &'a Job,
+        patched: &[PatchedFile],
         progress: Progress<'a>,
-        secrets: &mut Secrets,
-    ) -> anyhow::Result<Session<'a>> {
+    ) -> Result<Check<'a>, Box<Outcome>> {
+        let (workspace, mut secrets) = (&job.workspace, self.secrets.clone());
         let limits = Limits { deadline: Instant::now() + workspace.timeout, cancel: self.cancel.clone() };
-        block_in_place(|| Session::open(workspace, &self.cache, limits, progress, secrets))
+        match block_in_place(|| Session::open(workspace, patched, &self.cache, limits, progress, &mut secrets)) {
+            Ok(session) => Ok(Check::new(self, job, session, secrets)),
+            Err(error) => Err(failure::Words::new(&secrets, "").outcome(workspace, Some(error), Vec::new()).into()),
+        }
     }
 }

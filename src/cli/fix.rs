@@ -1,0 +1,102 @@
+//! `anchorwatch fix`. The patch or command goes to stdout, and all else to stderr.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, ValueEnum};
+use indicatif::MultiProgress;
+use tempfile::NamedTempFile;
+use tokio_util::sync::CancellationToken;
+
+use super::target::Target;
+use super::{print, progress, write_to};
+use crate::model::{FixJob, FixOutcome, Job, MaskKey, PatchedFile, Strategy};
+use crate::plan::Secrets;
+use crate::terraform::Cache;
+use crate::worker::Worker;
+use crate::{host, render};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The root module
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// The resource, as `check` names it
+    address: String,
+    /// adopt the cloud's values, ignore them, or print the command that would revert them
+    #[arg(long, value_name = "adopt|ignore|revert", value_parser = parse_strategy)]
+    strategy: Strategy,
+    /// Apply the patch to the files, if it is verified
+    #[arg(long)]
+    write: bool,
+    #[arg(long, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    target: Target,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+fn parse_strategy(text: &str) -> Result<Strategy, &'static str> {
+    text.parse().map_err(|_| "choose adopt, ignore or revert")
+}
+
+pub async fn run(arguments: Arguments, cancel: CancellationToken) -> Result<ExitCode> {
+    let Arguments { folder, address, strategy, write, format, target } = arguments;
+    ensure!(
+        !write || strategy != Strategy::Revert,
+        "anchorwatch never applies. Leave out --write, and run the command yourself"
+    );
+    let config = target.config()?;
+    let (mut workspace, _) = config.workspaces_in(&[folder])?.into_iter().next().context("there is no workspace")?;
+    target.adjust(&mut workspace)?;
+    let (key, knowledge) = (MaskKey::new(host::random_bytes()), Arc::new(config.knowledge));
+    let worker = Worker { cache: Cache::open()?, key, knowledge, secrets: Secrets::default(), cancel };
+    let line = progress::line(&MultiProgress::new(), &workspace.name);
+    let check = Job { workspace: Arc::new(workspace), previous: None, memories: BTreeMap::new() };
+    let job = FixJob { check, address, strategy, neighbours: Vec::new() };
+    let mut fix =
+        tokio::spawn(async move { worker.fix(&job, &|step| line.set_message(step.to_owned())).await }).await??;
+
+    let is_verified = fix.outcome == FixOutcome::Verified;
+    if write && is_verified {
+        replace_all(&fix.files)?;
+        fix.notes.extend(fix.files.iter().map(|file| format!("Wrote {}.", file.path.display())));
+    } else if write {
+        fix.notes.push("Nothing was written.".into());
+    }
+    match format {
+        Format::Json => print(&(serde_json::to_string_pretty(&fix)? + "\n"))?,
+        Format::Text => {
+            print(&fix.patch.clone().or(fix.command.as_ref().map(|line| format!("{line}\n"))).unwrap_or_default())?;
+            write_to(anstream::stderr(), &render::text::fix(&fix))?;
+        }
+    }
+    Ok(if is_verified { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Replaces no file until all are known to be unchanged and their new text is on disk.
+fn replace_all(files: &[PatchedFile]) -> Result<()> {
+    let stage = |file: &PatchedFile| {
+        ensure!(fs::read(&file.path)? == file.before.as_bytes(), "it changed during the proof. Run the fix again");
+        let (old, mut new) = (fs::metadata(&file.path)?, NamedTempFile::new_in(file.path.with_file_name(""))?);
+        new.write_all(file.after.as_bytes())?;
+        host::copy_access(&old, new.as_file())?;
+        new.as_file().sync_all()?;
+        Ok(new)
+    };
+    let staged = files.iter().map(|file| stage(file).with_context(|| format!("cannot write {}", file.path.display())));
+    for (new, file) in staged.collect::<Result<Vec<_>>>()?.into_iter().zip(files) {
+        new.persist(&file.path)?;
+    }
+    Ok(())
+}

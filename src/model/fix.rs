@@ -1,0 +1,70 @@
+//! A way out of a finding, and how far it is proved.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
+use utoipa::ToSchema;
+
+use super::Finding;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Strategy {
+    /// Make the code say what the cloud says.
+    Adopt,
+    /// Have Terraform overlook the difference.
+    Ignore,
+    /// Make the cloud say what the code says.
+    Revert,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Fix {
+    pub outcome: FixOutcome,
+    pub summary: String,
+    /// For `git apply`, with paths from the top of the repository.
+    pub patch: Option<String>,
+    /// For a person to run in the workspace's folder.
+    pub command: Option<String>,
+    /// Side effects and advice.
+    pub notes: Vec<String>,
+    /// What the plan of the patched code still shows, or newly shows.
+    pub remaining: Vec<Finding>,
+    /// Whole files, which may hold secrets, so they are never stored or shown.
+    #[serde(skip)]
+    pub files: Vec<PatchedFile>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum FixOutcome {
+    /// A second plan shows that it works.
+    Verified,
+    Unverified,
+    /// There is no safe patch or command, only advice.
+    Advice,
+}
+
+#[derive(Clone)]
+pub struct PatchedFile {
+    /// Absolute, with links resolved.
+    pub path: PathBuf,
+    pub before: String,
+    pub after: String,
+}
+
+impl std::fmt::Debug for PatchedFile {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.path.fmt(out)
+    }
+}
+
+impl Fix {
+    pub fn advice(summary: String, notes: Vec<String>) -> Self {
+        let (remaining, files) = (Vec::new(), Vec::new());
+        Self { outcome: FixOutcome::Advice, summary, patch: None, command: None, notes, remaining, files }
+    }
+}

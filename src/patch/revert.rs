@@ -1,0 +1,91 @@
+//! The command that puts the cloud back, and all that it would touch. Nothing here runs it.
+
+use std::collections::BTreeSet;
+
+use super::{Subject, adopt, advice};
+use crate::diagnose::{Fate, list, verb};
+use crate::model::{Action, Fix, FixOutcome, Kind, Setting, Workspace};
+use crate::plan::Plan;
+
+/// `targeted` is the plan of the command with these flags, if anything is planned for the resource.
+pub fn offer(subject: &Subject, workspace: &Workspace, flags: &[String], targeted: Option<&Plan>) -> Fix {
+    let verdict = subject.verdict;
+    if verdict.finding.kind == Kind::Perpetual {
+        let notes = std::iter::once(verdict.finding.summary.clone()).chain(advice::for_cause(subject));
+        return Fix::advice("An apply will not help: the same is planned again after it.".into(), notes.collect());
+    }
+    let is_silent = !verdict.drift.is_empty() && verdict.drift.iter().all(|drift| drift.fate == Fate::Silent);
+    match targeted.filter(|_| !is_silent) {
+        Some(targeted) => with_apply(subject, workspace, flags, targeted),
+        None => Fix::advice("An apply will not help.".into(), for_silent_drift(subject)),
+    }
+}
+
+fn for_silent_drift(subject: &Subject) -> Vec<String> {
+    let silent = subject.verdict.drift.iter().filter(|drift| drift.fate == Fate::Silent).map(|drift| &drift.change);
+    let notes = silent.map(|change| match change.members.first() {
+        Some(member) if member.before.is_empty() => format!(
+            "No code manages {}, so an apply leaves it. Remove it in the cloud. Or adopt it and apply, then delete its code and apply again.",
+            change.path
+        ),
+        _ => format!(
+            "The code does not set {}, so an apply leaves it. Change it back in the cloud, or write its former value in the code and apply.",
+            change.path
+        ),
+    });
+    notes.collect()
+}
+
+fn with_apply(subject: &Subject, workspace: &Workspace, flags: &[String], targeted: &Plan) -> Fix {
+    let Subject { verdict, resource, .. } = subject;
+    let pending = || targeted.resources.iter().filter(|it| it.action.is_pending() && it.action != Action::Read);
+    let others = pending().filter(|other| other.label != resource.label);
+    let mut notes: Vec<String> =
+        others.map(|other| format!("It also {} {}.", verb(other.action), other.label)).collect();
+    let imports = targeted.resources.iter().filter(|other| other.importing);
+    notes.extend(imports.map(|other| format!("It also imports {}.", other.label)));
+    let reverted = adopt::differences(subject);
+    let waiting = verdict.planned.iter().filter(|change| !reverted.contains(change));
+    let waiting: BTreeSet<String> = waiting.map(|change| change.path.to_string()).collect();
+    notes.extend(
+        (!waiting.is_empty()).then(|| format!("It also applies the code's pending change to {}.", list(waiting))),
+    );
+    let reach = if notes.is_empty() { ", and touches nothing else" } else { "" };
+    notes.extend(for_silent_drift(subject));
+    if !verdict.finding.knock_ons.is_empty() {
+        let followers = list(verdict.finding.knock_ons.iter().cloned().collect());
+        notes.push(format!("{followers} will need an apply afterwards."));
+    }
+    notes.extend(
+        advice::for_cause(subject)
+            .into_iter()
+            .filter(|_| matches!(verdict.finding.kind, Kind::Changed | Kind::KnockOn)),
+    );
+    let secret = workspace.variables.iter().filter(|(_, setting)| matches!(setting, Setting::Secret(_)));
+    notes.extend(secret.map(|(name, _)| format!("Set the secret variable {name} first, as TF_VAR_{name}.")));
+
+    let action = pending().find(|it| it.label == resource.label).map(|it| it.action);
+    let is_whole = action.is_some() && verdict.drift.iter().all(|drift| drift.fate != Fate::Silent);
+    let summary = match action {
+        Some(action) => format!("This command {} {}{reach}.", verb(action), resource.label),
+        None => format!("The plan of this command does not touch {}.", resource.label),
+    };
+    Fix {
+        outcome: if is_whole { FixOutcome::Verified } else { FixOutcome::Unverified },
+        command: Some(command(workspace, flags)),
+        ..Fix::advice(summary, notes)
+    }
+}
+
+fn command(workspace: &Workspace, flags: &[String]) -> String {
+    let quoted = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
+    let selection = workspace.terraform_workspace.iter().map(|name| format!("TF_WORKSPACE={}", quoted(name)));
+    let variables = workspace.variables.iter().filter_map(|(name, setting)| match setting {
+        Setting::Plain(value) => {
+            Some(format!("-var={name}={}", value.as_str().map_or_else(|| value.to_string(), Into::into)))
+        }
+        Setting::Secret(_) => None,
+    });
+    let words = [workspace.tool.to_string(), "apply".into()].into_iter().chain(flags.iter().cloned()).chain(variables);
+    selection.chain(words.map(|word| quoted(&word))).collect::<Vec<_>>().join(" ")
+}

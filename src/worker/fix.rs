@@ -1,0 +1,154 @@
+//! A fix: one check to learn the finding, then one for each patch until a patch is proved.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
+
+use super::Worker;
+use super::check::Check;
+use crate::diagnose::{self, Context, Verdict};
+use crate::model::{Fix, FixJob, FixOutcome, Mode, Outcome, PatchedFile, Strategy};
+use crate::patch::{self, Proposal, Refusal, Subject, advice, proof, revert, unified};
+use crate::plan::Plan;
+use crate::terraform::{Progress, relative};
+
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+enum Prepared {
+    Done(Fix),
+    /// Unproved, likeliest first.
+    Patches(Vec<Fix>),
+}
+
+impl Worker {
+    /// An error is masked, and means that the finding could not be examined.
+    pub async fn fix(&self, job: &FixJob, progress: Progress<'_>) -> Result<Fix> {
+        ensure!(
+            job.check.workspace.mode != Mode::RefreshOnly,
+            "a fix needs a normal plan, which this workspace's `mode = \"refresh-only\"` rules out"
+        );
+        let mut check = self.open(&job.check, &[], progress).map_err(|failed| error_of(&failed))?;
+        let (outcome, plan) = check.examine().await;
+        let before = self.verdicts(job, &outcome);
+        let prepared = match plan.filter(|_| outcome.error.is_none()) {
+            Some(plan) => self.prepare(job, &mut check, &plan, &before).await,
+            None => Err(error_of(&outcome)),
+        };
+        check.close(outcome.error.is_none());
+        let patches = match prepared? {
+            Prepared::Done(fix) => return Ok(fix),
+            Prepared::Patches(patches) => patches,
+        };
+        let mut first_try = None;
+        for patch in patches {
+            let fix = self.prove(job, patch, &before, &|step| progress(&format!("proof, {step}"))).await;
+            ensure!(!self.cancel.is_cancelled(), "the fix was interrupted");
+            if fix.outcome == FixOutcome::Verified {
+                return Ok(fix);
+            }
+            first_try.get_or_insert(fix);
+        }
+        first_try.context("there is no patch to prove")
+    }
+
+    fn verdicts(&self, job: &FixJob, outcome: &Outcome) -> Vec<Verdict> {
+        let (workspace, memories) = (&job.check.workspace.name, &job.check.memories);
+        let context =
+            Context { workspace, key: &self.key, knowledge: &self.knowledge, memories, neighbours: &job.neighbours };
+        outcome.facts().map(|facts| diagnose::diagnose(facts, &context).verdicts).unwrap_or_default()
+    }
+
+    async fn prepare(&self, job: &FixJob, check: &mut Check<'_>, plan: &Plan, all: &[Verdict]) -> Result<Prepared> {
+        let resource = plan.resources.iter().find(|resource| resource.label == job.address);
+        let Some((verdict, resource)) = all.iter().find(|it| it.finding.address == job.address).zip(resource) else {
+            let others = diagnose::list(all.iter().map(|verdict| verdict.finding.address.clone()).collect());
+            let hint =
+                if all.is_empty() { "The workspace is clean".into() } else { format!("These have one: {others}") };
+            bail!("{} has no finding. {hint}", job.address);
+        };
+        let shape = check.schemas.get(&resource.provider).and_then(|it| it.get(&resource.address.type_name)).cloned();
+        let targeted = match job.strategy {
+            Strategy::Revert if resource.action.is_pending() => {
+                let planned = check.plan_target(&job.address).await;
+                Some(planned.map_err(|error| error_of(&check.masked(Some(error), Vec::new())))?)
+            }
+            _ => None,
+        };
+        let (code, knowledge) = (check.session.code(), &self.knowledge);
+        let subject = Subject { verdict, resource, shape: shape.as_ref(), plan, code, knowledge };
+        if job.strategy == Strategy::Revert {
+            let workspace = &job.check.workspace;
+            let files = workspace.var_files.iter().map(|file| relative(check.session.origin(), file));
+            let flags = files.map(|file| format!("-var-file={}", file.display()));
+            let flags: Vec<String> = flags.chain([format!("-target={}", job.address)]).collect();
+            return Ok(Prepared::Done(revert::offer(&subject, workspace, &flags, targeted.as_ref())));
+        }
+
+        let (advice, mut patches) = (advice::for_cause(&subject), Vec::new());
+        let refusal = match patch::propose(&subject, job.strategy) {
+            Err(refusal) => Some(refusal),
+            Ok(proposals) => {
+                let mut refusal = None;
+                for proposal in proposals {
+                    match unproved(check, proposal).await {
+                        Ok(fix) => patches.push(Fix { notes: [fix.notes, advice.clone()].concat(), ..fix }),
+                        Err(reason) => refusal = refusal.or(Some(reason)),
+                    }
+                }
+                refusal.filter(|_| patches.is_empty())
+            }
+        };
+        Ok(refusal.map_or(Prepared::Patches(patches), |Refusal(reason)| Prepared::Done(Fix::advice(reason, advice))))
+    }
+
+    async fn prove(&self, job: &FixJob, patch: Fix, before: &[Verdict], progress: Progress<'_>) -> Fix {
+        let after = match self.open(&job.check, &patch.files, progress) {
+            Ok(check) => check.run().await,
+            Err(failed) => *failed,
+        };
+        if after.error.is_some() || after.facts().is_none() {
+            return Fix { summary: format!("The patched code does not plan: {}", error_of(&after)), ..patch };
+        }
+        let remaining = proof::remaining(&job.address, before, self.verdicts(job, &after));
+        let (outcome, summary) = match diagnose::list(remaining.iter().map(|it| it.address.clone()).collect()) {
+            _ if remaining.is_empty() => {
+                (FixOutcome::Verified, format!("no finding on {}, and no new one", job.address))
+            }
+            addresses => (FixOutcome::Unverified, format!("a finding on {addresses}")),
+        };
+        Fix { outcome, summary: format!("A plan of the patched code has {summary}."), remaining, ..patch }
+    }
+}
+
+fn error_of(outcome: &Outcome) -> anyhow::Error {
+    anyhow!(outcome.error.clone().unwrap_or_else(|| "the check saw nothing".into()))
+}
+
+async fn unproved(check: &Check<'_>, Proposal { files: texts, mut notes }: Proposal) -> Result<Fix, Refusal> {
+    let (session, mut files) = (&check.session, Vec::new());
+    for (place, mut after) in texts {
+        let source = &session.code().files[place];
+        // One edit can shift the alignment of the lines around it.
+        if session.formatted(&source.text).await.is_ok_and(|formatted| formatted == source.text) {
+            after = session.formatted(&after).await.unwrap_or(after);
+        }
+        let path = fs::canonicalize(session.origin().join(&source.path)).unwrap_or_default();
+        let before = fs::read_to_string(&path).unwrap_or_default();
+        let mark = before.strip_suffix(&source.text).filter(|start| ["", BYTE_ORDER_MARK].contains(start));
+        let mark = mark.ok_or_else(|| {
+            Refusal(format!("{} is not in UTF-8, or has just changed. Save it as UTF-8 and try again.", source.path))
+        })?;
+        files.push(PatchedFile { after: format!("{mark}{after}"), path, before });
+    }
+    let origin = session.origin();
+    let holds_all = |folder: &&Path| files.iter().all(|file| file.path.starts_with(folder));
+    let mut folders = origin.ancestors().filter(holds_all);
+    let top = folders.clone().find(|folder| folder.join(".git").exists()).or_else(|| folders.next()).unwrap_or(origin);
+    if top != origin && !top.join(".git").exists() {
+        notes.push(format!("The patch's paths start at {}.", relative(origin, top).display()));
+    }
+    let diff = unified::diff(&files, top, &check.secrets.scrubber())?;
+    notes.extend(diff.note);
+    Ok(Fix { outcome: FixOutcome::Unverified, patch: Some(diff.text), files, ..Fix::advice(String::new(), notes) })
+}
