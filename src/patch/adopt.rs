@@ -47,8 +47,12 @@ pub fn drafts(subject: &Subject) -> Result<Vec<Draft>, Refusal> {
     let styles: Vec<_> = styles.into_iter().flatten().collect();
     let longest = styles.iter().flatten().map(Vec::len).max().unwrap_or(1);
     let draft = |nearness: usize, all: &Vec<Vec<Vec<Edit>>>| {
-        let edits = all.iter().flat_map(|ways| &ways[nearness.min(ways.len() - 1)]);
-        Draft { edits: edits.chain(&new_resources.edits).cloned().collect(), notes: new_resources.notes.clone() }
+        let mut edits = new_resources.edits.clone();
+        for way in all.iter().map(|ways| &ways[nearness.min(ways.len() - 1)]) {
+            // Several differences can call for the same edit.
+            edits.extend(way.iter().filter(|edit| !edits.contains(edit)).cloned().collect::<Vec<_>>());
+        }
+        Draft { edits, notes: new_resources.notes.clone() }
     };
     Ok((0..longest).flat_map(|nearness| styles.iter().map(move |all| draft(nearness, all))).collect())
 }

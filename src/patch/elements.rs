@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices};
+
 use super::Refusal;
 use super::edit::{self, Edit, Holder};
 use super::trail::Spot;
@@ -49,6 +51,39 @@ impl<'a> Walk<'a> {
             Ok(vec![self.insert(self.holder(list.expression)?, &elements, text, depth)])
         };
         lists.iter().rev().map(add).collect()
+    }
+
+    /// An ordered list of plain values is rewritten in one go, since its edits depend on each other.
+    pub fn sequence(self, source: &Spot<'a>, depth: usize) -> Option<Way> {
+        let is_ordered = matches!(self.steps().get(depth), None | Some(Step::Index(_)));
+        let (Syntax::List(items), Value::List(cloud), true) =
+            (&source.expression.syntax, self.cloud_at(depth), is_ordered)
+        else {
+            return None;
+        };
+        let old: Vec<String> =
+            items.iter().map(|it| self.tracker.value(it, &source.scope).scalar_text()).collect::<Option<_>>()?;
+        let new: Vec<String> = cloud.iter().map(Value::scalar_text).collect::<Option<_>>()?;
+        let style = self.style(source.expression.span);
+        let edits = |holder: Holder| {
+            let (mut edits, mut after) = (Vec::new(), None);
+            for (tag, old, new) in capture_diff_slices(Algorithm::Myers, &old, &new).iter().map(DiffOp::as_tag_tuple) {
+                after = old.clone().last().or(after);
+                if tag == DiffTag::Equal {
+                    continue;
+                }
+                for (item, value) in old.clone().zip(&cloud[new.clone()]) {
+                    edits.extend(self.replace(&items[item], value)?);
+                }
+                edits.extend(old.clone().skip(new.len()).map(|item| Edit::Remove { holder: holder.clone(), item }));
+                for value in cloud[new].iter().skip(old.len()) {
+                    edits.push(Edit::Add { holder: holder.clone(), after, text: style.value(value)? });
+                }
+            }
+            Ok(edits)
+        };
+        // An item that is written elsewhere is followed there instead.
+        Some(self.holder(source.expression).and_then(edits)).filter(Result::is_ok)
     }
 
     fn lone_item(self, source: &Spot<'a>, member: &Member, depth: usize) -> Vec<Way> {

@@ -7,6 +7,13 @@ use crate::diagnose::{Fate, list, verb};
 use crate::model::{Action, Fix, FixOutcome, Kind, Setting, Workspace};
 use crate::plan::Plan;
 
+/// Terraform refuses a targeted plan that leaves out either end of a pending move.
+pub fn target_flags(address: &str, plan: &Plan) -> Vec<String> {
+    let moves = plan.resources.iter().filter_map(|it| Some([it.previous_address.as_deref()?, &it.label]));
+    let others = moves.flatten().filter(|other| *other != address);
+    std::iter::once(address).chain(others).map(|address| format!("-target={address}")).collect()
+}
+
 /// `targeted` is the plan of the command with these flags, if anything is planned for the resource.
 pub fn offer(subject: &Subject, workspace: &Workspace, flags: &[String], targeted: Option<&Plan>) -> Fix {
     let verdict = subject.verdict;
@@ -44,6 +51,8 @@ fn with_apply(subject: &Subject, workspace: &Workspace, flags: &[String], target
         others.map(|other| format!("It also {} {}.", verb(other.action), other.label)).collect();
     let imports = targeted.resources.iter().filter(|other| other.importing);
     notes.extend(imports.map(|other| format!("It also imports {}.", other.label)));
+    let moves = targeted.resources.iter().filter_map(|it| Some((it.previous_address.as_ref()?, &it.label)));
+    notes.extend(moves.map(|(from, to)| format!("It also moves {from} to {to} in the state.")));
     let reverted = adopt::differences(subject);
     let waiting = verdict.planned.iter().filter(|change| !reverted.contains(change));
     let waiting: BTreeSet<String> = waiting.map(|change| change.path.to_string()).collect();

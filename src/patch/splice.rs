@@ -21,8 +21,7 @@ pub fn apply(code: &Code, edits: &[Edit]) -> Option<BTreeMap<usize, String>> {
             Edit::Add { holder, .. } | Edit::Remove { holder, .. } => holder.span.file,
             Edit::Append(file, _) => *file,
         };
-        let of_file = by_file.entry(file).or_default();
-        of_file.extend((!of_file.contains(&edit)).then_some(edit));
+        by_file.entry(file).or_default().push(edit);
     }
     let mut files = BTreeMap::new();
     for (file, edits) in by_file {

@@ -124,8 +124,16 @@ impl<'a> Walk<'a> {
         for (place, spot) in trail.spots.iter().enumerate().rev() {
             // For an argument of `merge`, that call is the better place.
             let is_merged = place > 0 && trail.spots[place - 1].expression.arguments_of("merge").is_some();
-            let at = depth_of(spot).filter(|_| !is_merged && !self.style(spot.expression.span).is_json);
-            ways.extend(at.and_then(|at| self.overrule(spot, at, is_written_plainly)));
+            let Some(at) = depth_of(spot).filter(|_| !is_merged && !self.style(spot.expression.span).is_json) else {
+                continue;
+            };
+            ways.extend(self.overrule(spot, at, is_written_plainly));
+            // A module's own map may be shared or out of reach, but it often merges one that its caller gives.
+            let is_new_in_module = self.change.after == Value::Null && !spot.scope.modules.is_empty();
+            let parts = spot.expression.arguments_of("merge").filter(|_| is_new_in_module && !spot.keys.is_empty());
+            for part in parts.into_iter().flatten().rev().filter(|part| matches!(part.syntax, Syntax::Access(..))) {
+                ways.extend(self.value(part, &spot.scope, at));
+            }
         }
         ways
     }
@@ -138,6 +146,9 @@ impl<'a> Walk<'a> {
         }
         let Some(source) = trail.spots.last() else { return Vec::new() };
         let (expression, left) = (source.expression, source.keys.len());
+        if let Some(way) = self.sequence(source, end).filter(|_| left == 0) {
+            return vec![way];
+        }
         let computed = || Err(Refusal::computed(subject, expression));
         match (&trail.is_missing, source.keys.front()) {
             (Err(refusal), _) => vec![Err(refusal.clone())],

@@ -153,12 +153,12 @@ impl<'a> Session<'a> {
         self.run.path().join("plan")
     }
 
-    pub async fn plan(&mut self, refresh_only: bool, target: Option<&str>, key: &MaskKey) -> Result<PlanRun> {
+    pub async fn plan(&mut self, refresh_only: bool, flags: &[String], key: &MaskKey) -> Result<PlanRun> {
         *if refresh_only { &mut self.effort.refresh_only_plans } else { &mut self.effort.normal_plans } += 1;
         let _ = fs::remove_file(self.plan_file());
         let mut command = self.relayed(&["plan", "-json", "-input=false", &format!("-lock={}", self.workspace.lock)]);
         command.args(refresh_only.then_some("-refresh-only")).args(&self.inputs.variable_flags);
-        command.args(target.map(|address| format!("-target={address}")));
+        command.args(flags);
         command.arg(format!("-out={}", self.plan_file().display()));
 
         (self.progress)("plan");

@@ -94,9 +94,9 @@ impl<'a> Check<'a> {
         failure::Words::new(&self.secrets, &self.session.mirror_prefix()).outcome(&self.job.workspace, error, warnings)
     }
 
-    /// What an apply of one resource would do.
-    pub async fn plan_target(&mut self, address: &str) -> Result<Plan> {
-        match self.session.plan(false, Some(address), &self.worker.key).await?.failure {
+    /// What an apply with these `-target` flags would do.
+    pub async fn plan_targets(&mut self, flags: &[String]) -> Result<Plan> {
+        match self.session.plan(false, flags, &self.worker.key).await?.failure {
             Some(failure) => Err(failure.into()),
             None => self.read_plan().await,
         }
@@ -148,7 +148,7 @@ impl<'a> Check<'a> {
             self.is_prepared = true;
         }
         let key = &self.worker.key;
-        let run = self.session.plan(!pass.is_normal, None, key).await?;
+        let run = self.session.plan(!pass.is_normal, &[], key).await?;
         (pass.refreshed, pass.warnings) = (run.stream.refreshed, run.stream.diagnostics);
         pass.error = run.failure.map(Into::into);
         pass.state = run.states.map(|states| states.revision).unwrap_or_default();

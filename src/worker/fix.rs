@@ -68,9 +68,10 @@ impl Worker {
             bail!("{} has no finding. {hint}", job.address);
         };
         let shape = check.schemas.get(&resource.provider).and_then(|it| it.get(&resource.address.type_name)).cloned();
+        let targets = revert::target_flags(&job.address, plan);
         let targeted = match job.strategy {
             Strategy::Revert if resource.action.is_pending() => {
-                let planned = check.plan_target(&job.address).await;
+                let planned = check.plan_targets(&targets).await;
                 Some(planned.map_err(|error| error_of(&check.masked(Some(error), Vec::new())))?)
             }
             _ => None,
@@ -81,7 +82,7 @@ impl Worker {
             let workspace = &job.check.workspace;
             let files = workspace.var_files.iter().map(|file| relative(check.session.origin(), file));
             let flags = files.map(|file| format!("-var-file={}", file.display()));
-            let flags: Vec<String> = flags.chain([format!("-target={}", job.address)]).collect();
+            let flags: Vec<String> = flags.chain(targets).collect();
             return Ok(Prepared::Done(revert::offer(&subject, workspace, &flags, targeted.as_ref())));
         }
 

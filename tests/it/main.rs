@@ -4,6 +4,7 @@ mod alerts;
 mod api;
 mod command_line;
 mod faults;
+mod fixes;
 mod history;
 mod journey;
 mod layers;

@@ -1,7 +1,9 @@
 use proptest::prelude::*;
+use proptest::strategy::Strategy;
 
 use super::*;
 use crate::hcl::{Reader, Scope};
+use crate::model::Strategy::{Adopt, Ignore};
 use crate::testing::seeded;
 
 /// The ways in which people lay out a collection: what opens it, parts its items, and closes it.
@@ -61,13 +63,13 @@ proptest! {
         let ended = |text: &str| if is_crlf { text.replace('\n', "\r\n") } else { text.to_owned() };
         let before = ended(&source(&code, LAYOUTS[layout]));
         let setup = Setup::new(&before, code.clone(), cloud.clone());
-        for strategy in [Strategy::Adopt, Strategy::Ignore] {
+        for strategy in [Adopt, Ignore] {
             for after in setup.proposals(strategy).into_iter().flat_map(Result::unwrap) {
                 prop_assert!(hcl::parses(&after) && after.contains(KEPT_ENTRY), "{after}");
                 prop_assert!(after.starts_with(&ended(HEAD)) && after.ends_with(&ended(TAIL)), "{after}");
                 prop_assert_eq!(&after, &ended(&after.replace("\r\n", "\n")));
                 prop_assert_eq!(after.matches("# above").count(), before.matches("# above").count(), "{}", after);
-                if strategy == Strategy::Ignore {
+                if strategy == Ignore {
                     prop_assert!(after.starts_with(before.strip_suffix(&ended(TAIL)).unwrap()), "{after}");
                     continue;
                 }
