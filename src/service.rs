@@ -15,6 +15,7 @@ use crate::config::Config;
 use crate::ingest::Ingest;
 use crate::metrics::Metrics;
 use crate::outbox::Outbox;
+use crate::pull_requests::PullRequests;
 use crate::scheduler::Scheduler;
 use crate::store::Store;
 use crate::terraform::Cache;
@@ -54,9 +55,17 @@ pub async fn run(mut config: Config, data_dir: &Path, cancel: CancellationToken)
     }
     parts.spawn(Arc::new(scheduler).run());
     tracing::info!(workspaces, data_dir = %data_dir.display(), "listening on http://{}", listener.local_addr()?);
+    let pull_requests = PullRequests::new(store.clone(), secrets.forges, cancel.clone());
     parts.spawn(serve(
         listener,
-        App { store: store.clone(), ingest, metrics, token: secrets.api_token, stopping: cancel.clone() },
+        App {
+            store: store.clone(),
+            ingest,
+            metrics,
+            pull_requests,
+            token: secrets.api_token,
+            stopping: cancel.clone(),
+        },
     ));
 
     let mut result = Ok(());

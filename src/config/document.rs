@@ -8,7 +8,9 @@ use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 
+use super::file::Reference;
 use crate::host;
+use crate::model::Secret;
 use crate::plan::Secrets;
 
 pub struct Document {
@@ -34,6 +36,10 @@ impl Document {
     pub fn error(&self, span: Range<usize>, message: impl Display) -> anyhow::Error {
         let line = self.text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1;
         anyhow!("{}:{line}: {message:#}", self.path.display())
+    }
+
+    pub fn secret(&self, reference: &Spanned<Reference>) -> Result<Secret> {
+        self.check(reference, |Reference::To(source)| host::read_secret(&source.clone().starting_at(&self.folder)))
     }
 
     /// Converts a value, and blames its line if that fails.

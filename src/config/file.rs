@@ -22,6 +22,7 @@ pub struct File {
     pub ignore: Vec<Spanned<Ignore>>,
     pub workspace: Vec<Workspace>,
     pub channel: Vec<Channel>,
+    pub forge: Vec<super::forge::Written>,
 }
 
 #[derive(Deserialize)]

@@ -2,6 +2,7 @@
 
 mod document;
 mod file;
+mod forge;
 mod secrets;
 mod workspace;
 
@@ -97,7 +98,7 @@ impl Config {
             config.workspaces.push(workspace::read(&document, written, &config.time_zone, config.relay)?);
         }
 
-        let secrets = secrets::Written { api_token: file.api_token, channels: file.channel };
+        let secrets = secrets::Written { api_token: file.api_token, channels: file.channel, forges: file.forge };
         let sources =
             config.workspaces.iter().flat_map(|(workspace, _)| workspace.secret_sources()).chain(secrets.sources());
         config.secret_env = Arc::new(sources.filter_map(SecretSource::env_name).cloned().collect());

@@ -10,7 +10,7 @@ use super::document::Document;
 use super::file::{self, Reference, Url};
 use super::workspace::check_name;
 use crate::host;
-use crate::model::{Channel, ChannelKind, Secret, SecretSource};
+use crate::model::{Channel, ChannelKind, Forge, Secret, SecretSource};
 use crate::plan::Secrets;
 
 const MIN_TOKEN_BYTES: usize = 16;
@@ -19,11 +19,13 @@ const MIN_TOKEN_BYTES: usize = 16;
 pub struct ServiceSecrets {
     pub api_token: Option<Secret>,
     pub channels: Vec<Channel>,
+    pub forges: Vec<Forge>,
 }
 
 pub struct Written {
     pub api_token: Option<Spanned<Reference>>,
     pub channels: Vec<file::Channel>,
+    pub forges: Vec<super::forge::Written>,
 }
 
 impl Written {
@@ -33,7 +35,11 @@ impl Written {
             Url::Kept(source) => Some(source),
             Url::Written(_) => None,
         });
-        references.map(Spanned::get_ref).map(|Reference::To(source)| source).chain(urls)
+        references
+            .chain(self.forges.iter().map(|forge| &forge.token))
+            .map(Spanned::get_ref)
+            .map(|Reference::To(source)| source)
+            .chain(urls)
     }
 
     pub fn read(&self, document: &Document) -> Result<ServiceSecrets> {
@@ -78,7 +84,8 @@ impl Written {
             let secret = channel.secret.as_ref().map(|reference| document.check(reference, signing_key)).transpose()?;
             channels.push(Channel { name, kind: channel.kind, url, secret });
         }
-        Ok(ServiceSecrets { api_token, channels })
+        let forges = self.forges.iter().map(|forge| forge.read(document)).collect::<Result<_>>()?;
+        Ok(ServiceSecrets { api_token, channels, forges })
     }
 }
 
@@ -95,7 +102,11 @@ impl ServiceSecrets {
     pub fn to_mask(&self) -> Secrets {
         let mut secrets = Secrets::default();
         let of_channels = self.channels.iter().flat_map(|channel| channel.secret.iter().chain([&channel.url]));
-        self.api_token.iter().chain(of_channels).for_each(|secret| secrets.add(secret.expose_secret()));
+        self.api_token
+            .iter()
+            .chain(of_channels)
+            .chain(self.forges.iter().map(|forge| &forge.token))
+            .for_each(|secret| secrets.add(secret.expose_secret()));
         secrets
     }
 }

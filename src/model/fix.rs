@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 use utoipa::ToSchema;
 
-use super::Finding;
+use super::{CheckStatus, Finding, Revision};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -32,6 +33,8 @@ pub struct Fix {
     pub notes: Vec<String>,
     /// What the plan of the patched code still shows, or newly shows.
     pub remaining: Vec<Finding>,
+    /// The commit that was planned, if the code was one.
+    pub revision: Option<Revision>,
     /// Whole files, which may hold secrets, so they are never stored or shown.
     #[serde(skip)]
     pub files: Vec<PatchedFile>,
@@ -46,6 +49,30 @@ pub enum FixOutcome {
     Unverified,
     /// There is no safe patch or command, only advice.
     Advice,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct FixRecord {
+    pub id: i64,
+    pub finding_id: i64,
+    pub episode: u32,
+    pub strategy: Strategy,
+    pub status: CheckStatus,
+    #[schema(value_type = String, format = DateTime)]
+    pub queued_at: Timestamp,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub finished_at: Option<Timestamp>,
+    /// Why the finding could not be examined.
+    pub error: Option<String>,
+    pub result: Option<Fix>,
+    pub pull_request_url: Option<String>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct PullRequest {
+    /// The fix whose patch it holds.
+    pub fix_id: i64,
+    pub url: String,
 }
 
 #[derive(Clone)]
@@ -65,6 +92,15 @@ impl std::fmt::Debug for PatchedFile {
 impl Fix {
     pub fn advice(summary: String, notes: Vec<String>) -> Self {
         let (remaining, files) = (Vec::new(), Vec::new());
-        Self { outcome: FixOutcome::Advice, summary, patch: None, command: None, notes, remaining, files }
+        Self {
+            outcome: FixOutcome::Advice,
+            summary,
+            patch: None,
+            command: None,
+            notes,
+            remaining,
+            revision: None,
+            files,
+        }
     }
 }

@@ -6,6 +6,7 @@ mod channel;
 mod digest;
 mod finding;
 mod fix;
+mod forge;
 mod history;
 mod job;
 mod observation;
@@ -22,7 +23,8 @@ pub use change::{Change, Member, Path, Step};
 pub use channel::{Channel, ChannelKind};
 pub use digest::{Digest, MaskKey};
 pub use finding::{Cause, Finding, Kind, Link, Location, Noise, NoiseReason, OnApply, Severity, ShownChange};
-pub use fix::{Fix, FixOutcome, PatchedFile, Strategy};
+pub use fix::{Fix, FixOutcome, FixRecord, PatchedFile, PullRequest, Strategy};
+pub use forge::{Forge, ForgeKind, Proposal, Revision, without_credentials};
 pub use history::{Event, FindingState, Followed, News, Resolution, TrackedFinding, Trail, Transition};
 pub use job::{Effort, Fingerprint, FixJob, Job, Outcome, Seen};
 pub use observation::{

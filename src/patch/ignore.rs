@@ -7,12 +7,16 @@ use super::literal::{self, Style};
 use super::{Draft, Refusal, Subject, adopt};
 use crate::diagnose::{Copies, list};
 use crate::hcl::syntax::Syntax;
-use crate::model::{Change, Form, Path, Step, Value};
+use crate::hcl::{Reader, Scope};
+use crate::model::{Change, Form, InstanceKey, Path, Step, Value};
 
 /// The narrowest paths first. Some providers honour only a whole attribute.
 pub fn drafts(subject: &Subject) -> Result<Vec<Draft>, Refusal> {
     let copies = Copies::new(subject.knowledge, &subject.resource.address.type_name);
-    let narrow: Vec<Path> = adopt::differences(subject).iter().map(narrowest).collect();
+    let narrow: Vec<Path> = adopt::differences(subject)
+        .iter()
+        .flat_map(|change| unsettled_keys(subject, change).unwrap_or_else(|| vec![narrowest(change)]))
+        .collect();
     let original = |path: &Path| copies.original(path).map_or_else(|| path.clone(), |(_, original)| original);
     let originals: Vec<Path> = narrow.iter().map(original).collect();
     let whole: Vec<Path> = originals.iter().map(|path| Path(path.0[..1].to_vec())).collect();
@@ -26,6 +30,21 @@ fn narrowest(change: &Change) -> Path {
     let end = comes_or_goes.map(|member| member.depth).into_iter().chain(change.document_depth).min();
     let steps = change.path.0.iter().take(end.unwrap_or(usize::MAX));
     Path(steps.take_while(|step| !matches!(step, Step::Member(_))).cloned().collect())
+}
+
+/// Some providers plan a whole map as unknown when one of its values is. The code tells which.
+fn unsettled_keys(subject: &Subject, change: &Change) -> Option<Vec<Path>> {
+    let ([name], Value::Unknown) = (&change.path.0[..], &change.after) else { return None };
+    let written = subject.block().ok()?.value(&name.text())?;
+    let (reader, scope) =
+        (Reader::new(subject.code, &subject.plan.variables), Scope::of(subject.code, &subject.resource.address));
+    let is_settled = |key: &String, cloud: &Value| {
+        let value = reader.value_of(reader.resolve(written, &scope, [InstanceKey::Name(key.clone())].into()));
+        value.is_some_and(|value| value.scalar_text() == cloud.scalar_text())
+    };
+    let unsettled = change.before.entries().filter(|(key, cloud)| !is_settled(key, cloud));
+    Some(unsettled.map(|(key, _)| Path(vec![name.clone(), Step::Key(key.clone())])).collect::<Vec<_>>())
+        .filter(|all| !all.is_empty())
 }
 
 fn draft(subject: &Subject, paths: &[Path]) -> Result<Draft, Refusal> {

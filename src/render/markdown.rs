@@ -1,13 +1,36 @@
 //! The report for a pull request comment or a job summary.
 
-use super::{count, headline, on_apply, one_line, path, sides, value};
-use crate::model::{Finding, Report, WorkspaceReport};
+use super::{count, headline, on_apply, one_line, path, shorten, sides, value};
+use crate::model::{Address, Finding, Fix, Report, Strategy, TrackedFinding, WorkspaceReport};
 
+/// GitLab takes 255 and GitHub 65,536.
+const MAX_TITLE_CHARACTERS: usize = 200;
+const MAX_DESCRIPTION_CHARACTERS: usize = 60_000;
 const MAX_CHANGES: usize = 30;
 const MAX_VALUE_CHARACTERS: usize = 300;
 
 pub fn render(report: &Report) -> String {
     report.workspaces.iter().flat_map(section).collect::<Vec<_>>().join("\n\n") + "\n"
+}
+
+/// The title and the description of a pull request.
+pub fn proposal(tracked: &TrackedFinding, strategy: Strategy, fix: &Fix) -> (String, String) {
+    // Forges act on words in a title and a commit message, and an instance key can hold any.
+    let block = Address::parse(&tracked.finding.address).map(|address| address.block_name()).unwrap_or_default();
+    let verb = if strategy == Strategy::Ignore { "Ignore" } else { "Adopt" };
+    let mut parts = vec![
+        format!("anchorwatch found this in the workspace {}.", code(&tracked.workspace)),
+        "## Proof".into(),
+        text(&fix.summary),
+    ];
+    parts.extend(fix.revision.iter().map(|revision| format!("It planned commit {} with this patch.", revision.commit)));
+    parts.extend(fix.notes.iter().map(|note| format!("- {}", text(note))));
+    parts.push("## Finding".into());
+    parts.extend(finding(&tracked.finding));
+    (
+        shorten(&format!("{verb} the drift of {block}"), MAX_TITLE_CHARACTERS),
+        shorten(&parts.join("\n\n"), MAX_DESCRIPTION_CHARACTERS),
+    )
 }
 
 fn section(workspace: &WorkspaceReport) -> Vec<String> {

@@ -1,6 +1,7 @@
 //! Queues the workspaces that are due, and runs the queue. Due times and the queue are in the store, so a restart
 //! loses neither.
 
+mod fix;
 mod run;
 mod timetable;
 
@@ -16,7 +17,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::ingest::Ingest;
 use crate::metrics::Metrics;
-use crate::model::{CheckStatus, Schedule, Trigger, Workspace};
+use crate::model::{Schedule, Trigger, Workspace};
 use crate::store::{Store, Timetable};
 use crate::worker::Worker;
 
@@ -53,6 +54,7 @@ impl Scheduler {
             transaction.watch(name, &timetable).await?;
         }
         transaction.requeue_checks(true, now).await?;
+        transaction.fail_running_fixes(now).await?;
         transaction.commit().await?;
         let by_name = |(workspace, schedule): (Workspace, _)| (workspace.name.clone(), (Arc::new(workspace), schedule));
         Ok(Self {
@@ -104,10 +106,15 @@ impl Scheduler {
 
     async fn start_queued(self: &Arc<Self>) -> Result<()> {
         while let Ok(slot) = self.slots.clone().try_acquire_owned()
-            && self.store.count_checks(CheckStatus::Queued).await? > 0
+            && self.store.has_queued_work().await?
         {
             let for_failing = self.slots_for_failing.clone().try_acquire_owned().ok();
             let mut transaction = self.store.begin().await?;
+            if let Some(fix) = transaction.claim_fix().await? {
+                transaction.commit().await?;
+                self.tasks.spawn(self.clone().run_fix(fix, (slot, None)));
+                continue;
+            }
             let Some(check) = transaction.claim_check(for_failing.is_some(), Timestamp::now()).await? else { break };
             transaction.commit().await?;
             let slot = (slot, for_failing.filter(|_| check.is_failing));

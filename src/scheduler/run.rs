@@ -22,8 +22,13 @@ impl Scheduler {
         let ended = tokio::spawn(self.clone().check_and_record(check.clone(), slot)).await;
         let Err(error) = ended.context("anchorwatch has a bug. Please report it").flatten() else { return };
         let outcome = Outcome::failed(format!("the check could not be completed: {error:#}"));
-        while let Err(error) = self.record(&check, &outcome).await {
-            tracing::error!(workspace = check.workspace, error = format!("{error:#}"), "cannot record a check");
+        self.until_stored(&check.workspace, || self.record(&check, &outcome)).await;
+    }
+
+    /// The workspace stays busy until its job's end is stored.
+    pub(super) async fn until_stored<F: Future<Output = Result<()>>>(&self, workspace: &str, store: impl Fn() -> F) {
+        while let Err(error) = store().await {
+            tracing::error!(workspace, error = format!("{error:#}"), "cannot record a result");
             if self.worker.cancel.run_until_cancelled(tokio::time::sleep(PAUSE_FOR_THE_STORE)).await.is_none() {
                 return;
             }

@@ -101,7 +101,7 @@ impl Transaction {
             "SELECT c.id, c.workspace_id, c.attempts, w.name, w.is_failing
              FROM checks c JOIN workspaces w ON w.id = c.workspace_id
              WHERE c.status = 'queued' AND (? OR NOT w.is_failing)
-               AND c.workspace_id NOT IN (SELECT workspace_id FROM checks WHERE status = 'running')
+               AND c.workspace_id NOT IN busy_workspaces
              ORDER BY c.trigger = 'schedule', c.id LIMIT 1",
         );
         let Some(row) = next.bind(may_be_failing).fetch_optional(&mut *self.0).await? else { return Ok(None) };

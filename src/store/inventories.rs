@@ -45,6 +45,12 @@ impl Transaction {
         Ok(())
     }
 
+    pub async fn keys(&mut self, workspace_id: i64, role: KeyRole) -> Result<BTreeSet<Digest>> {
+        let query =
+            sqlx::query("SELECT json_group_array(digest) AS keys FROM object_keys WHERE workspace_id = ? AND role = ?");
+        query.bind(workspace_id).bind(role.to_string()).fetch_one(&mut *self.0).await?.json("keys")
+    }
+
     pub async fn neighbours(&mut self, workspace_id: i64, keys: &BTreeSet<Digest>) -> Result<Vec<Neighbour>> {
         let query = sqlx::query(
             "SELECT w.name, i.body FROM inventories i JOIN workspaces w ON w.id = i.workspace_id

@@ -4,6 +4,7 @@
 mod checks;
 mod deliveries;
 mod findings;
+mod fixes;
 mod folder;
 mod inventories;
 mod rows;
@@ -22,6 +23,7 @@ use sqlx::{ConnectOptions, Sqlite, SqlitePool};
 pub use self::checks::{CheckFilter, Claimed, Ending};
 pub use self::deliveries::{Delivery, DeliveryEnd};
 pub use self::findings::FindingFilter;
+pub use self::fixes::ClaimedFix;
 use self::folder::Folder;
 pub use self::inventories::KeyRole;
 pub use self::rows::Window;

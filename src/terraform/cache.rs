@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use crate::host;
+use crate::host::{self, private_temp_dir};
 
 const UNUSED_FOR: Duration = Duration::from_secs(14 * 24 * 60 * 60);
 
@@ -103,9 +103,4 @@ impl RunFolder {
     pub fn path(&self) -> &Path {
         self.folder.path()
     }
-}
-
-pub fn private_temp_dir(parent: &Path) -> io::Result<TempDir> {
-    let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-    tempfile::Builder::new().prefix("aw-").rand_bytes(10).permissions(private).tempdir_in(parent)
 }

@@ -9,11 +9,11 @@ use anyhow::{Context, Result};
 use tokio::process::Command;
 
 use super::environment::Environment;
-use super::process::{Exit, Group};
 use super::providers::LOCK_FILE;
 use crate::host;
 use crate::model::{Diagnostic, Tool, Workspace};
 use crate::plan::stream::errors_in_text;
+use crate::process::{Exit, Group};
 
 pub struct Engine {
     pub tool: Tool,

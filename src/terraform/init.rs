@@ -8,11 +8,11 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::cache::{Cache, private_temp_dir};
+use super::cache::Cache;
 use super::engine::{Engine, ToolFailed};
 use super::inputs::Inputs;
 use super::providers::{self, LOCK_FILE, Provider};
-use crate::host;
+use crate::host::{self, private_temp_dir};
 
 /// What an `init` left in the mirror.
 #[derive(Clone, Serialize, Deserialize)]

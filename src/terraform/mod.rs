@@ -7,7 +7,7 @@ mod environment;
 mod init;
 mod inputs;
 mod mirror;
-mod process;
+
 mod providers;
 mod relay;
 mod saved_init;
@@ -19,5 +19,5 @@ pub mod source;
 pub use cache::Cache;
 pub use engine::{ToolFailed, detect_tool};
 pub use mirror::relative;
-pub use process::{Limits, Stopped};
+
 pub use session::{Progress, Session};

@@ -11,10 +11,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::cache::{Cache, Shelf, private_temp_dir};
+use super::cache::{Cache, Shelf};
 use super::environment::Environment;
 use crate::hcl::lock::{self, Locked};
-use crate::host;
+use crate::host::{self, private_temp_dir};
 
 pub const LOCK_FILE: &str = ".terraform.lock.hcl";
 const RECORD: &str = "package.json";

@@ -13,7 +13,6 @@ use super::engine::{Engine, ToolFailed, find_binary};
 use super::environment::Environment;
 use super::init::{self, Initialised};
 use super::inputs::Inputs;
-use super::process::{Group, Limits, Stopped};
 use super::relay::{Relay, Trouble};
 use super::saved_init::SavedInit;
 use super::saved_plan::{self, States};
@@ -22,6 +21,7 @@ use crate::hcl::Code;
 use crate::model::{Digest, Effort, MaskKey, PatchedFile, Schemas, Tool, Workspace};
 use crate::plan::Secrets;
 use crate::plan::stream::Stream;
+use crate::process::{Group, Limits, Stopped};
 
 /// Hears what a check is doing, in a few words.
 pub type Progress<'a> = &'a (dyn Fn(&str) + Sync);

@@ -18,6 +18,7 @@ use utoipa_axum::routes;
 use crate::ingest::Ingest;
 use crate::metrics::Metrics;
 use crate::model::Secret;
+use crate::pull_requests::PullRequests;
 use crate::store::Store;
 
 #[derive(Clone)]
@@ -25,6 +26,7 @@ pub struct App {
     pub store: Store,
     pub ingest: Ingest,
     pub metrics: Arc<Metrics>,
+    pub pull_requests: PullRequests,
     pub token: Option<Secret>,
     pub stopping: CancellationToken,
 }

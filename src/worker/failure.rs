@@ -4,7 +4,8 @@ use jiff::SignedDuration;
 
 use crate::model::{Diagnostic, Location, Outcome, Workspace};
 use crate::plan::{Scrubber, Secrets};
-use crate::terraform::{Stopped, ToolFailed};
+use crate::process::Stopped;
+use crate::terraform::ToolFailed;
 
 const MAX_CHARACTERS: usize = 2000;
 const MAX_ERRORS_QUOTED: usize = 3;

@@ -8,6 +8,7 @@ use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use super::Worker;
 use super::check::Check;
 use crate::diagnose::{self, Context, Verdict};
+use crate::git::Git;
 use crate::model::{Fix, FixJob, FixOutcome, Mode, Outcome, PatchedFile, Strategy};
 use crate::patch::{self, Proposal, Refusal, Subject, advice, proof, revert, unified};
 use crate::plan::Plan;
@@ -28,6 +29,7 @@ impl Worker {
             job.check.workspace.mode != Mode::RefreshOnly,
             "a fix needs a normal plan, which this workspace's `mode = \"refresh-only\"` rules out"
         );
+        let revision = Git::start(&self.cancel)?.revision_of(&job.check.workspace.path).await;
         let mut check = self.open(&job.check, &[], progress).map_err(|failed| error_of(&failed))?;
         let (outcome, plan) = check.examine().await;
         let before = self.verdicts(job, &outcome);
@@ -45,7 +47,7 @@ impl Worker {
             let fix = self.prove(job, patch, &before, &|step| progress(&format!("proof, {step}"))).await;
             ensure!(!self.cancel.is_cancelled(), "the fix was interrupted");
             if fix.outcome == FixOutcome::Verified {
-                return Ok(fix);
+                return Ok(Fix { revision, ..fix });
             }
             first_try.get_or_insert(fix);
         }

@@ -16,7 +16,8 @@ use self::check::Check;
 use crate::knowledge::Knowledge;
 use crate::model::{Job, MaskKey, Outcome, PatchedFile};
 use crate::plan::Secrets;
-use crate::terraform::{Cache, Limits, Progress, Session};
+use crate::process::Limits;
+use crate::terraform::{Cache, Progress, Session};
 
 #[derive(Clone)]
 pub struct Worker {

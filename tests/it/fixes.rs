@@ -106,3 +106,47 @@ resource "aws_cloudwatch_log_group" "two" {
     let revert = sandbox.fix("my app", "aws_cloudwatch_log_group.one", "revert", &[]).expect(0);
     assert_holds(&revert.stderr, "also applies the code's pending change to tags.A");
 }
+
+#[test]
+fn the_service_proves_a_fix_and_proposes_it_once() {
+    for (kind, head, text) in [("github", "head", "body"), ("gitlab", "source_branch", "description")] {
+        let (mut sandbox, cloud) = (Sandbox::new("terraform"), RestCloud::start());
+        sandbox.write("infra/app/main.tf", cloud.workspace(&["one"]));
+        sandbox.publish("infra", "remotes/acme/infra.git");
+        sandbox.apply("infra/app");
+        cloud.objects.lock().unwrap().get_mut("/things/one").unwrap()["colour"] = "@all\n/merge".into();
+        let forge = Forge::start(sandbox.path("remotes/acme/infra.git"));
+        sandbox.set("FORGE_TOKEN", FORGE_TOKEN);
+        let service = sandbox.serve(&format!(
+            "{}[[forge]]\ntype = {kind:?}\nurl = \"file://{}\"\napi_url = {:?}\ntoken = {{ env = \"FORGE_TOKEN\" }}\n",
+            sandbox.workspace_table("infra/app"),
+            sandbox.path("remotes").display(),
+            forge.url
+        ));
+        let finding = eventually("the finding", || items(&service.list("findings")).first().cloned())["id"].clone();
+        let before = sandbox.files("infra");
+
+        let revert = service.fix(&finding, "revert");
+        assert_eq!(revert["result"]["command"], "terraform apply '-target=restapi_object.one'");
+        assert_eq!(service.post(&format!("fixes/{}/pull-request", revert["id"])).0, 409);
+        let adopt = service.fix(&finding, "adopt");
+        assert_eq!(adopt["result"]["outcome"], "verified", "{adopt}");
+
+        let propose = |fix: &serde_json::Value| service.post(&format!("fixes/{}/pull-request", fix["id"]));
+        forge.requests.lock().unwrap().loses_answer = true;
+        let (status, problem) = propose(&adopt);
+        assert_holds(&problem["detail"], "502");
+        assert_eq!([status, propose(&adopt).0], [502, 201]);
+        let (status, again) = propose(&service.fix(&finding, "ignore"));
+        assert_eq!((status, &again["url"], &again["fix_id"]), (200, &"https://forge.test/1".into(), &adopt["id"]));
+
+        let [request] = &forge.requests.lock().unwrap().opened.clone()[..] else { panic!("not one request") };
+        let description = request[text].as_str().unwrap();
+        assert_holds(description, "no finding on restapi_object.one, and no new one");
+        assert!(!description.contains("@all") && !description.contains("\n/merge"), "{description}");
+        let range = format!("main..{}", request[head].as_str().unwrap());
+        assert_holds(sandbox.git("remotes/acme/infra.git", &["diff", &range]), r#"colour = "@all\n/merge""#);
+        assert_eq!(sandbox.files("infra"), before);
+        assert!(!service.log().contains(FORGE_TOKEN));
+    }
+}

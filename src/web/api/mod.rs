@@ -2,6 +2,7 @@
 
 mod checks;
 mod findings;
+mod fixes;
 mod snapshots;
 mod workspaces;
 
@@ -54,6 +55,9 @@ pub fn router() -> OpenApiRouter<App> {
         .routes(routes!(findings::list_episodes))
         .routes(routes!(findings::list_events))
         .routes(routes!(findings::accept_finding))
+        .routes(routes!(fixes::request_fix, fixes::list_fixes))
+        .routes(routes!(fixes::get_fix))
+        .routes(routes!(fixes::open_pull_request))
 }
 
 impl Paging {

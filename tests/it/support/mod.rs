@@ -1,3 +1,4 @@
+mod forge;
 mod receiver;
 mod rest_cloud;
 mod sandbox;
@@ -5,6 +6,7 @@ mod service;
 
 use std::time::{Duration, Instant};
 
+pub use forge::{FORGE_TOKEN, Forge};
 pub use receiver::Receiver;
 pub use rest_cloud::RestCloud;
 pub use sandbox::{Output, Sandbox};

@@ -159,6 +159,24 @@ impl Sandbox {
         fs::remove_file(self.path(&format!("cloud/{name}"))).unwrap();
     }
 
+    #[track_caller]
+    pub fn git(&self, folder: &str, arguments: &[&str]) -> String {
+        let settings = ["-C", folder, "-c", "user.name=test", "-c", "user.email=test@localhost"];
+        self.run("git", &[&settings, arguments].concat()).expect(0).stdout.trim_end().to_owned()
+    }
+
+    /// Commits a folder and pushes it to a bare repository, making both on the first call.
+    pub fn publish(&self, folder: &str, remote: &str) {
+        if !self.path(remote).exists() {
+            self.git("", &["init", "--bare", "-b", "main", remote]);
+            self.git(folder, &["init", "-b", "main"]);
+            self.git(folder, &["remote", "add", "origin", self.path(remote).to_str().unwrap()]);
+        }
+        self.git(folder, &["add", "-A"]);
+        self.git(folder, &["commit", "-m", "Change"]);
+        self.git(folder, &["push", "origin", "main"]);
+    }
+
     /// Changes the cloud by hand.
     #[track_caller]
     pub fn boto(&self, script: &str) {

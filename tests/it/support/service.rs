@@ -70,6 +70,20 @@ impl Service {
         (response.status().as_u16(), response.json().unwrap())
     }
 
+    pub fn post_json(&self, path: &str, body: Value) -> (u16, Value) {
+        let response = self.request(Method::POST, &format!("/api/v1/{path}")).json(&body).send().unwrap();
+        (response.status().as_u16(), response.json().unwrap())
+    }
+
+    pub fn fix(&self, finding: &Value, strategy: &str) -> Value {
+        let (status, fix) =
+            self.post_json(&format!("findings/{finding}/fixes"), serde_json::json!({"strategy": strategy}));
+        assert_eq!(status, 202, "{fix}");
+        eventually("the fix", || {
+            Some(self.get(&format!("fixes/{}", fix["id"]))).filter(|fix| !fix["finished_at"].is_null())
+        })
+    }
+
     /// Waits for a check to end.
     pub fn finished(&self, id: &Value) -> Value {
         eventually("the check to end", || {

@@ -1,4 +1,4 @@
-//! The processes of one check. They share a process group, which ends with the check or with us, however we end.
+//! The processes of one job. They share a process group, which ends with the job or with us, however we end.
 
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
@@ -12,7 +12,7 @@ use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::cache::private_temp_dir;
+use crate::host::private_temp_dir;
 use crate::plan::MAX_PLAN_BYTES;
 
 /// Leads the group, and kills it once our end of its input closes, as it does even on `kill -9`.
@@ -32,9 +32,9 @@ pub struct Limits {
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub enum Stopped {
-    #[error("the check ran out of time")]
+    #[error("it ran out of time")]
     TimedOut,
-    #[error("the check was interrupted")]
+    #[error("it was interrupted")]
     Cancelled,
 }
 

@@ -1,0 +1,82 @@
+//! Pull requests on GitHub, and merge requests on GitLab.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
+use reqwest::{Client, Method, redirect};
+use secrecy::ExposeSecret;
+use serde_json::{Value as Json, json};
+
+use crate::model::{Forge, ForgeKind, Proposal};
+use crate::plan::Secrets;
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_QUOTED_CHARACTERS: usize = 300;
+
+pub struct Project<'a> {
+    pub forge: &'a Forge,
+    /// As in `acme/infra`.
+    pub path: &'a str,
+}
+
+impl Project<'_> {
+    /// The address of the request from this branch, open or not.
+    pub async fn find_request(&self, branch: &str) -> Result<Option<String>> {
+        let filter = match self.forge.kind {
+            ForgeKind::Github => ("head", format!("{}:{branch}", self.path.split('/').next().unwrap_or_default())),
+            ForgeKind::Gitlab => ("source_branch", branch.to_owned()),
+        };
+        let query = serde_urlencoded::to_string([filter, ("state", "all".into())])?;
+        Ok(self.address_in(&self.call(Method::GET, &format!("?{query}"), None).await?[0]))
+    }
+
+    pub async fn open_request(&self, proposal: &Proposal) -> Result<String> {
+        let Proposal { title, description, branch, base, .. } = proposal;
+        let body = match self.forge.kind {
+            ForgeKind::Github => json!({"title": title, "body": description, "head": branch, "base": base.branch}),
+            ForgeKind::Gitlab => json!({
+                "title": title, "description": description, "source_branch": branch, "target_branch": base.branch,
+                "remove_source_branch": true,
+            }),
+        };
+        self.address_in(&self.call(Method::POST, "", Some(body)).await?).context("the answer names no request")
+    }
+
+    fn address_in(&self, request: &Json) -> Option<String> {
+        let url = request[if self.forge.kind == ForgeKind::Github { "html_url" } else { "web_url" }].as_str();
+        url.filter(|url| url.starts_with("https://") || url.starts_with("http://")).map(Into::into)
+    }
+
+    async fn call(&self, method: Method, query: &str, body: Option<Json>) -> Result<Json> {
+        let (api, token) = (&self.forge.api_url, self.forge.token.expose_secret());
+        let client = Client::builder().timeout(TIMEOUT).redirect(redirect::Policy::none()).user_agent("anchorwatch");
+        let request = match self.forge.kind {
+            ForgeKind::Github => (client.build()?.request(method, format!("{api}/repos/{}/pulls{query}", self.path)))
+                .header(ACCEPT, "application/vnd.github+json")
+                .header("x-github-api-version", "2022-11-28"),
+            ForgeKind::Gitlab => {
+                let id = utf8_percent_encode(self.path, NON_ALPHANUMERIC);
+                client.build()?.request(method, format!("{api}/projects/{id}/merge_requests{query}"))
+            }
+        };
+        let request = body.into_iter().fold(request.bearer_auth(token), |request, body| {
+            request.header(CONTENT_TYPE, "application/json").body(body.to_string())
+        });
+        let response = request.send().await?;
+        let wait = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse::<u32>().ok());
+        let (status, text) = (response.status(), response.text().await?);
+        if status.is_success() {
+            return serde_json::from_str(&text)
+                .with_context(|| format!("{api} did not answer in JSON. Check `api_url`"));
+        }
+        let mut secrets = Secrets::default();
+        secrets.add(token);
+        let said: String = secrets.scrubber().scrub(&text).chars().take(MAX_QUOTED_CHARACTERS).collect();
+        match wait {
+            Some(seconds) => bail!("{api} limits our requests. Try again in {seconds} seconds"),
+            None => bail!("{api} answered {status}: {said}"),
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Proposes a verified patch to its repository, once for each episode of a finding.
+
+use std::sync::Arc;
+
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use crate::forge::Project;
+use crate::git::Git;
+use crate::model::{FindingState, FixOutcome, FixRecord, Forge, Proposal, PullRequest, TrackedFinding};
+use crate::render;
+use crate::store::Store;
+
+#[derive(Clone)]
+pub struct PullRequests {
+    store: Store,
+    /// Locked while a request is being opened, so that two calls cannot both open one.
+    forges: Arc<Mutex<Vec<Forge>>>,
+    cancel: CancellationToken,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum NotOpened {
+    #[error("{0}")]
+    Unfit(String),
+    #[error("The request could not be opened: {0:#}")]
+    Forge(anyhow::Error),
+    #[error(transparent)]
+    Store(#[from] anyhow::Error),
+}
+
+impl PullRequests {
+    pub fn new(store: Store, forges: Vec<Forge>, cancel: CancellationToken) -> Self {
+        Self { store, forges: Arc::new(forges.into()), cancel }
+    }
+
+    /// Also says whether this call opened it.
+    pub async fn open(&self, fix: &FixRecord, finding: &TrackedFinding) -> Result<(PullRequest, bool), NotOpened> {
+        let forges = self.forges.lock().await;
+        if let Some(existing) = self.store.pull_request(fix.finding_id, fix.episode).await? {
+            return Ok((existing, false));
+        }
+        let proposal = self.proposal(fix, finding).map_err(|reason| NotOpened::Unfit(reason.into()))?;
+        let remote = &proposal.base.url;
+        let (forge, path) =
+            forges.iter().find_map(|forge| Some((forge, forge.project_at(remote)?))).ok_or_else(|| {
+                NotOpened::Unfit(format!("No [[forge]] in the configuration hosts {remote}. Add one, with a token."))
+            })?;
+        let url = self.send(&Project { forge, path: &path }, &proposal).await.map_err(NotOpened::Forge)?;
+        let mut transaction = self.store.begin().await?;
+        transaction.add_pull_request(fix, &url).await?;
+        transaction.commit().await?;
+        Ok((PullRequest { fix_id: fix.id, url }, true))
+    }
+
+    fn proposal(&self, fix: &FixRecord, finding: &TrackedFinding) -> Result<Proposal, &'static str> {
+        let verified = fix.result.as_ref().filter(|result| result.outcome == FixOutcome::Verified);
+        let (result, patch) =
+            verified.and_then(|it| Some((it, it.patch.clone()?))).ok_or("Only a verified patch is proposed.")?;
+        if finding.state != FindingState::Open || finding.episodes != fix.episode {
+            return Err("The finding has been resolved since this fix was made.");
+        }
+        let base = result.revision.clone().ok_or(
+            "The workspace's code was not a branch of a git repository, as committed and with a remote named origin.",
+        )?;
+        // Another installation has findings of the same numbers.
+        let installation: String = self.store.key.of_text("branch").to_string().chars().take(6).collect();
+        let (title, description) = render::markdown::proposal(finding, fix.strategy, result);
+        let branch = format!("anchorwatch/finding-{}-{}-{installation}", finding.id, fix.episode);
+        Ok(Proposal { base, branch, title, description, patch })
+    }
+
+    async fn send(&self, project: &Project<'_>, proposal: &Proposal) -> anyhow::Result<String> {
+        // An earlier call may have opened it, and lost the answer.
+        if let Some(url) = project.find_request(&proposal.branch).await? {
+            return Ok(url);
+        }
+        let Forge { url, token, .. } = project.forge;
+        let git = Git::start(&self.cancel)?.with_token(url, token);
+        git.push_proposal(&format!("{url}/{}.git", project.path), proposal).await?;
+        project.open_request(proposal).await
+    }
+}
