@@ -12,7 +12,17 @@ CREATE TABLE workspaces (
     is_watched INTEGER NOT NULL,
     schedule TEXT NOT NULL,
     due_at INTEGER NOT NULL,
+    stale_at INTEGER NOT NULL,
+    labels TEXT NOT NULL,
+    source_url TEXT,
+    -- Copies from its checks and findings, so that a list of workspaces reads neither.
     last_check_id INTEGER,
+    last_check_at INTEGER,
+    error TEXT,
+    open_findings TEXT NOT NULL DEFAULT '{}',
+    open_count INTEGER NOT NULL DEFAULT 0,
+    status TEXT AS (CASE WHEN last_check_id IS NULL THEN 'unchecked' WHEN is_failing THEN 'failed'
+        WHEN open_count > 0 THEN 'drifted' ELSE 'clean' END),
     last_success_at INTEGER,
     is_failing INTEGER NOT NULL DEFAULT 0,
     snapshot_id INTEGER,
@@ -42,6 +52,7 @@ CREATE TABLE checks (
     error TEXT,
     diagnostics TEXT NOT NULL DEFAULT '[]',
     effort TEXT,
+    revision TEXT,
     open_findings INTEGER,
     snapshot_id INTEGER
 ) STRICT;
@@ -79,6 +90,11 @@ CREATE TABLE findings (
     state TEXT NOT NULL,
     kind TEXT NOT NULL,
     severity TEXT NOT NULL,
+    -- Orders by severity, then by id.
+    priority INTEGER NOT NULL DEFAULT 0,
+    triage_status TEXT NOT NULL DEFAULT 'untriaged',
+    snoozed_until INTEGER,
+    triage TEXT,
     episodes INTEGER NOT NULL,
     first_seen_at INTEGER NOT NULL,
     opened_at INTEGER NOT NULL,
@@ -89,7 +105,10 @@ CREATE TABLE findings (
     trail TEXT
 ) STRICT;
 CREATE INDEX findings_by_address ON findings (workspace_id, address);
-CREATE INDEX findings_by_state ON findings (state, id);
+CREATE INDEX findings_by_id ON findings (id, state, kind, severity, triage_status, workspace_id, address);
+CREATE INDEX findings_by_priority ON findings (priority, state, kind, severity, triage_status, workspace_id, address);
+CREATE INDEX findings_repeated ON findings (episodes) WHERE episodes > 1;
+CREATE INDEX findings_snoozed ON findings (snoozed_until) WHERE snoozed_until IS NOT NULL;
 CREATE INDEX findings_open ON findings (workspace_id, severity) WHERE state = 'open';
 CREATE INDEX findings_followed ON findings (workspace_id) WHERE trail IS NOT NULL;
 

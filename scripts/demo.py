@@ -8,13 +8,16 @@ import shutil
 import signal
 import tempfile
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from typing import Any
 
 import standin
 
-WORKSPACES = ["network", "platform"]
+TEAMS = {"network": "core", "platform": "shop", "dns": "core", "legacy": "shop"}
+APPLIED = ["network", "platform", "dns"]
+SECONDS_BETWEEN_SCANS = 45
 SECONDS_TO_FIRST_ALERT = 300
 alerts: queue.Queue[dict[str, Any]] = queue.Queue()
 
@@ -24,13 +27,14 @@ class Receiver(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.send_response(204)
         self.end_headers()
-        alerts.put(body)
+        if body["type"] == "findings.updated":
+            alerts.put(body)
 
     def log_message(self, format: str, *args: Any) -> None:
         pass
 
 
-def drift(env: standin.Env) -> None:
+def drift(scratch: Path, env: standin.Env) -> None:
     ec2 = standin.client("ec2", env)
     (group,) = ec2.describe_security_groups(Filters=[{"Name": "group-name", "Values": ["shop"]}])["SecurityGroups"]
     ec2.authorize_security_group_ingress(
@@ -39,12 +43,27 @@ def drift(env: standin.Env) -> None:
     ec2.create_tags(Resources=[group["VpcId"]], Tags=[{"Key": "CostCentre", "Value": "4711"}])
     standin.client("logs", env).put_retention_policy(logGroupName="/shop/orders", retentionInDays=3)
     standin.client("ecr", env).delete_repository(repositoryName="shop")
+    iam = standin.client("iam", env)
+    policy = iam.get_role_policy(RoleName="checkout", PolicyName="checkout")["PolicyDocument"]
+    policy["Statement"][0]["Action"].append("s3:*")
+    iam.put_role_policy(RoleName="checkout", PolicyName="checkout", PolicyDocument=json.dumps(policy))
+    (scratch / "platform/refunds.tf").write_text('resource "aws_sns_topic" "refunds" {\n  name = "refunds"\n}\n')
+
+
+def scan_for_ever(env: standin.Env) -> None:
+    """Plays a program that keeps tagging and untagging a resource, which makes a repeat offender."""
+    iam = standin.client("iam", env)
+    while True:
+        iam.tag_role(RoleName="checkout", Tags=[{"Key": "Scan", "Value": "running"}])
+        time.sleep(SECONDS_BETWEEN_SCANS)
+        iam.untag_role(RoleName="checkout", TagKeys=["Scan"])
+        time.sleep(SECONDS_BETWEEN_SCANS)
 
 
 def write_config(path: Path, port: int, receiver_port: int) -> None:
     tables = [f'listen = "127.0.0.1:{port}"']
     tables += [
-        f'[[workspace]]\nname = "{name}"\npath = "{name}"\ntool = "tofu"\nschedule = "30s"' for name in WORKSPACES
+        f'[[workspace]]\nname = "{name}"\npath = "{name}"\ntool = "tofu"\nschedule = "30s"\nlabels.team = "{team}"' for name, team in TEAMS.items()
     ]
     tables.append(f'[[channel]]\nname = "demo"\ntype = "webhook"\nurl = "http://127.0.0.1:{receiver_port}/"')
     path.write_text("\n\n".join(tables) + "\n")
@@ -59,19 +78,20 @@ def show(alert: dict[str, Any]) -> None:
 
 def demonstrate(program: Path, scratch: Path, env: standin.Env, once: bool) -> None:
     shutil.copytree(Path(__file__).parent / "sample", scratch, dirs_exist_ok=True)
-    for name in WORKSPACES:
+    for name in APPLIED:
         print(f"Applying {name}", flush=True)
         standin.run(["tofu", "init"], scratch / name, env)
         standin.run(["tofu", "apply", "-auto-approve"], scratch / name, env)
     print("Changing the cloud by hand", flush=True)
-    drift(env)
+    drift(scratch, env)
+    threading.Thread(target=scan_for_ever, args=[env], daemon=True).start()
 
     receiver = HTTPServer(("127.0.0.1", 0), Receiver)
     threading.Thread(target=receiver.serve_forever, daemon=True).start()
     config, log, port = scratch / "anchorwatch.toml", scratch / "anchorwatch.log", standin.free_port()
     write_config(config, port, receiver.server_port)
     with standin.server([str(program), "serve", "--config", str(config)], port, env, log):
-        print(f"\nanchorwatch is at http://127.0.0.1:{port}")
+        print(f"\nThe dashboard is at http://127.0.0.1:{port}")
         print(f"  Findings: curl http://127.0.0.1:{port}/api/v1/findings")
         print(f"  Code, configuration and log: {scratch}\n  Ctrl-C stops it.", flush=True)
         try:

@@ -75,6 +75,11 @@ pub fn read_secret(source: &SecretSource) -> Result<Secret> {
     Ok(text.into())
 }
 
+/// 256 bits, in letters that fit into a URL, a header or a cookie.
+pub fn random_word() -> String {
+    base64::Engine::encode(&base64::prelude::BASE64_URL_SAFE_NO_PAD, random_bytes::<32>())
+}
+
 pub fn random_bytes<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
     ring::rand::SecureRandom::fill(&ring::rand::SystemRandom::new(), &mut bytes).expect("the system has randomness");

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
@@ -9,7 +10,7 @@ use crate::forge::Project;
 use crate::git::Git;
 use crate::model::{FindingState, FixOutcome, FixRecord, Forge, Proposal, PullRequest, TrackedFinding};
 use crate::render;
-use crate::store::Store;
+use crate::store::{Deed, Store};
 
 #[derive(Clone)]
 pub struct PullRequests {
@@ -35,7 +36,12 @@ impl PullRequests {
     }
 
     /// Also says whether this call opened it.
-    pub async fn open(&self, fix: &FixRecord, finding: &TrackedFinding) -> Result<(PullRequest, bool), NotOpened> {
+    pub async fn open(
+        &self,
+        fix: &FixRecord,
+        finding: &TrackedFinding,
+        actor: &str,
+    ) -> Result<(PullRequest, bool), NotOpened> {
         let forges = self.forges.lock().await;
         if let Some(existing) = self.store.pull_request(fix.finding_id, fix.episode).await? {
             return Ok((existing, false));
@@ -49,6 +55,8 @@ impl PullRequests {
         let url = self.send(&Project { forge, path: &path }, &proposal).await.map_err(NotOpened::Forge)?;
         let mut transaction = self.store.begin().await?;
         transaction.add_pull_request(fix, &url).await?;
+        let deed = Deed { actor, action: "pull_request", finding_id: Some(finding.id), note: &url, ..Deed::default() };
+        transaction.add_deed(deed, Timestamp::now()).await?;
         transaction.commit().await?;
         Ok((PullRequest { fix_id: fix.id, url }, true))
     }

@@ -12,14 +12,14 @@ use tokio_util::sync::CancellationToken;
 
 use crate::channel::Sender;
 use crate::config::Config;
-use crate::ingest::Ingest;
+use crate::ingest::{Ingest, Progress};
 use crate::metrics::Metrics;
 use crate::outbox::Outbox;
 use crate::pull_requests::PullRequests;
 use crate::scheduler::Scheduler;
 use crate::store::Store;
 use crate::terraform::Cache;
-use crate::web::{self, App};
+use crate::web::{self, App, Site};
 use crate::worker::Worker;
 
 const TIME_TO_ANSWER: Duration = Duration::from_secs(3);
@@ -35,12 +35,18 @@ pub async fn run(mut config: Config, data_dir: &Path, cancel: CancellationToken)
 
     let (knowledge, metrics, wake) = (Arc::new(config.knowledge), Arc::new(Metrics::new()), watch::Sender::new(()));
     let channels = secrets.channels.iter().map(|channel| channel.name.clone()).collect();
-    let ingest = Ingest { store: store.clone(), knowledge: knowledge.clone(), channels, wake: wake.clone() };
+    let ingest = Ingest {
+        store: store.clone(),
+        knowledge: knowledge.clone(),
+        channels,
+        wake: wake.clone(),
+        progress: Progress::default(),
+    };
     let worker = Worker {
         cache: Cache::open()?,
         key: store.key.clone(),
         knowledge,
-        secrets: secrets.to_mask(),
+        secrets: secrets.to_mask,
         cancel: cancel.clone(),
     };
     let workspaces = config.workspaces.len();
@@ -55,17 +61,11 @@ pub async fn run(mut config: Config, data_dir: &Path, cancel: CancellationToken)
     }
     parts.spawn(Arc::new(scheduler).run());
     tracing::info!(workspaces, data_dir = %data_dir.display(), "listening on http://{}", listener.local_addr()?);
+    let site = Arc::new(Site::new(config.public_url.as_deref(), secrets.access));
     let pull_requests = PullRequests::new(store.clone(), secrets.forges, cancel.clone());
     parts.spawn(serve(
         listener,
-        App {
-            store: store.clone(),
-            ingest,
-            metrics,
-            pull_requests,
-            token: secrets.api_token,
-            stopping: cancel.clone(),
-        },
+        App { store: store.clone(), ingest, metrics, pull_requests, site, stopping: cancel.clone() },
     ));
 
     let mut result = Ok(());

@@ -5,6 +5,7 @@ mod fix;
 mod progress;
 mod serve;
 mod target;
+mod token;
 
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::path::PathBuf;
@@ -40,6 +41,8 @@ enum Command {
     Check(check::Arguments),
     /// Print a fix for one finding. Exits with 0 if a second plan proves it, otherwise 1
     Fix(fix::Arguments),
+    /// Make a token for the API and the dashboard
+    Token(token::Arguments),
     /// Work with the configuration
     #[command(subcommand)]
     Config(ConfigCommand),
@@ -91,6 +94,7 @@ async fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Serve(arguments) => serve::run(arguments, cancel).await,
         Command::Check(arguments) => check::run(arguments, cancel).await,
+        Command::Token(arguments) => token::run(arguments),
         Command::Fix(arguments) => fix::run(arguments, cancel).await,
         Command::Config(ConfigCommand::Check { config: path }) => {
             let config = Config::load(&path)?;

@@ -14,7 +14,10 @@ use crate::model::{ChannelKind, Mode, SecretSource, Setting, Tool};
 pub struct File {
     pub listen: Option<Spanned<String>>,
     pub data_dir: Option<PathBuf>,
+    pub public_url: Option<Spanned<String>>,
     pub api_token: Option<Spanned<Reference>>,
+    pub token: Vec<super::access::Token>,
+    pub oidc: Option<super::access::Oidc>,
     pub concurrency: Option<Spanned<usize>>,
     pub time_zone: Option<Spanned<String>>,
     pub relay: Option<bool>,
@@ -57,6 +60,9 @@ pub struct Workspace {
     pub lock: bool,
     #[serde(default)]
     pub allow_empty: bool,
+    #[serde(default)]
+    pub labels: BTreeMap<String, String>,
+    pub source_url: Option<Spanned<String>>,
     pub relay: Option<bool>,
 }
 

@@ -1,9 +1,8 @@
 //! A `[[forge]]` table.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde::Deserialize;
 use toml::Spanned;
-use url::Url;
 
 use super::document::Document;
 use super::file::Reference;
@@ -37,14 +36,7 @@ impl Written {
     }
 }
 
-/// Without its closing slash.
-pub fn base_url(text: &str) -> Result<String> {
-    let is_plain = |url: Url| {
-        ["http", "https", "file"].contains(&url.scheme()) && url.username().is_empty() && url.password().is_none()
-    };
-    ensure!(
-        Url::parse(text).is_ok_and(is_plain),
-        "expected a URL that begins with https:// or http://, and holds no login"
-    );
-    Ok(text.trim_end_matches('/').to_owned())
+/// git also pushes to a folder.
+fn base_url(text: &str) -> Result<String> {
+    if text.starts_with("file:///") { Ok(text.trim_end_matches('/').to_owned()) } else { super::web_url(text) }
 }

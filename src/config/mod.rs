@@ -1,5 +1,6 @@
 //! TOML into validated types. Every error names the file, the line and the way out.
 
+mod access;
 mod document;
 mod file;
 mod forge;
@@ -13,7 +14,6 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use jiff::tz::TimeZone;
-use toml::Spanned;
 
 use self::document::Document;
 pub use self::secrets::ServiceSecrets;
@@ -28,6 +28,8 @@ const MAX_CONCURRENCY: usize = 256;
 
 pub struct Config {
     pub listen: SocketAddr,
+    /// Without a closing slash.
+    pub public_url: Option<String>,
     /// Absent without a file.
     pub data_dir: Option<PathBuf>,
     pub concurrency: usize,
@@ -41,14 +43,15 @@ pub struct Config {
 
 struct Source {
     document: Document,
-    secrets: secrets::Written,
-    listen: Option<Spanned<String>>,
+    /// The service's own tables, whose secrets are read only when they are needed.
+    file: file::File,
 }
 
 impl Default for Config {
     fn default() -> Self {
         Self {
             listen: (Ipv4Addr::LOCALHOST, 8080).into(),
+            public_url: None,
             data_dir: None,
             concurrency: 4,
             time_zone: TimeZone::UTC,
@@ -66,12 +69,25 @@ pub fn parse_address(text: &str) -> Result<SocketAddr> {
     address.with_context(|| format!("{text:?} is not an address and a port. Write it as in \"127.0.0.1:8080\""))
 }
 
+/// Without its closing slash.
+fn web_url(text: &str) -> Result<String> {
+    let is_plain =
+        |url: url::Url| url.scheme().starts_with("http") && url.username().is_empty() && url.password().is_none();
+    ensure!(
+        text.parse().is_ok_and(is_plain),
+        "expected a URL that begins with https:// or http://, and holds no login"
+    );
+    Ok(text.trim_end_matches('/').to_owned())
+}
+
 impl Config {
     pub fn load(path: &Path) -> Result<Self> {
         let document = Document::read(path)?;
-        let file: file::File = document.parse()?;
-        let mut config =
-            Self { data_dir: Some(document.folder.join(file.data_dir.unwrap_or("data".into()))), ..Self::default() };
+        let mut file: file::File = document.parse()?;
+        let mut config = Self {
+            data_dir: Some(document.folder.join(file.data_dir.take().unwrap_or("data".into()))),
+            ..Self::default()
+        };
         config.relay = file.relay.unwrap_or(true);
         config.time_zone = workspace::time_zone(&document, file.time_zone.as_ref())?.unwrap_or(TimeZone::UTC);
         if let Some(listen) = &file.listen {
@@ -90,7 +106,7 @@ impl Config {
             config.knowledge.ignore.push(document.check(rule, |rule| check_ignore_rule(rule).map(|()| rule.clone()))?);
         }
         let mut names = HashSet::new();
-        for written in file.workspace {
+        for written in std::mem::take(&mut file.workspace) {
             document.check(&written.name, |name| {
                 ensure!(names.insert(name.clone()), "two workspaces are named {name:?}. Rename one");
                 Ok(())
@@ -98,20 +114,27 @@ impl Config {
             config.workspaces.push(workspace::read(&document, written, &config.time_zone, config.relay)?);
         }
 
-        let secrets = secrets::Written { api_token: file.api_token, channels: file.channel, forges: file.forge };
-        let sources =
-            config.workspaces.iter().flat_map(|(workspace, _)| workspace.secret_sources()).chain(secrets.sources());
+        config.public_url = file.public_url.as_ref().map(|url| document.check(url, |url| web_url(url))).transpose()?;
+        let sources = config
+            .workspaces
+            .iter()
+            .flat_map(|(workspace, _)| workspace.secret_sources())
+            .chain(secrets::sources(&file));
         config.secret_env = Arc::new(sources.filter_map(SecretSource::env_name).cloned().collect());
         config.workspaces.iter_mut().for_each(|(workspace, _)| workspace.secret_env = config.secret_env.clone());
-        config.source = Some(Source { document, secrets, listen: file.listen });
+        config.source = Some(Source { document, file });
         Ok(config)
     }
 
     /// Reads the service's secrets, and makes sure that it may listen where it is told to.
     pub fn service_secrets(&self) -> Result<ServiceSecrets> {
-        let secrets =
-            self.source.as_ref().map(|source| source.secrets.read(&source.document)).transpose()?.unwrap_or_default();
-        let written = self.source.as_ref().and_then(|source| Some((&source.document, source.listen.as_ref()?)));
+        let secrets = self
+            .source
+            .as_ref()
+            .map(|source| secrets::read(&source.document, &source.file))
+            .transpose()?
+            .unwrap_or_default();
+        let written = self.source.as_ref().and_then(|source| Some((&source.document, source.file.listen.as_ref()?)));
         match written.filter(|(_, text)| parse_address(text.get_ref()).is_ok_and(|address| address == self.listen)) {
             Some((document, text)) => document.check(text, |_| secrets.may_listen_on(self.listen))?,
             None => secrets.may_listen_on(self.listen)?,

@@ -9,6 +9,7 @@ use toml::Spanned;
 
 use super::document::Document;
 use super::file::{self, Settings};
+use super::web_url;
 use crate::model::{Schedule, Setting, Workspace, parse_duration};
 use crate::terraform::detect_tool;
 
@@ -110,6 +111,11 @@ pub fn read(
         lock: written.lock,
         allow_empty: written.allow_empty,
         relay: written.relay.unwrap_or(relay),
+        labels: written.labels,
+        source_url: written
+            .source_url
+            .map(|url| document.check(&url, |url| web_url(url).map(|_| url.clone())))
+            .transpose()?,
         path,
     };
     Ok((workspace, document.check(&schedule, |text| Schedule::parse(text, zone))?))

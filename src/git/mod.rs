@@ -63,12 +63,14 @@ impl Git {
 
     /// What a folder of the user's has checked out, unless its code has been edited since.
     pub async fn revision_of(&self, folder: &Path) -> Option<Revision> {
+        folder.canonicalize().ok()?.ancestors().find(|top| top.join(".git").exists())?;
         let edited = self.run(folder, &[&["status", "--porcelain", "-uno", "--"][..], &CODE_FILES].concat()).await;
         edited.ok().filter(String::is_empty)?;
         Some(Revision {
             url: without_credentials(&self.run(folder, &["config", "remote.origin.url"]).await.ok()?),
             branch: self.run(folder, &["symbolic-ref", "--short", "HEAD"]).await.ok()?,
             commit: self.run(folder, &["rev-parse", "HEAD"]).await.ok()?,
+            folder: self.run(folder, &["rev-parse", "--show-prefix"]).await.ok()?,
         })
     }
 }

@@ -1,6 +1,8 @@
 //! Turns a check's outcome into one transaction: the snapshot, the findings and the alerts commit together.
 
 mod neighbours;
+mod progress;
+mod triage;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -10,12 +12,13 @@ use jiff::Timestamp;
 use tokio::sync::watch;
 use tokio::task::block_in_place;
 
+pub use self::progress::Progress;
+pub use self::triage::NotTriaged;
 use crate::diagnose::{self, Context, Diagnosis};
 use crate::knowledge::Knowledge;
 use crate::lifecycle::{self, Sighting, Update};
 use crate::model::{
-    Digest, Event, FindingState, Followed, News, Observation, Outcome, Resolution, Seen, Snapshot, TrackedFinding,
-    Transition,
+    Digest, Event, FindingState, Followed, News, Observation, Outcome, Schedule, Seen, Snapshot, Transition, Workspace,
 };
 use crate::store::{Claimed, Ending, KeyRole, Store, Transaction};
 
@@ -26,12 +29,7 @@ pub struct Ingest {
     pub channels: Arc<[String]>,
     /// Tells the scheduler and the outbox that there may be new work in the store.
     pub wake: watch::Sender<()>,
-}
-
-pub enum Acceptance {
-    Accepted(Box<TrackedFinding>),
-    NotAbsorbed,
-    NotFound,
+    pub progress: Progress,
 }
 
 struct Judged {
@@ -42,15 +40,24 @@ struct Judged {
 
 impl Ingest {
     /// Returns the news. A check that is already recorded changes nothing.
-    pub async fn record(&self, check: &Claimed, outcome: &Outcome) -> Result<Vec<Event>> {
+    pub async fn record(
+        &self,
+        check: &Claimed,
+        outcome: &Outcome,
+        (workspace, schedule): (&Workspace, &Schedule),
+    ) -> Result<Vec<Event>> {
         let (mut transaction, now) = (self.store.begin().await?, Timestamp::now());
         if !transaction.is_running(check).await? {
             return Ok(Vec::new());
         }
         let (mut events, mut snapshot_id) = (Vec::new(), None);
         if let Some(Judged { observation, diagnosis, updates }) = self.judge(&mut transaction, check, outcome).await? {
+            let has_updates = !updates.is_empty();
             for update in updates {
                 events.extend(apply(&mut transaction, check, update, now).await?);
+            }
+            if has_updates {
+                transaction.recount(&check.workspace, now).await?;
             }
             let keys = keys_of_findings(&observation, &diagnosis, |_| true);
             transaction.put_keys(check.workspace_id, KeyRole::Finding, &keys).await?;
@@ -66,26 +73,13 @@ impl Ingest {
                 snapshot_id = Some(transaction.add_snapshot(check.workspace_id, &snapshot, now).await?);
             }
         }
-        transaction.finish_check(check, Ending { outcome, snapshot_id, at: now }).await?;
+        let source_url = workspace.source_url.clone().or_else(|| outcome.revision.as_ref()?.source_url());
+        let stale_at = schedule.stale_after(now, workspace);
+        transaction.finish_check(check, Ending { outcome, snapshot_id, at: now, stale_at, source_url }).await?;
         let news = News { workspace: check.workspace.clone(), check_id: Some(check.id), at: now, events };
-        self.publish(transaction, &news).await?;
+        self.publish(&mut transaction, &news).await?;
+        self.commit(transaction).await?;
         Ok(news.events)
-    }
-
-    /// Closes drift that only history still shows. Any other finding would open again with the next check.
-    pub async fn accept(&self, id: i64) -> Result<Acceptance> {
-        let (mut transaction, now) = (self.store.begin().await?, Timestamp::now());
-        let Some(known) = transaction.followed_by_id(id).await? else { return Ok(Acceptance::NotFound) };
-        if known.state != FindingState::Open || !known.trail.can_be_accepted {
-            return Ok(Acceptance::NotAbsorbed);
-        }
-        transaction.resolve_finding(id, Resolution::Accepted, now).await?;
-        transaction.drop_trail(id).await?;
-        let finding = transaction.add_event(id, Transition::Resolved, None, now).await?;
-        let events = vec![Event { event: Transition::Resolved, finding: finding.clone() }];
-        self.publish(transaction, &News { workspace: finding.workspace.clone(), check_id: None, at: now, events })
-            .await?;
-        Ok(Acceptance::Accepted(Box::new(finding)))
     }
 
     /// Unchanged facts are judged again, since the neighbours and the ignore rules may have changed.
@@ -110,13 +104,25 @@ impl Ingest {
         })))
     }
 
-    async fn publish(&self, mut transaction: Transaction, news: &News) -> Result<()> {
+    async fn publish(&self, transaction: &mut Transaction, news: &News) -> Result<()> {
         for channel in self.channels.iter().filter(|_| !news.events.is_empty()) {
             transaction.add_delivery(channel, news).await?;
         }
+        Ok(())
+    }
+
+    pub async fn commit(&self, transaction: Transaction) -> Result<()> {
         transaction.commit().await?;
         self.wake.send_replace(());
         Ok(())
+    }
+}
+
+#[cfg(test)]
+impl Ingest {
+    pub fn for_tests(store: &Store) -> Self {
+        let (knowledge, wake) = (Arc::new(Knowledge::built_in()), watch::Sender::new(()));
+        Self { store: store.clone(), knowledge, channels: [].into(), wake, progress: Progress::default() }
     }
 }
 
@@ -135,6 +141,9 @@ async fn apply(
         }
         Update::Continue { id, finding, trail, has_grown } => {
             transaction.put_finding(id, &finding, &trail).await?;
+            if has_grown {
+                triage::end(transaction, id, "It changed further.", now).await?;
+            }
             (id, has_grown.then_some(Transition::Changed))
         }
         Update::Resolve { id, resolution, keep_trail } => {

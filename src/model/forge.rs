@@ -28,6 +28,8 @@ pub struct Revision {
     pub url: String,
     pub branch: String,
     pub commit: String,
+    /// The workspace's folder in it: empty, or with a closing slash.
+    pub folder: String,
 }
 
 pub struct Proposal {
@@ -36,6 +38,20 @@ pub struct Proposal {
     pub title: String,
     pub description: String,
     pub patch: String,
+}
+
+impl Revision {
+    /// As GitHub and GitLab both lay out their pages.
+    pub fn source_url(&self) -> Option<String> {
+        let url = as_url(&self.url)?;
+        let site = match url.scheme() {
+            "ssh" => format!("https://{}", url.host_str()?),
+            "http" | "https" => url.origin().ascii_serialization(),
+            _ => return None,
+        };
+        let project = url.path().trim_end_matches('/').trim_end_matches(".git");
+        Some(format!("{site}{project}/blob/{}/{}{{file}}#L{{line}}", self.commit, self.folder))
+    }
 }
 
 impl Forge {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 use utoipa::ToSchema;
 
-use super::{Digest, Finding, Memory};
+use super::{Digest, Finding, Memory, Triage};
 
 /// A finding, followed across checks by its workspace and address.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -25,6 +25,8 @@ pub struct TrackedFinding {
     #[schema(value_type = Option<String>, format = DateTime)]
     pub resolved_at: Option<Timestamp>,
     pub resolution: Option<Resolution>,
+    #[serde(default)]
+    pub triage: Option<Triage>,
     #[serde(flatten)]
     pub finding: Finding,
 }

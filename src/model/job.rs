@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Diagnostic, Digest, Memory, Neighbour, Observation, Strategy, Workspace};
+use super::{Diagnostic, Digest, Memory, Neighbour, Observation, Revision, Strategy, Workspace};
 
 pub struct Job {
     pub workspace: Arc<Workspace>,
@@ -39,6 +39,7 @@ pub struct Outcome {
     pub diagnostics: Vec<Diagnostic>,
     pub fingerprint: Option<Fingerprint>,
     pub effort: Effort,
+    pub revision: Option<Revision>,
 }
 
 #[derive(Default)]

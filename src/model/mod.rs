@@ -1,5 +1,6 @@
 //! The vocabulary that every other module shares. Plain data, with no I/O.
 
+mod access;
 mod address;
 mod change;
 mod channel;
@@ -15,9 +16,11 @@ mod report;
 mod schedule;
 mod secret;
 mod shape;
+mod triage;
 mod value;
 mod workspace;
 
+pub use access::{Access, Actor, Credential, Oidc, Role, Token, is_loopback_host, sha256};
 pub use address::{Address, InstanceKey};
 pub use change::{Change, Member, Path, Step};
 pub use channel::{Channel, ChannelKind};
@@ -31,12 +34,13 @@ pub use observation::{
     Action, Attribute, Case, Claim, Declared, Identity, Inventory, Memory, Neighbour, Observation, Origin, Upstream,
 };
 pub use record::{
-    CheckRecord, CheckStatus, Episode, EventRecord, Page, Snapshot, SnapshotRecord, Trigger, WorkspaceRecord,
+    CheckRecord, CheckStatus, Episode, EventRecord, Page, Snapshot, SnapshotRecord, Tally, Trigger, WorkspaceRecord,
     WorkspaceStatus,
 };
 pub use report::{Diagnostic, FailedCheck, Report, Status, Tool, WorkspaceReport};
 pub use schedule::{Schedule, parse_duration};
 pub use secret::{Secret, SecretSource};
 pub use shape::{Form, Schemas, Shape};
+pub use triage::{AuditEntry, Triage, TriageAction, TriageRequest, TriageStatus};
 pub use value::{Document, Value};
 pub use workspace::{Mode, Setting, Workspace};

@@ -7,12 +7,15 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 use utoipa::ToSchema;
 
-use super::{Diagnostic, Effort, FailedCheck, Finding, Noise, Resolution, Severity, Transition};
+use super::{Diagnostic, Effort, FailedCheck, Finding, Noise, Resolution, Revision, Severity, Transition};
 
 #[derive(Debug, Serialize, ToSchema)]
 pub struct WorkspaceRecord {
     pub name: String,
     pub status: WorkspaceStatus,
+    /// Its checks are overdue, so `status` may be out of date.
+    pub is_stale: bool,
+    pub labels: BTreeMap<String, String>,
     /// Why the last check failed.
     pub error: Option<String>,
     pub schedule: String,
@@ -26,7 +29,12 @@ pub struct WorkspaceRecord {
     #[schema(value_type = String, format = DateTime)]
     pub next_check_at: Timestamp,
     pub snapshot_id: Option<i64>,
+    /// Leads to a finding's source, once `{file}` and `{line}` are filled in.
+    pub source_url: Option<String>,
 }
+
+/// How many findings there are of each severity.
+pub type Tally = BTreeMap<Severity, u32>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -54,6 +62,10 @@ pub struct CheckRecord {
     pub error: Option<String>,
     pub diagnostics: Vec<Diagnostic>,
     pub effort: Option<Effort>,
+    /// What it is doing, while it runs.
+    pub progress: Option<String>,
+    /// The commit that was planned, if the code was one.
+    pub revision: Option<Revision>,
     /// In the workspace, once the check had finished.
     pub open_findings: Option<u32>,
     /// Checks that saw the same share one snapshot. A failed check has none.

@@ -7,6 +7,8 @@ use croner::parser::{CronParser, Seconds, Year};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 
+use super::Workspace;
+
 /// Workspaces on one crontab line start within this long after its time.
 const CRON_SPREAD_MS: i64 = 30_000;
 /// Below this, a tick that comes late would look like a check out of turn.
@@ -59,6 +61,12 @@ impl Schedule {
             }
             _ => Ok(schedule),
         }
+    }
+
+    /// When a workspace last heard of now counts as stale: two turns have passed, and the time that a check may take.
+    pub fn stale_after(&self, now: Timestamp, workspace: &Workspace) -> Timestamp {
+        let second_turn = self.next_after(self.next_after(now, &workspace.name), &workspace.name);
+        second_turn.checked_add(workspace.timeout).unwrap_or(Timestamp::MAX)
     }
 
     /// Each name has its own fixed offset, so that workspaces on one schedule do not start together.

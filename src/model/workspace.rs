@@ -32,6 +32,8 @@ pub struct Workspace {
     pub lock: bool,
     pub allow_empty: bool,
     pub relay: bool,
+    pub labels: BTreeMap<String, String>,
+    pub source_url: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -73,6 +75,8 @@ impl Workspace {
             lock: false,
             allow_empty: false,
             relay: true,
+            labels: BTreeMap::new(),
+            source_url: None,
         }
     }
 

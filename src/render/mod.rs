@@ -1,16 +1,19 @@
 //! Reports and news in each format. Text from users or their cloud stays text in all of them.
 
+pub mod csv;
+pub mod ignore_rule;
 pub mod markdown;
 pub mod sarif;
 pub mod slack;
 pub mod text;
 pub mod webhook;
 
+use jiff::SignedDuration;
 use serde_json::Value as Json;
 
-use crate::model::{Finding, Kind, OnApply, Path, ShownChange, Step, WorkspaceReport};
+use crate::model::{Finding, Kind, Location, OnApply, Path, ShownChange, Step, WorkspaceReport};
 
-fn path(change: &ShownChange) -> String {
+pub fn path(change: &ShownChange) -> String {
     let step = |step: &Json| match step.as_u64() {
         Some(index) => Step::Index(index as usize),
         None => Step::Key(step.as_str().unwrap_or_default().to_owned()),
@@ -19,9 +22,8 @@ fn path(change: &ShownChange) -> String {
 }
 
 /// On one line, and without an element's unset fields.
-fn value(json: &Json, max_characters: usize) -> String {
+pub fn value(json: &Json, max_characters: usize) -> String {
     fn whole(json: &Json) -> String {
-        let is_unset = |field: &Json| field.is_null() || *field == "" || field.as_array().is_some_and(Vec::is_empty);
         match json {
             Json::Null => "(none)".into(),
             Json::Object(fields) if fields.len() == 1 && json["sensitive"] == true => "(sensitive)".into(),
@@ -40,7 +42,34 @@ fn value(json: &Json, max_characters: usize) -> String {
     shorten(&whole(json), max_characters)
 }
 
-fn shorten(text: &str, max_characters: usize) -> String {
+pub fn is_unset(field: &Json) -> bool {
+    field.is_null() || *field == "" || field.as_array().is_some_and(Vec::is_empty)
+}
+
+pub fn change(change: &ShownChange, max_characters: usize) -> String {
+    let [before, after] = [&change.before, &change.after].map(|side| value(side, max_characters));
+    format!("{}: {before} → {after}", shorten(&path(change), max_characters))
+}
+
+/// In its largest unit.
+pub fn span(length: SignedDuration) -> String {
+    match length.as_secs() {
+        ..10 => format!("{:.1} s", length.as_secs_f64()),
+        seconds @ ..120 => format!("{seconds} s"),
+        ..7200 => format!("{} min", length.as_mins()),
+        ..172_800 => format!("{} h", length.as_hours()),
+        _ => format!("{} days", length.as_hours() / 24),
+    }
+}
+
+/// None for a downloaded module, which the repository does not hold.
+pub fn source_link(template: &str, Location { file, line }: &Location) -> Option<String> {
+    let escaped = file.replace('%', "%25").replace('#', "%23").replace('?', "%3F");
+    let url = url::Url::parse(&template.replace("{line}", &line.to_string()).replace("{file}", &escaped)).ok()?;
+    (!file.starts_with(".terraform/") && url.scheme().starts_with("http")).then(|| url.into())
+}
+
+pub fn shorten(text: &str, max_characters: usize) -> String {
     text.char_indices().nth(max_characters).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
@@ -55,7 +84,7 @@ fn sides(finding: &Finding) -> [&'static str; 2] {
     if finding.kind == Kind::Changed { ["state", "cloud"] } else { ["cloud", "code"] }
 }
 
-fn on_apply(finding: &Finding) -> &'static str {
+pub fn on_apply(finding: &Finding) -> &'static str {
     match finding.on_apply {
         OnApply::Nothing => "apply does nothing",
         OnApply::Update => "apply updates it",
@@ -66,7 +95,7 @@ fn on_apply(finding: &Finding) -> &'static str {
     }
 }
 
-fn count(number: usize, noun: &str) -> String {
+pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 

@@ -18,7 +18,7 @@ use tokio_util::task::TaskTracker;
 use crate::ingest::Ingest;
 use crate::metrics::Metrics;
 use crate::model::{Schedule, Trigger, Workspace};
-use crate::store::{Store, Timetable};
+use crate::store::Store;
 use crate::worker::Worker;
 
 const TICK: Duration = Duration::from_secs(1);
@@ -50,9 +50,12 @@ impl Scheduler {
         let (mut transaction, now) = (ingest.store.begin().await?, Timestamp::now());
         let stored = transaction.unwatch_all().await?;
         let schedules = workspaces.iter().map(|(workspace, schedule)| (workspace.name.as_str(), schedule));
-        for (name, timetable) in timetable::at_start(schedules, &stored, now) {
-            transaction.watch(name, &timetable).await?;
+        for ((workspace, schedule), (_, timetable)) in
+            workspaces.iter().zip(timetable::at_start(schedules, &stored, now))
+        {
+            transaction.watch(workspace, &timetable, schedule.stale_after(now, workspace)).await?;
         }
+        transaction.add_tally(now).await?;
         transaction.requeue_checks(true, now).await?;
         transaction.fail_running_fixes(now).await?;
         transaction.commit().await?;
@@ -76,7 +79,7 @@ impl Scheduler {
         ticker.add(Job::new_repeated(TICK, move |_, _| wake.send_replace(()))?).await?;
         ticker.start().await?;
         while !self.worker.cancel.is_cancelled() {
-            if let Err(error) = async { self.queue_due().await.and(self.start_queued().await) }.await {
+            if let Err(error) = self.tick().await {
                 tracing::error!(error = format!("{error:#}"), "cannot schedule checks");
             }
             self.worker.cancel.run_until_cancelled(woken.changed()).await;
@@ -89,6 +92,10 @@ impl Scheduler {
         transaction.commit().await
     }
 
+    async fn tick(self: &Arc<Self>) -> Result<()> {
+        self.queue_due().await.and(self.start_queued().await).and(self.ingest.end_snoozes(Timestamp::now()).await)
+    }
+
     async fn queue_due(&self) -> Result<()> {
         let now = Timestamp::now();
         let due = self.store.due_workspaces(now).await?;
@@ -98,8 +105,7 @@ impl Scheduler {
         let mut transaction = self.store.begin().await?;
         for (name, (_, schedule)) in due.iter().filter_map(|name| self.workspaces.get_key_value(name)) {
             transaction.request_check(name, Trigger::Schedule, now).await?;
-            let next = Timetable { schedule: schedule.text.clone(), due_at: schedule.next_after(now, name) };
-            transaction.watch(name, &next).await?;
+            transaction.set_due(name, schedule.next_after(now, name)).await?;
         }
         transaction.commit().await
     }

@@ -20,6 +20,7 @@ impl Scheduler {
     pub(super) async fn run_check(self: Arc<Self>, check: Claimed, slot: Slot) {
         // In a task of its own, so that a panic fails this check alone.
         let ended = tokio::spawn(self.clone().check_and_record(check.clone(), slot)).await;
+        self.ingest.progress.end(check.id);
         let Err(error) = ended.context("anchorwatch has a bug. Please report it").flatten() else { return };
         let outcome = Outcome::failed(format!("the check could not be completed: {error:#}"));
         self.until_stored(&check.workspace, || self.record(&check, &outcome)).await;
@@ -40,7 +41,8 @@ impl Scheduler {
             check.crashes < MAX_CRASHES,
             "the service died {MAX_CRASHES} times while it ran. See whether it has enough memory"
         );
-        let outcome = self.worker.check(&self.job(&check).await?, &|_| {}).await;
+        let progress = |step: &str| self.ingest.progress.set(check.id, step);
+        let outcome = self.worker.check_for_service(&self.job(&check).await?, &progress).await;
         drop(slot);
         self.ingest.wake.send_replace(());
         let consulted = self.worker.cancel.run_until_cancelled(self.ingest.consult_neighbours(&check, &outcome)).await;
@@ -65,7 +67,8 @@ impl Scheduler {
     }
 
     async fn record(&self, check: &Claimed, outcome: &Outcome) -> Result<()> {
-        let events = self.ingest.record(check, outcome).await?;
+        let (workspace, schedule) = self.workspaces.get(&check.workspace).context("the workspace is not configured")?;
+        let events = self.ingest.record(check, outcome, (workspace, schedule)).await?;
         let seconds = Timestamp::now().duration_since(check.started_at).as_millis() as f64 / 1000.0;
         self.metrics.count_check(outcome, seconds);
         let (workspace, check) = (check.workspace.as_str(), check.id);

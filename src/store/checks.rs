@@ -34,6 +34,8 @@ pub struct Ending<'a> {
     pub outcome: &'a Outcome,
     pub snapshot_id: Option<i64>,
     pub at: Timestamp,
+    pub stale_at: Timestamp,
+    pub source_url: Option<String>,
 }
 
 fn record(row: &SqliteRow) -> Result<CheckRecord> {
@@ -48,6 +50,8 @@ fn record(row: &SqliteRow) -> Result<CheckRecord> {
         error: row.try_get("error")?,
         diagnostics: row.json("diagnostics")?,
         effort: row.optional_json("effort")?,
+        progress: None,
+        revision: row.optional_json("revision")?,
         open_findings: row.try_get("open_findings")?,
         snapshot_id: row.try_get("snapshot_id")?,
     })
@@ -56,8 +60,10 @@ fn record(row: &SqliteRow) -> Result<CheckRecord> {
 impl Store {
     pub async fn checks(&self, filter: CheckFilter, window: Window) -> Result<Page<CheckRecord>> {
         let mut query = Query::new(SELECT);
+        // The sign keeps SQLite from the index by status, which nearly all checks share.
+        let status = if filter.workspace.is_some() { "+c.status" } else { "c.status" };
         and_equals(&mut query, "w.name", filter.workspace);
-        and_equals(&mut query, "c.status", filter.status);
+        and_equals(&mut query, status, filter.status);
         window.fetch(&self.readers, query, ("c.id", Order::NewestFirst), record).await
     }
 
@@ -138,11 +144,11 @@ impl Transaction {
     }
 
     pub async fn finish_check(&mut self, check: &Claimed, ending: Ending<'_>) -> Result<()> {
-        let Ending { outcome, snapshot_id, at } = ending;
+        let Ending { outcome, snapshot_id, at, stale_at, source_url } = ending;
         sqlx::query(
             "UPDATE checks SET status = iif(?3 IS NULL, 'succeeded', 'failed'), finished_at = ?2, error = ?3,
                 diagnostics = ?4, effort = ?5, snapshot_id = ?6,
-                open_findings = (SELECT count(*) FROM findings WHERE workspace_id = checks.workspace_id AND state = 'open')
+                revision = ?7, open_findings = (SELECT open_count FROM workspaces WHERE id = checks.workspace_id)
              WHERE id = ?1",
         )
         .bind(check.id)
@@ -151,18 +157,22 @@ impl Transaction {
         .bind(Json(&outcome.diagnostics))
         .bind(Json(outcome.effort))
         .bind(snapshot_id)
+        .bind(outcome.revision.as_ref().map(Json))
         .execute(&mut *self.0)
         .await?;
         sqlx::query(
-            "UPDATE workspaces SET last_check_id = ?2, is_failing = ?3, last_success_at = iif(?3, last_success_at, ?4),
-                surveyed_at = ?4, snapshot_id = coalesce(?5, snapshot_id)
+            "UPDATE workspaces SET last_check_id = ?2, last_check_at = ?4, error = ?3, is_failing = ?3 IS NOT NULL,
+                last_success_at = iif(?3 IS NULL, ?4, last_success_at), surveyed_at = ?4,
+                snapshot_id = coalesce(?5, snapshot_id), stale_at = ?6, source_url = ?7
              WHERE id = ?1",
         )
         .bind(check.workspace_id)
         .bind(check.id)
-        .bind(outcome.error.is_some())
+        .bind(&outcome.error)
         .bind(at.as_millisecond())
         .bind(snapshot_id)
+        .bind(stale_at.as_millisecond())
+        .bind(source_url)
         .execute(&mut *self.0)
         .await?;
         Ok(())

@@ -6,25 +6,13 @@ use sqlx::Row;
 use sqlx::sqlite::SqliteRow;
 use sqlx::types::Json;
 
-use super::rows::{Columns, Order, Query, and_equals};
+use super::rows::{Columns, Order, Query};
 use super::{Store, Transaction, Window};
-use crate::model::{
-    Episode, EventRecord, Finding, FindingState, Followed, Kind, Page, Resolution, Severity, TrackedFinding, Trail,
-    Transition,
-};
+use crate::model::{Episode, EventRecord, Finding, Followed, Page, Resolution, TrackedFinding, Trail, Transition};
 
 const SELECT: &str = "SELECT f.*, w.name FROM findings f JOIN workspaces w ON w.id = f.workspace_id WHERE true";
 
-pub struct FindingFilter {
-    /// Without it, the findings of all watched workspaces.
-    pub workspace: Option<String>,
-    pub state: Option<FindingState>,
-    pub kind: Option<Kind>,
-    pub severity: Option<Severity>,
-    pub address: Option<String>,
-}
-
-fn tracked(row: &SqliteRow) -> Result<TrackedFinding> {
+pub(super) fn tracked(row: &SqliteRow) -> Result<TrackedFinding> {
     let tracked = TrackedFinding {
         id: row.try_get("id")?,
         workspace: row.try_get("name")?,
@@ -34,6 +22,7 @@ fn tracked(row: &SqliteRow) -> Result<TrackedFinding> {
         opened_at: row.time("opened_at")?,
         resolved_at: row.optional_time("resolved_at")?,
         resolution: row.optional_word("resolution")?,
+        triage: row.optional_json("triage")?,
         finding: row.json("body")?,
     };
     Ok(tracked.with_recurrence())
@@ -51,23 +40,12 @@ fn by_id(id: i64) -> Query {
 }
 
 impl Store {
-    pub async fn findings(&self, filter: FindingFilter, window: Window) -> Result<Page<TrackedFinding>> {
-        let mut query = Query::new(SELECT);
-        query.push(if filter.workspace.is_none() { " AND w.is_watched" } else { "" });
-        and_equals(&mut query, "w.name", filter.workspace);
-        and_equals(&mut query, "f.state", filter.state);
-        and_equals(&mut query, "f.kind", filter.kind);
-        and_equals(&mut query, "f.severity", filter.severity);
-        and_equals(&mut query, "f.address", filter.address);
-        window.fetch(&self.readers, query, ("f.id", Order::NewestFirst), tracked).await
-    }
-
     pub async fn finding(&self, id: i64) -> Result<Option<TrackedFinding>> {
         by_id(id).build().fetch_optional(&self.readers).await?.as_ref().map(tracked).transpose()
     }
 
-    pub async fn episodes(&self, finding_id: i64, window: Window) -> Result<Page<Episode>> {
-        let mut query = Query::new("SELECT *, number AS id FROM episodes WHERE finding_id = ");
+    pub async fn episodes(&self, finding_id: i64, window: Window, order: Order) -> Result<Page<Episode>> {
+        let mut query = Query::new("SELECT * FROM episodes WHERE finding_id = ");
         query.push_bind(finding_id);
         let read = |row: &SqliteRow| {
             Ok(Episode {
@@ -77,10 +55,10 @@ impl Store {
                 resolution: row.optional_word("resolution")?,
             })
         };
-        window.fetch(&self.readers, query, ("number", Order::OldestFirst), read).await
+        window.fetch(&self.readers, query, ("number", order), read).await
     }
 
-    pub async fn events(&self, finding_id: i64, window: Window) -> Result<Page<EventRecord>> {
+    pub async fn events(&self, finding_id: i64, window: Window, order: Order) -> Result<Page<EventRecord>> {
         let mut query = Query::new("SELECT * FROM events WHERE finding_id = ");
         query.push_bind(finding_id);
         let read = |row: &SqliteRow| {
@@ -93,7 +71,7 @@ impl Store {
                 finding: row.json("body")?,
             })
         };
-        window.fetch(&self.readers, query, ("id", Order::OldestFirst), read).await
+        window.fetch(&self.readers, query, ("id", order), read).await
     }
 }
 
@@ -133,11 +111,11 @@ impl Transaction {
     }
 
     pub async fn put_finding(&mut self, id: i64, finding: &Finding, trail: &Trail) -> Result<()> {
-        sqlx::query("UPDATE findings SET address = ?, kind = ?, severity = ?, body = ?, trail = ? WHERE id = ?")
+        sqlx::query("UPDATE findings SET address = ?, kind = ?, severity = ?, priority = (? << 48) + id, body = ?, trail = ? WHERE id = ?")
             .bind(&finding.address)
             .bind(finding.kind.to_string())
             .bind(finding.severity.to_string())
-            .bind(Json(finding))
+            .bind(finding.severity as i64).bind(Json(finding))
             .bind(Json(trail))
             .bind(id)
             .execute(&mut *self.0)
@@ -147,7 +125,8 @@ impl Transaction {
 
     pub async fn resolve_finding(&mut self, id: i64, resolution: Resolution, now: Timestamp) -> Result<()> {
         let statements = [
-            "UPDATE findings SET state = 'resolved', resolved_at = ?2, resolution = ?3 WHERE id = ?1",
+            "UPDATE findings SET state = 'resolved', resolved_at = ?2, resolution = ?3,
+                triage = NULL, triage_status = 'untriaged', snoozed_until = NULL WHERE id = ?1",
             "UPDATE episodes SET resolved_at = ?2, resolution = ?3 WHERE finding_id = ?1 AND resolved_at IS NULL",
         ];
         for statement in statements {

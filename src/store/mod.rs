@@ -1,13 +1,17 @@
 //! All SQL, one file per noun. Reads go through [`Store`], and every write through the one [`Transaction`] that
 //! can be open at a time.
 
+mod audit;
 mod checks;
 mod deliveries;
 mod findings;
 mod fixes;
 mod folder;
 mod inventories;
+mod overview;
 mod rows;
+mod search;
+mod sessions;
 mod snapshots;
 mod workspaces;
 
@@ -20,14 +24,16 @@ use sqlx::migrate::MigrateError;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{ConnectOptions, Sqlite, SqlitePool};
 
+pub use self::audit::Deed;
 pub use self::checks::{CheckFilter, Claimed, Ending};
 pub use self::deliveries::{Delivery, DeliveryEnd};
-pub use self::findings::FindingFilter;
 pub use self::fixes::ClaimedFix;
 use self::folder::Folder;
 pub use self::inventories::KeyRole;
-pub use self::rows::Window;
-pub use self::workspaces::Timetable;
+pub use self::overview::{Tick, Totals};
+pub use self::rows::{Order, Window};
+pub use self::search::{FindingFilter, Sort};
+pub use self::workspaces::{Timetable, WorkspaceFilter};
 use crate::model::MaskKey;
 
 const READERS: u32 = 4;

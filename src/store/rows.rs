@@ -66,13 +66,23 @@ pub fn and_equals(query: &mut Query, column: &'static str, wanted: Option<impl T
     }
 }
 
+/// Whether the column just pushed holds this text.
+pub fn like(query: &mut Query, part: &str) {
+    let escaped = part.trim().replace('^', "^^").replace('%', "^%").replace('_', "^_");
+    query.push(" LIKE ").push_bind(format!("%{escaped}%")).push(" ESCAPE '^'");
+}
+
 impl Window {
-    /// `query` ends in a WHERE clause, and selects `column` as `id`.
+    pub fn first(limit: u16) -> Self {
+        Self { after: None, limit }
+    }
+
+    /// `query` ends in a WHERE clause, and selects `column`.
     pub(super) async fn fetch<T>(
         self,
         pool: &SqlitePool,
         mut query: Query,
-        (column, order): (&'static str, Order),
+        (column, order): (&str, Order),
         read: impl Fn(&SqliteRow) -> Result<T>,
     ) -> Result<Page<T>> {
         let (beyond, direction) = if order == Order::OldestFirst { (">", "ASC") } else { ("<", "DESC") };
@@ -82,7 +92,8 @@ impl Window {
         query.push(format_args!(" ORDER BY {column} {direction} LIMIT ")).push_bind(i64::from(self.limit) + 1);
         let rows = query.build().fetch_all(pool).await?;
         let (shown, rest) = rows.split_at(rows.len().min(self.limit.into()));
-        let last = shown.last().filter(|_| !rest.is_empty()).map(|row| row.try_get::<i64, _>("id")).transpose()?;
+        let name = column.rsplit('.').next().unwrap_or(column);
+        let last = shown.last().filter(|_| !rest.is_empty()).map(|row| row.try_get::<i64, _>(name)).transpose()?;
         Ok(Page { items: shown.iter().map(read).collect::<Result<_>>()?, next: last.map(|id| id.to_string()) })
     }
 }

@@ -8,7 +8,7 @@ use sqlx::types::Json;
 
 use super::rows::{Columns, Order, Query, and_equals};
 use super::{Store, Transaction, Window};
-use crate::model::{Fingerprint, Observation, Page, Snapshot, SnapshotRecord};
+use crate::model::{Case, Fingerprint, Observation, Page, Snapshot, SnapshotRecord};
 
 const SELECT: &str = "SELECT s.*, w.name FROM snapshots s JOIN workspaces w ON w.id = s.workspace_id WHERE true";
 /// Another version may gather other facts, so it starts with a full check.
@@ -28,6 +28,39 @@ impl Store {
         let mut query = Query::new(SELECT);
         and_equals(&mut query, "w.name", workspace);
         window.fetch(&self.readers, query, ("s.id", Order::NewestFirst), record).await
+    }
+
+    /// The latest, newest first.
+    pub async fn snapshot_times(&self, workspace: &str) -> Result<Vec<(i64, Timestamp)>> {
+        let query = sqlx::query(
+            "SELECT id, created_at FROM snapshots WHERE workspace_id = (SELECT id FROM workspaces WHERE name = ?)
+             ORDER BY id DESC LIMIT 200",
+        );
+        let rows = query.bind(workspace).fetch_all(&self.readers).await?;
+        rows.iter().map(|row| Ok((row.try_get("id")?, row.time("created_at")?))).collect()
+    }
+
+    pub async fn snapshot_before(&self, id: Option<i64>) -> Result<Option<i64>> {
+        let query = sqlx::query_scalar(
+            "SELECT max(id) FROM snapshots WHERE id < ?1 AND workspace_id = (SELECT workspace_id FROM snapshots WHERE id = ?1)",
+        );
+        Ok(query.bind(id).fetch_one(&self.readers).await?)
+    }
+
+    /// One resource's masked values, as the last good check saw them.
+    pub async fn case(&self, workspace: &str, address: &str) -> Result<Option<Case>> {
+        let query = sqlx::query(
+            "SELECT cases.value FROM observations o JOIN workspaces w ON w.id = o.workspace_id, json_each(o.body, '$.cases') cases
+             WHERE w.name = ? AND o.version = ? AND NOT w.is_failing AND cases.value ->> 'address' = ?",
+        );
+        query
+            .bind(workspace)
+            .bind(VERSION)
+            .bind(address)
+            .fetch_optional(&self.readers)
+            .await?
+            .map(|row| row.json("value"))
+            .transpose()
     }
 
     pub async fn snapshot(&self, id: i64) -> Result<Option<SnapshotRecord>> {

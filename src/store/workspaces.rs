@@ -2,60 +2,90 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use jiff::Timestamp;
+use serde::Deserialize;
 use sqlx::Row;
 use sqlx::sqlite::SqliteRow;
+use sqlx::types::Json;
+use utoipa::IntoParams;
 
-use super::rows::{Columns, Order, Query, and_equals};
+use super::rows::{Columns, Order, Query, and_equals, like};
 use super::{Store, Transaction, Window};
-use crate::model::{Page, WorkspaceRecord, WorkspaceStatus};
+use crate::model::{Page, Workspace, WorkspaceRecord, WorkspaceStatus};
 
-const SELECT: &str = "
-    SELECT * FROM (
-        SELECT w.*, c.error, c.finished_at,
-            CASE WHEN c.id IS NULL THEN 'unchecked'
-                 WHEN w.is_failing THEN 'failed'
-                 WHEN EXISTS (SELECT 1 FROM findings WHERE workspace_id = w.id AND state = 'open') THEN 'drifted'
-                 ELSE 'clean' END AS status,
-            (SELECT json_group_object(severity, number) FROM (
-                SELECT severity, count(*) AS number FROM findings
-                WHERE workspace_id = w.id AND state = 'open' GROUP BY severity)) AS open_findings
-        FROM workspaces w LEFT JOIN checks c ON c.id = w.last_check_id)
-    WHERE is_watched";
+#[derive(Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct WorkspaceFilter {
+    pub status: Option<WorkspaceStatus>,
+    pub stale: Option<bool>,
+    /// As in `team=payments`.
+    pub label: Option<String>,
+    /// A part of the name.
+    pub q: Option<String>,
+}
 
 pub struct Timetable {
     pub schedule: String,
     pub due_at: Timestamp,
 }
 
-fn record(row: &SqliteRow) -> Result<WorkspaceRecord> {
+pub(super) fn record(row: &SqliteRow) -> Result<WorkspaceRecord> {
     Ok(WorkspaceRecord {
         name: row.try_get("name")?,
         status: row.word("status")?,
+        is_stale: row.try_get("is_stale")?,
         error: row.try_get("error")?,
+        labels: row.json("labels")?,
         schedule: row.try_get("schedule")?,
         open_findings: row.json("open_findings")?,
         last_check_id: row.try_get("last_check_id")?,
-        last_check_at: row.optional_time("finished_at")?,
+        last_check_at: row.optional_time("last_check_at")?,
         last_success_at: row.optional_time("last_success_at")?,
         next_check_at: row.time("due_at")?,
         snapshot_id: row.try_get("snapshot_id")?,
+        source_url: row.try_get("source_url")?,
     })
 }
 
+pub(super) fn select(query: &mut Query, filter: WorkspaceFilter) {
+    query.push("SELECT w.*, w.stale_at <= ").push_bind(Timestamp::now().as_millisecond());
+    query.push(" AS is_stale FROM workspaces w WHERE w.is_watched");
+    and_equals(query, "w.status", filter.status);
+    and_labelled(query, filter.label);
+    if let Some(is_stale) = filter.stale {
+        query.push(" AND is_stale = ").push_bind(is_stale);
+    }
+    if let Some(part) = &filter.q {
+        like(query.push(" AND w.name"), part);
+    }
+}
+
+pub(super) fn and_labelled(query: &mut Query, label: Option<String>) {
+    if let Some(label) = label {
+        query
+            .push(" AND EXISTS (SELECT 1 FROM json_each(labels) WHERE key || '=' || value = ")
+            .push_bind(label)
+            .push(")");
+    }
+}
+
+fn selection(filter: WorkspaceFilter) -> Query {
+    let mut query = Query::new("");
+    select(&mut query, filter);
+    query
+}
+
 impl Store {
-    pub async fn workspaces(&self, status: Option<WorkspaceStatus>, window: Window) -> Result<Page<WorkspaceRecord>> {
-        let mut query = Query::new(SELECT);
-        and_equals(&mut query, "status", status);
-        window.fetch(&self.readers, query, ("id", Order::OldestFirst), record).await
+    pub async fn workspaces(&self, filter: WorkspaceFilter, window: Window) -> Result<Page<WorkspaceRecord>> {
+        window.fetch(&self.readers, selection(filter), ("w.id", Order::OldestFirst), record).await
     }
 
     pub async fn all_workspaces(&self) -> Result<Vec<WorkspaceRecord>> {
-        sqlx::query(SELECT).fetch_all(&self.readers).await?.iter().map(record).collect()
+        selection(WorkspaceFilter::default()).build().fetch_all(&self.readers).await?.iter().map(record).collect()
     }
 
     pub async fn workspace(&self, name: &str) -> Result<Option<WorkspaceRecord>> {
-        let mut query = Query::new(SELECT);
-        and_equals(&mut query, "name", Some(name));
+        let mut query = selection(WorkspaceFilter::default());
+        and_equals(&mut query, "w.name", Some(name));
         query.build().fetch_optional(&self.readers).await?.as_ref().map(record).transpose()
     }
 
@@ -81,17 +111,21 @@ impl Transaction {
         query.fetch_all(&mut *self.0).await?.iter().map(read).collect()
     }
 
-    pub async fn watch(&mut self, name: &str, timetable: &Timetable) -> Result<()> {
+    /// `stale_at` counts only for a new workspace, or a new schedule.
+    pub async fn watch(&mut self, workspace: &Workspace, timetable: &Timetable, stale_at: Timestamp) -> Result<()> {
         let query = sqlx::query(
-            "INSERT INTO workspaces (name, is_watched, schedule, due_at) VALUES (?1, 1, ?2, ?3)
-             ON CONFLICT (name) DO UPDATE SET is_watched = 1, schedule = ?2, due_at = ?3",
+            "INSERT INTO workspaces (name, is_watched, schedule, due_at, stale_at, labels) VALUES (?1, 1, ?2, ?3, ?4, ?5)
+             ON CONFLICT (name) DO UPDATE
+             SET is_watched = 1, schedule = ?2, due_at = ?3, stale_at = iif(schedule = ?2, stale_at, ?4), labels = ?5",
         );
-        query
-            .bind(name)
-            .bind(&timetable.schedule)
-            .bind(timetable.due_at.as_millisecond())
-            .execute(&mut *self.0)
-            .await?;
+        let query = query.bind(&workspace.name).bind(&timetable.schedule).bind(timetable.due_at.as_millisecond());
+        query.bind(stale_at.as_millisecond()).bind(Json(&workspace.labels)).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    pub async fn set_due(&mut self, workspace: &str, due_at: Timestamp) -> Result<()> {
+        let query = sqlx::query("UPDATE workspaces SET due_at = ? WHERE name = ?");
+        query.bind(due_at.as_millisecond()).bind(workspace).execute(&mut *self.0).await?;
         Ok(())
     }
 }

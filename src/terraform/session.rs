@@ -166,7 +166,7 @@ impl<'a> Session<'a> {
         let (mut stream, progress) = (Stream::default(), self.progress);
         let on_output = |chunk: &[u8]| {
             stream.feed(chunk);
-            progress(&format!("plan, {} refreshed", stream.refreshed.len()));
+            progress(&format!("plan, resources refreshed: {}", stream.refreshed.len()));
         };
         let exit = self.engine.group.run(command, self.workspace.lock, on_output).await?;
         stream.feed(b"\n");

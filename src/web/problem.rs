@@ -1,16 +1,20 @@
-//! Every error answer is an RFC 9457 problem document.
+//! Every error answer is an RFC 9457 problem document, or for a browser a page that says the same.
 
-use axum::Json;
+use axum::extract::{Request, State};
 use axum::http::StatusCode;
-use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
+use axum::http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE};
+use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use serde::Serialize;
 use utoipa::ToSchema;
+
+use super::{App, pages};
 
 pub const MEDIA_TYPE: &str = "application/problem+json";
 const MAX_DETAIL_BYTES: usize = 4096;
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Problem {
     #[serde(rename = "type")]
     kind: &'static str,
@@ -40,21 +44,35 @@ impl From<anyhow::Error> for Problem {
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        (status, [(CONTENT_TYPE, MEDIA_TYPE)], Json(self)).into_response()
+        (status, [(CONTENT_TYPE, MEDIA_TYPE)], Extension(self.clone()), Json(self)).into_response()
     }
 }
 
+pub fn wants_page(request: &Request) -> bool {
+    let accepted = request.headers().get(ACCEPT).and_then(|value| value.to_str().ok());
+    accepted.is_some_and(|kinds| kinds.contains("text/html")) && !request.uri().path().starts_with("/api/")
+}
+
 /// axum itself answers in plain text to an unknown route, a wrong method or a parameter that does not parse.
-pub async fn from_plain_error(response: Response) -> Response {
-    let is_problem = response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == MEDIA_TYPE);
-    if is_problem || response.status().as_u16() < 400 {
+pub async fn dress_errors(State(app): State<App>, request: Request, next: Next) -> Response {
+    let (wants_page, response) = (wants_page(&request), next.run(request).await);
+    let is_page = response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"));
+    if is_page || response.status().as_u16() < 400 {
         return response;
     }
     let (mut parts, body) = response.into_parts();
-    let text = axum::body::to_bytes(body, MAX_DETAIL_BYTES).await.unwrap_or_default();
-    let detail =
-        if text.is_empty() { "/api/openapi.json lists the routes.".into() } else { String::from_utf8_lossy(&text) };
+    let problem =
+        match (parts.extensions.remove(), axum::body::to_bytes(body, MAX_DETAIL_BYTES).await.unwrap_or_default()) {
+            (Some(problem), _) => problem,
+            (None, text) if !text.is_empty() => Problem::new(parts.status, String::from_utf8_lossy(&text)),
+            (None, _) if wants_page => Problem::new(parts.status, "There is no such page."),
+            (None, _) => Problem::new(parts.status, "/api/openapi.json lists the routes."),
+        };
     parts.headers.remove(CONTENT_TYPE);
     parts.headers.remove(CONTENT_LENGTH);
-    (parts.headers, Problem::new(parts.status, detail)).into_response()
+    if wants_page {
+        (parts.status, parts.headers, pages::error(&app.site, problem.title, &problem.detail)).into_response()
+    } else {
+        (parts.headers, problem).into_response()
+    }
 }

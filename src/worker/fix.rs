@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use super::Worker;
 use super::check::Check;
 use crate::diagnose::{self, Context, Verdict};
-use crate::git::Git;
+
 use crate::model::{Fix, FixJob, FixOutcome, Mode, Outcome, PatchedFile, Strategy};
 use crate::patch::{self, Proposal, Refusal, Subject, advice, proof, revert, unified};
 use crate::plan::Plan;
@@ -29,7 +29,7 @@ impl Worker {
             job.check.workspace.mode != Mode::RefreshOnly,
             "a fix needs a normal plan, which this workspace's `mode = \"refresh-only\"` rules out"
         );
-        let revision = Git::start(&self.cancel)?.revision_of(&job.check.workspace.path).await;
+        let revision = self.revision_of(&job.check).await;
         let mut check = self.open(&job.check, &[], progress).map_err(|failed| error_of(&failed))?;
         let (outcome, plan) = check.examine().await;
         let before = self.verdicts(job, &outcome);

@@ -13,8 +13,9 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use self::check::Check;
+use crate::git::Git;
 use crate::knowledge::Knowledge;
-use crate::model::{Job, MaskKey, Outcome, PatchedFile};
+use crate::model::{Job, MaskKey, Outcome, PatchedFile, Revision};
 use crate::plan::Secrets;
 use crate::process::Limits;
 use crate::terraform::{Cache, Progress, Session};
@@ -37,6 +38,16 @@ impl Worker {
             Ok(check) => check.run().await,
             Err(failed) => *failed,
         }
+    }
+
+    /// Also notes which commit it saw.
+    pub async fn check_for_service(&self, job: &Job, progress: Progress<'_>) -> Outcome {
+        let revision = self.revision_of(job).await;
+        Outcome { revision, ..self.check(job, progress).await }
+    }
+
+    async fn revision_of(&self, job: &Job) -> Option<Revision> {
+        Git::start(&self.cancel).ok()?.revision_of(&job.workspace.path).await
     }
 
     fn open<'a>(

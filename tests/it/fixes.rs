@@ -114,7 +114,7 @@ fn the_service_proves_a_fix_and_proposes_it_once() {
         sandbox.write("infra/app/main.tf", cloud.workspace(&["one"]));
         sandbox.publish("infra", "remotes/acme/infra.git");
         sandbox.apply("infra/app");
-        cloud.objects.lock().unwrap().get_mut("/things/one").unwrap()["colour"] = "@all\n/merge".into();
+        cloud.paint("one", "@all\n/merge");
         let forge = Forge::start(sandbox.path("remotes/acme/infra.git"));
         sandbox.set("FORGE_TOKEN", FORGE_TOKEN);
         let service = sandbox.serve(&format!(

@@ -33,8 +33,9 @@ fn absorbed_drift_stays_open_until_it_is_undone_or_accepted() {
         all
     };
     assert_eq!(findings(), ["aws_ebs_volume.disk open null false", "aws_iam_role.app open null false"]);
-    let accept = format!("findings/{}/accept", service.list("findings?address=aws_iam_role.app")[0]["id"]);
-    assert_eq!(service.post(&accept).0, 409);
+    let triage = format!("findings/{}/triage", service.list("findings?address=aws_iam_role.app")[0]["id"]);
+    let accept = || service.post_json(&triage, serde_json::json!({"action": "accept"})).1["state"].clone();
+    assert_eq!(accept(), "open");
 
     sandbox.apply("app");
     for _ in 0..2 {
@@ -42,7 +43,7 @@ fn absorbed_drift_stays_open_until_it_is_undone_or_accepted() {
         assert_eq!(findings(), ["aws_ebs_volume.disk open null true", "aws_iam_role.app open null true"]);
     }
 
-    assert_eq!(service.post(&accept).0, 200);
+    assert_eq!(accept(), "resolved");
     service.check_succeeds("app");
     set_type("gp2");
     // The state now holds the drifted type, and a later full check must not take the way back for new drift.

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod api;
+mod browser;
 mod command_line;
 mod faults;
 mod fixes;
@@ -11,4 +12,5 @@ mod layers;
 mod relay;
 mod safety;
 mod support;
+mod triage;
 mod verdicts;

@@ -172,7 +172,7 @@ fn a_provider_without_a_table_gets_the_general_rules_and_the_users_own() {
     sandbox.apply("app");
     sandbox.check(&["app"]).expect(0);
 
-    cloud.objects.lock().unwrap().get_mut("/things/one").unwrap()["colour"] = "red".into();
+    cloud.paint("one", "red");
     cloud.objects.lock().unwrap().get_mut("/things/two").unwrap()["size"] = 2.into();
     assert_eq!(
         verdicts(&sandbox.check(&["app"]).expect(2).workspace()),

@@ -1,14 +1,14 @@
-use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::http::header::LOCATION;
 use axum::response::IntoResponse;
-use jiff::Timestamp;
+use axum::{Extension, Json};
+
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::{Answer, App, Paging, Problem, Query, Refused, known_workspace};
-use crate::model::{CheckRecord, CheckStatus, Page, Trigger};
+use super::{Answer, App, Paging, Problem, Query, Refused};
+use crate::model::{Actor, CheckRecord, CheckStatus, Page};
 use crate::store::CheckFilter;
 
 #[derive(Deserialize, IntoParams)]
@@ -18,16 +18,15 @@ pub struct Filter {
     status: Option<CheckStatus>,
 }
 
-/// Check a workspace now. The answer is a check that has not started yet; requests share one that is waiting.
+/// Check a workspace now. Requests share a check that is still waiting.
 #[utoipa::path(post, path = "/workspaces/{name}/checks", responses((status = ACCEPTED, body = CheckRecord), Refused))]
-pub(super) async fn check_now(State(app): State<App>, Path(name): Path<String>) -> Result<impl IntoResponse, Problem> {
-    let mut transaction = app.store.begin().await?;
-    let id = transaction.request_check(&name, Trigger::Manual, Timestamp::now()).await?;
-    let id = id.ok_or_else(|| Problem::not_found(format!("workspace {name:?}")))?;
-    transaction.commit().await?;
-    let check = get_check(State(app.clone()), Path(id)).await?;
-    app.ingest.wake.send_replace(());
-    Ok((StatusCode::ACCEPTED, [(LOCATION, format!("/api/v1/checks/{id}"))], check))
+pub(super) async fn check_now(
+    State(app): State<App>,
+    Path(name): Path<String>,
+    Extension(actor): Extension<Actor>,
+) -> Result<impl IntoResponse, Problem> {
+    let id = app.check_now(&name, &actor).await?;
+    Ok((StatusCode::ACCEPTED, [(LOCATION, app.site.path(format!("/api/v1/checks/{id}")))], Json(app.check(id).await?)))
 }
 
 /// Checks, newest first.
@@ -37,12 +36,13 @@ pub(super) async fn list_checks(
     Query(Filter { workspace, status }): Query<Filter>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<CheckRecord>> {
-    let filter = CheckFilter { workspace: known_workspace(&app, workspace).await?, status };
+    app.ensure_known(workspace.as_deref()).await?;
+    let filter = CheckFilter { workspace, status };
     Ok(Json(app.store.checks(filter, paging.window()?).await?))
 }
 
 /// One check.
 #[utoipa::path(get, path = "/checks/{id}", responses((status = OK, body = CheckRecord), Refused))]
 pub(super) async fn get_check(State(app): State<App>, Path(id): Path<i64>) -> Answer<CheckRecord> {
-    app.store.check(id).await?.map(Json).ok_or_else(|| Problem::not_found(format!("check {id}")))
+    app.check(id).await.map(Json)
 }

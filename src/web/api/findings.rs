@@ -1,43 +1,52 @@
 use axum::Json;
+use axum::body::Body;
 use axum::extract::{Path, State};
-use axum::http::StatusCode;
-use serde::Deserialize;
-use utoipa::IntoParams;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use axum::response::IntoResponse;
+use futures_util::stream;
 
-use super::{Answer, App, Paging, Problem, Query, Refused, known_workspace};
-use crate::ingest::Acceptance;
-use crate::model::{Episode, EventRecord, FindingState, Kind, Page, Severity, TrackedFinding};
-use crate::store::FindingFilter;
+use super::{Answer, App, MAX_LIMIT, Paging, Problem, Query, Refused};
+use crate::model::{Episode, EventRecord, Page, TrackedFinding};
+use crate::render::csv;
+use crate::store::{FindingFilter, Order, Window};
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct Filter {
-    workspace: Option<String>,
-    state: Option<FindingState>,
-    kind: Option<Kind>,
-    severity: Option<Severity>,
-    address: Option<String>,
-}
-
-pub(super) async fn find(app: &App, id: i64) -> Result<TrackedFinding, Problem> {
-    app.store.finding(id).await?.ok_or_else(|| Problem::not_found(format!("finding {id}")))
-}
-
-/// Findings, newest first.
-#[utoipa::path(get, path = "/findings", params(Filter, Paging), responses((status = OK, body = Page<TrackedFinding>), Refused))]
+/// Findings, newest or worst first.
+#[utoipa::path(get, path = "/findings", params(FindingFilter, Paging), responses((status = OK, body = Page<TrackedFinding>), Refused))]
 pub(super) async fn list_findings(
     State(app): State<App>,
-    Query(Filter { workspace, state, kind, severity, address }): Query<Filter>,
+    Query(filter): Query<FindingFilter>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<TrackedFinding>> {
-    let filter = FindingFilter { workspace: known_workspace(&app, workspace).await?, state, kind, severity, address };
+    app.ensure_known(filter.workspace.as_deref()).await?;
     Ok(Json(app.store.findings(filter, paging.window()?).await?))
+}
+
+/// All findings that match, for a spreadsheet.
+#[utoipa::path(get, path = "/findings.csv", params(FindingFilter), responses((status = OK, body = String, content_type = "text/csv"), Refused))]
+pub(super) async fn export_findings(
+    State(app): State<App>,
+    Query(filter): Query<FindingFilter>,
+) -> Result<impl IntoResponse, Problem> {
+    app.ensure_known(filter.workspace.as_deref()).await?;
+    let pages = stream::try_unfold(Some(Window::first(MAX_LIMIT)), move |window| {
+        let (store, filter) = (app.store.clone(), filter.clone());
+        async move {
+            let Some(window) = window else { return anyhow::Ok(None) };
+            let page = store.findings(filter, window).await?;
+            let header = window.after.is_none().then(|| csv::HEADER.to_owned());
+            let text: String = header.into_iter().chain(page.items.iter().map(csv::row)).collect();
+            Ok(Some((text, page.next.and_then(|next| Some(Window { after: Some(next.parse().ok()?), ..window })))))
+        }
+    });
+    let headers =
+        [(CONTENT_TYPE, "text/csv; charset=utf-8"), (CONTENT_DISPOSITION, "attachment; filename=findings.csv")];
+    Ok((headers, Body::from_stream(pages)))
 }
 
 /// One finding.
 #[utoipa::path(get, path = "/findings/{id}", responses((status = OK, body = TrackedFinding), Refused))]
 pub(super) async fn get_finding(State(app): State<App>, Path(id): Path<i64>) -> Answer<TrackedFinding> {
-    find(&app, id).await.map(Json)
+    app.finding(id).await.map(Json)
 }
 
 /// The stretches in which a finding was open, oldest first.
@@ -47,7 +56,7 @@ pub(super) async fn list_episodes(
     Path(id): Path<i64>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<Episode>> {
-    Ok(Json(app.store.episodes(find(&app, id).await?.id, paging.window()?).await?))
+    Ok(Json(app.store.episodes(app.finding(id).await?.id, paging.window()?, Order::OldestFirst).await?))
 }
 
 /// What happened to a finding, oldest first.
@@ -57,18 +66,5 @@ pub(super) async fn list_events(
     Path(id): Path<i64>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<EventRecord>> {
-    Ok(Json(app.store.events(find(&app, id).await?.id, paging.window()?).await?))
-}
-
-/// Accept silent drift that the state has absorbed, which resolves it.
-#[utoipa::path(post, path = "/findings/{id}/accept", responses((status = OK, body = TrackedFinding), Refused))]
-pub(super) async fn accept_finding(State(app): State<App>, Path(id): Path<i64>) -> Answer<TrackedFinding> {
-    match app.ingest.accept(id).await? {
-        Acceptance::Accepted(finding) => Ok(Json(*finding)),
-        Acceptance::NotFound => Err(Problem::not_found(format!("finding {id}"))),
-        Acceptance::NotAbsorbed => Err(Problem::new(
-            StatusCode::CONFLICT,
-            "Only an open finding that the state has wholly absorbed can be accepted. Fix it, or add an ignore rule.",
-        )),
-    }
+    Ok(Json(app.store.events(app.finding(id).await?.id, paging.window()?, Order::OldestFirst).await?))
 }

@@ -4,6 +4,7 @@ mod checks;
 mod findings;
 mod fixes;
 mod snapshots;
+mod triage;
 mod workspaces;
 
 use axum::Json;
@@ -16,8 +17,10 @@ use utoipa::{IntoParams, IntoResponses};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+pub use self::fixes::FixRequest;
 use super::App;
 use super::problem::Problem;
+use crate::model::TriageStatus;
 use crate::store::Window;
 
 const DEFAULT_LIMIT: u16 = 100;
@@ -33,7 +36,7 @@ struct Refused(Problem);
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Paging {
+pub struct Paging {
     /// The `next` of the page before.
     cursor: Option<String>,
     /// From 1 to 1000. The default is 100.
@@ -41,7 +44,8 @@ struct Paging {
 }
 
 pub fn router() -> OpenApiRouter<App> {
-    let schemas = utoipa::openapi::ComponentsBuilder::new().schema_from::<Problem>().build();
+    let schemas =
+        utoipa::openapi::ComponentsBuilder::new().schema_from::<Problem>().schema_from::<TriageStatus>().build();
     OpenApiRouter::with_openapi(utoipa::openapi::OpenApiBuilder::new().components(Some(schemas)).build())
         .routes(routes!(workspaces::list_workspaces))
         .routes(routes!(workspaces::get_workspace))
@@ -54,7 +58,10 @@ pub fn router() -> OpenApiRouter<App> {
         .routes(routes!(findings::get_finding))
         .routes(routes!(findings::list_episodes))
         .routes(routes!(findings::list_events))
-        .routes(routes!(findings::accept_finding))
+        .routes(routes!(findings::export_findings))
+        .routes(routes!(triage::triage_finding))
+        .routes(routes!(triage::triage_findings))
+        .routes(routes!(triage::list_audit))
         .routes(routes!(fixes::request_fix, fixes::list_fixes))
         .routes(routes!(fixes::get_fix))
         .routes(routes!(fixes::open_pull_request))
@@ -62,11 +69,15 @@ pub fn router() -> OpenApiRouter<App> {
 
 impl Paging {
     fn window(self) -> Result<Window, Problem> {
+        self.window_of(DEFAULT_LIMIT)
+    }
+
+    pub fn window_of(self, default_limit: u16) -> Result<Window, Problem> {
         let refuse = |detail: String| Problem::new(StatusCode::BAD_REQUEST, detail);
         let after = self.cursor.map(|cursor| cursor.parse()).transpose();
         let after =
             after.map_err(|_| refuse("The cursor is not one of ours. Pass the `next` of the page before.".into()))?;
-        let limit = self.limit.map_or(Some(DEFAULT_LIMIT), |limit| limit.try_into().ok());
+        let limit = self.limit.map_or(Some(default_limit), |limit| limit.try_into().ok());
         let limit = limit.filter(|limit| (1..=MAX_LIMIT).contains(limit));
         Ok(Window {
             after,
@@ -75,18 +86,8 @@ impl Paging {
     }
 }
 
-/// An empty list for a mistyped name would read as clean.
-async fn known_workspace(app: &App, name: Option<String>) -> Result<Option<String>, Problem> {
-    match name {
-        Some(name) if !app.store.knows_workspace(&name).await? => {
-            Err(Problem::not_found(format!("workspace {name:?}")))
-        }
-        name => Ok(name),
-    }
-}
-
 /// Reads a query string in which `state=` means the same as no `state`.
-struct Query<T>(T);
+pub struct Query<T>(pub T);
 
 impl<T: DeserializeOwned> FromRequestParts<App> for Query<T> {
     type Rejection = Problem;

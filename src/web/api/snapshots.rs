@@ -3,7 +3,7 @@ use axum::extract::{Path, State};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::{Answer, App, Paging, Problem, Query, Refused, known_workspace};
+use super::{Answer, App, Paging, Problem, Query, Refused};
 use crate::model::{Page, SnapshotRecord};
 
 #[derive(Deserialize, IntoParams)]
@@ -19,7 +19,8 @@ pub(super) async fn list_snapshots(
     Query(filter): Query<Filter>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<SnapshotRecord>> {
-    Ok(Json(app.store.snapshots(known_workspace(&app, filter.workspace).await?, paging.window()?).await?))
+    app.ensure_known(filter.workspace.as_deref()).await?;
+    Ok(Json(app.store.snapshots(filter.workspace, paging.window()?).await?))
 }
 
 /// One snapshot: the open findings, and what was set aside as noise.

@@ -1,25 +1,18 @@
 use axum::Json;
 use axum::extract::{Path, State};
-use serde::Deserialize;
-use utoipa::IntoParams;
 
 use super::{Answer, App, Paging, Problem, Query, Refused};
-use crate::model::{Page, WorkspaceRecord, WorkspaceStatus};
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct Filter {
-    status: Option<WorkspaceStatus>,
-}
+use crate::model::{Page, WorkspaceRecord};
+use crate::store::WorkspaceFilter;
 
 /// The watched workspaces.
-#[utoipa::path(get, path = "/workspaces", params(Filter, Paging), responses((status = OK, body = Page<WorkspaceRecord>), Refused))]
+#[utoipa::path(get, path = "/workspaces", params(WorkspaceFilter, Paging), responses((status = OK, body = Page<WorkspaceRecord>), Refused))]
 pub(super) async fn list_workspaces(
     State(app): State<App>,
-    Query(filter): Query<Filter>,
+    Query(filter): Query<WorkspaceFilter>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<WorkspaceRecord>> {
-    Ok(Json(app.store.workspaces(filter.status, paging.window()?).await?))
+    Ok(Json(app.store.workspaces(filter, paging.window()?).await?))
 }
 
 /// One workspace.

@@ -63,6 +63,22 @@ pub fn assert_holds(text: impl ToString, part: &str) {
     assert!(text.contains(part), "no {part:?} in: {text}");
 }
 
+/// A helper program, which ends with the test.
+pub struct Running(pub std::process::Child);
+
+impl Running {
+    pub fn read_line(&mut self) -> String {
+        let output = std::io::BufReader::new(self.0.stdout.as_mut().unwrap());
+        std::io::BufRead::lines(output).next().unwrap().unwrap()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = (self.0.kill(), self.0.wait());
+    }
+}
+
 pub fn client() -> reqwest::blocking::Client {
     #[expect(deprecated, reason = "the product uses the same provider")]
     let _ = rustls::crypto::ring::default_provider().install_default();

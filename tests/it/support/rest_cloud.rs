@@ -30,6 +30,10 @@ impl RestCloud {
         Self { url: super::serve(axum::Router::new().fallback(answer)), objects }
     }
 
+    pub fn paint(&self, name: &str, colour: &str) {
+        self.objects.lock().unwrap().get_mut(&format!("/things/{name}")).unwrap()["colour"] = colour.into();
+    }
+
     /// Code for one blue thing of each name.
     pub fn workspace(&self, names: &[&str]) -> String {
         let thing = |name: &&str| {

@@ -51,6 +51,7 @@ impl Sandbox {
         let env = [
             ("PATH", inherited("PATH").as_str()),
             ("TF_CLI_CONFIG_FILE", &inherited("TF_CLI_CONFIG_FILE")),
+            ("NODE_PATH", &inherited("NODE_PATH")),
             ("HOME", home.to_str().unwrap()),
             ("CHECKPOINT_DISABLE", "1"),
             ("AWS_EC2_METADATA_DISABLED", "true"),

@@ -1,0 +1,35 @@
+//! `anchorwatch token`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::print;
+use crate::host;
+use crate::model::{Role, sha256};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Who or what uses it. The audit trail shows this name
+    name: String,
+    /// viewer or operator
+    #[arg(long, default_value = "viewer", value_parser = parse_role)]
+    role: Role,
+}
+
+fn parse_role(text: &str) -> Result<Role, &'static str> {
+    text.parse().map_err(|_| "choose viewer or operator")
+}
+
+/// The table goes to stdout, so that it can be appended to the configuration without the token.
+pub fn run(Arguments { name, role }: Arguments) -> Result<ExitCode> {
+    let token = format!("aw_{}", host::random_word());
+    print(&format!(
+        "\n[[token]]\nname = {}\nrole = \"{role}\"\nsha256 = \"{}\"\n",
+        toml::Value::from(name),
+        sha256(&token)
+    ))?;
+    eprintln!("Add that table to the configuration. The token is shown only now:\n{token}");
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,45 @@
+//! Where the service is reached, and by whom.
+
+use std::fmt::Display;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use url::Url;
+
+use crate::model::Access;
+
+const IN_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+
+pub struct Site {
+    pub public_url: Option<Url>,
+    /// The sub-path, such as `/drift`, or nothing.
+    pub base: String,
+    pub access: Access,
+}
+
+impl Site {
+    pub fn new(public_url: Option<&str>, access: Access) -> Self {
+        let public_url = public_url.and_then(|url| Url::parse(url).ok());
+        let base = public_url.as_ref().map(|url| url.path().trim_end_matches('/').to_owned()).unwrap_or_default();
+        Self { public_url, base, access }
+    }
+
+    pub fn path(&self, path: impl Display) -> String {
+        format!("{}{path}", self.base)
+    }
+
+    pub fn workspace(&self, name: &str) -> String {
+        self.path(format_args!("/workspaces/{}", utf8_percent_encode(name, IN_SEGMENT)))
+    }
+
+    pub fn finding(&self, id: i64) -> String {
+        self.path(format_args!("/findings/{id}"))
+    }
+
+    /// Where to go after a form, which is never another site.
+    pub fn local(&self, path: &str) -> String {
+        let is_local = path.starts_with('/')
+            && !path.starts_with("//")
+            && path.bytes().all(|b| b.is_ascii_graphic() && b != b'\\');
+        self.path(if is_local { path } else { "/" })
+    }
+}
