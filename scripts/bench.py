@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import bench_pages
 import measure
 import psutil
 import standin
@@ -173,6 +174,7 @@ PARTS: dict[str, Callable[[Path, standin.Env, int], None]] = {
     "large": partial(race, workspaces=2, resources=200),
     "own": own_share,
     "idle": idle,
+    "pages": bench_pages.pages,
 }
 
 

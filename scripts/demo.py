@@ -63,7 +63,8 @@ def scan_for_ever(env: standin.Env) -> None:
 def write_config(path: Path, port: int, receiver_port: int) -> None:
     tables = [f'listen = "127.0.0.1:{port}"']
     tables += [
-        f'[[workspace]]\nname = "{name}"\npath = "{name}"\ntool = "tofu"\nschedule = "30s"\nlabels.team = "{team}"' for name, team in TEAMS.items()
+        f'[[workspace]]\nname = "{name}"\npath = "{name}"\ntool = "tofu"\nschedule = "30s"\nlabels.team = "{team}"'
+        for name, team in TEAMS.items()
     ]
     tables.append(f'[[channel]]\nname = "demo"\ntype = "webhook"\nurl = "http://127.0.0.1:{receiver_port}/"')
     path.write_text("\n\n".join(tables) + "\n")
