@@ -17,13 +17,30 @@ WORKSPACES, FINDINGS_EACH, CHECKS_EACH = 1000, 100, 1000
 REQUESTS = 100
 FIVE_MINUTES = 300_000
 SEVERITIES = ["low", "medium", "high", "critical"]
-PATHS = """
-    / /findings /findings?severity=critical&kind=deleted /findings?state=&q=nothing /findings?label=team%3Dt{team}
-    /findings/{finding} /workspaces /workspaces?q=w1 /workspaces/w{workspace} /checks/{check} /repeats /audit
-    /compare?from={workspace}&to={snapshot} /api/v1/workspaces /api/v1/findings /api/v1/findings?q=nothing
-    /api/v1/findings?workspace=w{workspace}&state=open /api/v1/findings?state=open&sort=severity /api/v1/checks
-    /api/v1/checks?workspace=w{workspace}&status=failed /api/v1/checks?status=failed /api/v1/snapshots
-""".split()
+PATHS = [
+    "/",
+    "/findings",
+    "/findings?severity=critical&kind=deleted",
+    "/findings?state=&q=nothing",
+    "/findings?label=team%3Dt{team}",
+    "/findings/{finding}",
+    "/workspaces",
+    "/workspaces?q=w1",
+    "/workspaces/w{workspace}",
+    "/checks/{check}",
+    "/repeats",
+    "/audit",
+    "/compare?from={workspace}&to={snapshot}",
+    "/api/v1/workspaces",
+    "/api/v1/findings",
+    "/api/v1/findings?q=nothing",
+    "/api/v1/findings?workspace=w{workspace}&state=open",
+    "/api/v1/findings?state=open&sort=severity",
+    "/api/v1/checks",
+    "/api/v1/checks?workspace=w{workspace}&status=failed",
+    "/api/v1/checks?status=failed",
+    "/api/v1/snapshots",
+]
 
 
 def finding(number: int, chance: random.Random) -> dict[str, Any]:
