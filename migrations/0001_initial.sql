@@ -24,12 +24,18 @@ CREATE TABLE workspaces (
     status TEXT AS (CASE WHEN last_check_id IS NULL THEN 'unchecked' WHEN is_failing THEN 'failed'
         WHEN open_count > 0 THEN 'drifted' ELSE 'clean' END),
     last_success_at INTEGER,
-    is_failing INTEGER NOT NULL DEFAULT 0,
+    failures_in_a_row INTEGER NOT NULL DEFAULT 0,
+    is_failing INTEGER AS (failures_in_a_row > 0),
+    good_checks INTEGER NOT NULL DEFAULT 0,
+    paused_until INTEGER,
+    -- When the clock alone could bring about an alert.
+    review_at INTEGER,
     snapshot_id INTEGER,
     -- When a check last had the chance to renew its inventory.
     surveyed_at INTEGER
 ) STRICT;
 CREATE INDEX workspaces_due ON workspaces (due_at) WHERE is_watched;
+CREATE INDEX workspaces_to_review ON workspaces (review_at) WHERE is_watched;
 
 CREATE TABLE snapshots (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -96,6 +102,11 @@ CREATE TABLE findings (
     snoozed_until INTEGER,
     triage TEXT,
     episodes INTEGER NOT NULL,
+    -- How often it has drifted further.
+    growth INTEGER NOT NULL DEFAULT 0,
+    -- Its workspace's count when its latest episode began.
+    good_checks_before INTEGER NOT NULL DEFAULT 0,
+    attribution TEXT,
     first_seen_at INTEGER NOT NULL,
     opened_at INTEGER NOT NULL,
     resolved_at INTEGER,
@@ -137,13 +148,16 @@ CREATE TABLE deliveries (
     -- Random, so that a receiver does not take a new installation's messages for repeats.
     message_id TEXT NOT NULL DEFAULT ('msg_' || lower(hex(randomblob(16)))),
     channel TEXT NOT NULL,
-    workspace_id INTEGER NOT NULL REFERENCES workspaces,
+    subject TEXT NOT NULL,
+    workspace TEXT,
     status TEXT NOT NULL,
     attempts INTEGER NOT NULL DEFAULT 0,
     created_at INTEGER NOT NULL,
+    -- Once it has ended, when it did.
     next_attempt_at INTEGER NOT NULL,
     first_attempt_at INTEGER,
     last_error TEXT,
     body TEXT NOT NULL
 ) STRICT;
 CREATE INDEX deliveries_pending ON deliveries (channel, id) WHERE status = 'pending';
+CREATE INDEX deliveries_sent ON deliveries (channel, next_attempt_at) WHERE status = 'delivered';

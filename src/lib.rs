@@ -3,6 +3,7 @@
 
 mod channel;
 mod cli;
+mod cloudtrail;
 mod config;
 mod diagnose;
 mod diff;
@@ -22,6 +23,7 @@ mod plan;
 mod process;
 mod pull_requests;
 mod render;
+mod routing;
 mod scheduler;
 mod service;
 mod store;

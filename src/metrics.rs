@@ -8,7 +8,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use crate::model::{CheckStatus, Outcome, Severity, WorkspaceStatus};
+use crate::model::{Channel, CheckStatus, Outcome, Severity, WorkspaceStatus};
 use crate::store::Store;
 
 type Labels = Vec<(&'static str, String)>;
@@ -57,7 +57,7 @@ impl Metrics {
         self.attempts.get_or_create(&labels([("channel", channel), ("result", result)])).inc();
     }
 
-    pub async fn render(&self, store: &Store, channels: &[String]) -> Result<String> {
+    pub async fn render(&self, store: &Store, channels: &[Channel]) -> Result<String> {
         let mut registry = Registry::with_prefix("anchorwatch");
         registry.register("checks", "Finished checks", self.checks.clone());
         registry.register("check_duration_seconds", "How long checks took", self.check_seconds.clone());
@@ -75,6 +75,7 @@ impl Metrics {
         };
         let open = gauges("open_findings", "Open findings");
         let failing = gauges("workspace_failing", "1 if the workspace's last check failed");
+        let stale = gauges("workspace_stale", "1 if the workspace's checks are overdue");
         let last_success = gauges("workspace_last_success_timestamp_seconds", "When a check last succeeded, or 0");
         let unfinished = gauges("unfinished_checks", "Checks that are queued or running");
         let pending = gauges("pending_deliveries", "Alerts that wait in the outbox");
@@ -85,15 +86,17 @@ impl Metrics {
                 open(labels([name, ("severity", &severity.to_string())]), number.into());
             }
             failing(labels([name]), (workspace.status == WorkspaceStatus::Failed).into());
+            stale(labels([name]), workspace.is_stale.into());
             last_success(labels([name]), workspace.last_success_at.map_or(0, |at| at.as_second()));
         }
         for status in [CheckStatus::Queued, CheckStatus::Running] {
             let number = store.count_checks(status).await?;
             unfinished(labels([("status", &status.to_string())]), number);
         }
-        for channel in channels {
+        for channel in channels.iter().map(|channel| &channel.name) {
             let number = store.count_pending_deliveries(channel).await?;
             pending(labels([("channel", channel)]), number);
+            self.attempts.get_or_create(&labels([("channel", channel), ("result", "failed")])).inc_by(0);
         }
         let mut body = String::new();
         text::encode(&mut body, &registry)?;

@@ -14,7 +14,7 @@ use crate::channel::Sender;
 use crate::config::Config;
 use crate::ingest::{Ingest, Progress};
 use crate::metrics::Metrics;
-use crate::outbox::Outbox;
+use crate::outbox::{Outbox, heartbeat};
 use crate::pull_requests::PullRequests;
 use crate::scheduler::Scheduler;
 use crate::store::Store;
@@ -33,8 +33,9 @@ pub async fn run(mut config: Config, data_dir: &Path, cancel: CancellationToken)
     // The data folder may lie inside a workspace, and would make it look changed at every check.
     config.workspaces.iter_mut().for_each(|(workspace, _)| workspace.exclude.push(data_dir.to_owned()));
 
+    let sender = Sender::new(config.site(listener.local_addr()?), store.key.of_text("installation").to_string())?;
     let (knowledge, metrics, wake) = (Arc::new(config.knowledge), Arc::new(Metrics::new()), watch::Sender::new(()));
-    let channels = secrets.channels.iter().map(|channel| channel.name.clone()).collect();
+    let (_, channels) = watch::channel(secrets.channels.clone().into());
     let ingest = Ingest {
         store: store.clone(),
         knowledge: knowledge.clone(),
@@ -55,9 +56,17 @@ pub async fn run(mut config: Config, data_dir: &Path, cancel: CancellationToken)
 
     let mut parts = JoinSet::new();
     for channel in secrets.channels {
-        let sender = Sender::new().context("cannot set up HTTPS. Install the system's CA certificates")?;
-        let outbox = Outbox { channel, store: store.clone(), sender, metrics: metrics.clone(), cancel: cancel.clone() };
+        let outbox = Outbox {
+            channel,
+            store: store.clone(),
+            sender: sender.clone(),
+            metrics: metrics.clone(),
+            cancel: cancel.clone(),
+        };
         parts.spawn(outbox.run(wake.subscribe()));
+    }
+    if let Some(url) = secrets.heartbeat_url {
+        parts.spawn(heartbeat::run(url, sender, scheduler.ticked.subscribe(), cancel.clone()));
     }
     parts.spawn(Arc::new(scheduler).run());
     tracing::info!(workspaces, data_dir = %data_dir.display(), "listening on http://{}", listener.local_addr()?);

@@ -1,25 +1,36 @@
-//! Sends one message to one channel, and says whether a failure is worth another attempt. No error holds the URL.
+//! Sends one message to one channel, and says whether a failure is worth another attempt. No error holds a URL or
+//! a token.
 
+mod email;
+mod http;
 mod slack;
-mod webhook;
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use jiff::Timestamp;
-use jiff::fmt::rfc2822::DateTimeParser;
-use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
-use reqwest::{Client, RequestBuilder, Response, redirect};
+use reqwest::{Client, redirect};
 use secrecy::ExposeSecret;
+use serde_json::Value as Json;
+use standardwebhooks::Webhook;
 
-use crate::model::{Channel, ChannelKind, News};
+pub use self::email::check_settings;
+use self::http::{ALL_BUT_PASSING, ONLY_THE_MESSAGE};
+use crate::model::{Board, Channel, Message, Receiver, Secret, Thread};
+use crate::render::{self, card};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
+const ALERTS_PER_REQUEST: usize = 500;
 
 #[derive(Clone)]
-pub struct Sender(Client);
+pub struct Sender {
+    client: Client,
+    /// Where links lead.
+    site: String,
+    installation: String,
+}
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Failure {
     pub message: String,
     pub is_permanent: bool,
@@ -27,45 +38,101 @@ pub struct Failure {
 }
 
 impl Sender {
-    pub fn new() -> Result<Self> {
+    pub fn new(site: String, installation: String) -> Result<Self> {
         // A redirect would turn the POST into a GET, or hand the message to a host that nobody configured.
         let client = Client::builder().timeout(TIMEOUT).redirect(redirect::Policy::none());
-        Ok(Self(client.user_agent(concat!("anchorwatch/", env!("CARGO_PKG_VERSION"))).build()?))
+        let client = client.user_agent(concat!("anchorwatch/", env!("CARGO_PKG_VERSION"))).build();
+        Ok(Self {
+            client: client.context("cannot set up HTTPS. Install the system's CA certificates")?,
+            site,
+            installation,
+        })
     }
 
-    pub async fn send(&self, channel: &Channel, message_id: &str, news: &News) -> Result<(), Failure> {
-        let request = self.0.post(channel.url.expose_secret()).header(CONTENT_TYPE, "application/json");
-        match channel.kind {
-            ChannelKind::Slack => slack::send(request, news).await,
-            ChannelKind::Webhook => webhook::send(request, channel, message_id, news).await,
+    /// `board` is for a Slack bot, and the answer is the thread that its workspace has from now on.
+    pub async fn send(
+        &self,
+        channel: &Channel,
+        id: &str,
+        message: &Message,
+        board: Option<&Board>,
+    ) -> Result<Option<Thread>, Failure> {
+        let (url, card) = (channel.url.expose_secret(), || card::of_message(message, &self.site));
+        let post = |body: &Json| self.post(url, body.to_string());
+        match &channel.receiver {
+            Receiver::SlackBot { token, channel } => {
+                return slack::Bot { sender: self, url, token, channel }.send(message, board).await;
+            }
+            Receiver::Slack => drop(http::send(post(&render::slack::render(&card())), ALL_BUT_PASSING).await?),
+            Receiver::Teams => drop(http::send(post(&render::teams::render(&card())), ALL_BUT_PASSING).await?),
+            Receiver::PagerDuty { routing_key } => {
+                if let Some(mut event) = render::pagerduty::render(message, &self.site, &self.installation) {
+                    event["routing_key"] = routing_key.expose_secret().into();
+                    http::send(post(&event), ONLY_THE_MESSAGE).await?;
+                }
+            }
+            Receiver::Alertmanager { .. } => {
+                self.alert(channel, &render::alertmanager::of_message(message, &self.site, Timestamp::now())).await?
+            }
+            Receiver::Email { from, to } => email::send(url, (from, to), id, render::email::render(&card())).await?,
+            Receiver::Webhook { secret } => self.webhook(url, secret.as_ref(), id, message).await?,
         }
+        Ok(None)
+    }
+
+    /// Alertmanager keeps alerts in memory only, and has to be told again.
+    pub async fn repeat(&self, channel: &Channel, boards: &[Board]) -> Result<(), Failure> {
+        let alerts =
+            boards.iter().flat_map(|board| render::alertmanager::of_board(board, &self.site, Timestamp::now()));
+        self.alert(channel, &alerts.collect::<Vec<_>>()).await
+    }
+
+    pub async fn beat(&self, url: &Secret) -> Result<(), Failure> {
+        http::send(self.client.get(url.expose_secret()), ALL_BUT_PASSING).await.map(drop)
+    }
+
+    async fn alert(&self, channel: &Channel, alerts: &[Json]) -> Result<(), Failure> {
+        let url = format!(
+            "{}/api/v2/alerts",
+            channel.url.expose_secret().trim_end_matches('/').trim_end_matches("/api/v2/alerts")
+        );
+        for some in alerts.chunks(ALERTS_PER_REQUEST) {
+            let mut request = self.post(&url, Json::from(some).to_string());
+            if let Receiver::Alertmanager { token: Some(token) } = &channel.receiver {
+                request = request.bearer_auth(token.expose_secret());
+            }
+            http::send(request, ONLY_THE_MESSAGE).await?;
+        }
+        Ok(())
+    }
+
+    /// Signed as Standard Webhooks describes, afresh for each attempt.
+    async fn webhook(&self, url: &str, secret: Option<&Secret>, id: &str, message: &Message) -> Result<(), Failure> {
+        let (body, now) = (render::webhook::render(message, &self.site).to_string(), Timestamp::now().as_second());
+        let sign = |secret: &Secret| Webhook::new(secret.expose_secret())?.sign(id, now, body.as_bytes());
+        let signature = secret.map(sign).transpose().map_err(|_| Failure::passing("the secret cannot sign it"))?;
+        let request = self.post(url, body).header("webhook-id", id).header("webhook-timestamp", now);
+        let request =
+            signature.into_iter().fold(request, |request, signature| request.header("webhook-signature", signature));
+        http::send(request, ONLY_THE_MESSAGE).await.map(drop)
+    }
+
+    fn post(&self, url: &str, body: String) -> reqwest::RequestBuilder {
+        self.client.post(url).header(reqwest::header::CONTENT_TYPE, "application/json").body(body)
     }
 }
 
-/// The least time between two messages.
-pub fn pause_after(kind: ChannelKind) -> Duration {
-    match kind {
-        ChannelKind::Slack => slack::PAUSE,
-        ChannelKind::Webhook => Duration::ZERO,
+/// The least time between two messages, from each service's rate limit.
+pub fn pause_after(receiver: &Receiver) -> Duration {
+    match receiver {
+        Receiver::Slack | Receiver::SlackBot { .. } => slack::PAUSE,
+        Receiver::Teams | Receiver::PagerDuty { .. } => Duration::from_millis(500),
+        Receiver::Alertmanager { .. } | Receiver::Email { .. } | Receiver::Webhook { .. } => Duration::ZERO,
     }
-}
-
-async fn answer(request: RequestBuilder) -> Result<Response, Failure> {
-    request.send().await.map_err(|error| Failure {
-        message: format!("{:#}", anyhow::Error::from(error.without_url())),
-        is_permanent: false,
-        retry_after: None,
-    })
 }
 
 impl Failure {
-    fn of(response: &Response, is_permanent: bool) -> Self {
-        let wait = |text: &str| {
-            let until =
-                || Timestamp::now().duration_until(DateTimeParser::new().parse_timestamp(text).ok()?).try_into().ok();
-            text.trim().parse().ok().map(Duration::from_secs).or_else(until)
-        };
-        let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| wait(value.to_str().ok()?));
-        Self { message: format!("the answer was {}", response.status()), is_permanent, retry_after }
+    fn passing(message: impl Into<String>) -> Self {
+        Self { message: message.into(), ..Self::default() }
     }
 }

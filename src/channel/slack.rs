@@ -1,29 +1,79 @@
-//! Slack's incoming webhook.
+//! Slack by bot token: one message for each workspace, kept up to date, with the news in its thread.
 
 use std::time::Duration;
 
-use reqwest::RequestBuilder;
+use secrecy::ExposeSecret;
+use serde_json::Value as Json;
 
-use super::{Failure, answer};
-use crate::model::News;
-use crate::render;
+use super::{Failure, Sender, http};
+use crate::model::{Board, Message, Notice, Secret, Severity, Thread};
+use crate::render::card::{self, Card};
+use crate::render::slack;
 
 /// Slack takes one message a second.
 pub const PAUSE: Duration = Duration::from_secs(1);
-const MAX_CODE_BYTES: usize = 60;
+/// The rest, such as `not_in_channel` or `invalid_auth`, pass once somebody mends the app.
+const PERMANENT: [&str; 6] =
+    ["invalid_blocks", "invalid_arguments", "msg_too_long", "msg_blocks_too_long", "is_archived", "channel_not_found"];
+const CANNOT_EDIT: [&str; 3] = ["message_not_found", "edit_window_closed", "cant_update_message"];
 
-pub async fn send(request: RequestBuilder, news: &News) -> Result<(), Failure> {
-    let mut response = answer(request.body(render::slack::render(news).to_string())).await?;
-    let status = response.status();
-    if status.is_success() {
-        return Ok(());
+pub struct Bot<'a> {
+    pub sender: &'a Sender,
+    pub url: &'a str,
+    pub token: &'a Secret,
+    pub channel: &'a str,
+}
+
+impl Bot<'_> {
+    pub async fn send(&self, message: &Message, board: Option<&Board>) -> Result<Option<Thread>, Failure> {
+        let (site, news) = (&self.sender.site, card::of_message(message, &self.sender.site));
+        let (Message::Findings(findings), Some(board)) = (message, board) else {
+            self.post(&news, None, false).await?;
+            return Ok(board.and_then(|board| board.thread.clone()));
+        };
+        let (state, is_open) = (card::of_board(board, site), !board.findings.is_empty());
+        if let Some(thread) = &board.thread {
+            let mut edit = slack::render(&state);
+            (edit["channel"], edit["ts"]) = (thread.channel.as_str().into(), thread.ts.as_str().into());
+            match self.call("chat.update", &edit).await {
+                Err(failure) if CANNOT_EDIT.iter().any(|code| failure.message.contains(code)) => {}
+                edited => {
+                    edited?;
+                    // Nobody sees a reply in an old thread.
+                    let is_loud = findings.events.iter().any(|event| {
+                        event.call.event <= Notice::Reminder && event.finding.finding.severity >= Severity::High
+                    });
+                    self.post(&news, Some(thread), is_loud).await?;
+                    return Ok(is_open.then(|| thread.clone()));
+                }
+            }
+        }
+        let is_all = board.findings.len() == findings.events.len();
+        Ok(self.post(if is_open && !is_all { &state } else { &news }, None, false).await?.filter(|_| is_open))
     }
-    let mut failure = Failure::of(&response, !(status.is_server_error() || matches!(status.as_u16(), 408 | 429)));
-    // Slack answers with one word, such as `channel_is_archived`. A proxy's page could quote the URL.
-    let body = response.chunk().await.ok().flatten().unwrap_or_default();
-    if (1..=MAX_CODE_BYTES).contains(&body.len()) && body.iter().all(|byte| byte.is_ascii_lowercase() || *byte == b'_')
-    {
-        failure.message += &format!(" ({})", String::from_utf8_lossy(&body));
+
+    async fn post(&self, card: &Card, thread: Option<&Thread>, is_loud: bool) -> Result<Option<Thread>, Failure> {
+        let mut body = slack::render(card);
+        body["channel"] = thread.map_or(self.channel, |thread| &thread.channel).into();
+        if let Some(thread) = thread {
+            (body["thread_ts"], body["reply_broadcast"]) = (thread.ts.as_str().into(), is_loud.into());
+        }
+        Ok(serde_json::from_value(self.call("chat.postMessage", &body).await?).ok())
     }
-    Err(failure)
+
+    /// Most errors come inside a 200.
+    async fn call(&self, method: &str, body: &Json) -> Result<Json, Failure> {
+        let request = self.sender.post(&format!("{}/{method}", self.url.trim_end_matches('/')), body.to_string());
+        let response = http::send(request.bearer_auth(self.token.expose_secret()), http::ALL_BUT_PASSING).await?;
+        let answer: Json =
+            serde_json::from_slice(&response.bytes().await.map_err(http::unreachable)?).unwrap_or_default();
+        if answer["ok"] == true {
+            return Ok(answer);
+        }
+        let code = answer["error"].as_str().and_then(http::as_code).unwrap_or("an answer that is not Slack's");
+        Err(Failure {
+            is_permanent: PERMANENT.contains(&code),
+            ..Failure::passing(format!("{method} failed ({code})"))
+        })
+    }
 }

@@ -1,5 +1,6 @@
 //! The command line. Reports go to stdout; progress, logs and errors go to stderr.
 
+mod channel;
 mod check;
 mod fix;
 mod progress;
@@ -43,6 +44,9 @@ enum Command {
     Fix(fix::Arguments),
     /// Make a token for the API and the dashboard
     Token(token::Arguments),
+    /// Work with the channels that alerts go to
+    #[command(subcommand)]
+    Channel(channel::Command),
     /// Work with the configuration
     #[command(subcommand)]
     Config(ConfigCommand),
@@ -94,6 +98,7 @@ async fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Serve(arguments) => serve::run(arguments, cancel).await,
         Command::Check(arguments) => check::run(arguments, cancel).await,
+        Command::Channel(command) => channel::run(command).await,
         Command::Token(arguments) => token::run(arguments),
         Command::Fix(arguments) => fix::run(arguments, cancel).await,
         Command::Config(ConfigCommand::Check { config: path }) => {
@@ -124,7 +129,7 @@ fn cancel_on_signal() -> Result<CancellationToken> {
 fn start_logging(format: LogFormat, default_level: &str) {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(default_level));
     // Their debug output shows addresses and headers, and a channel's are secret.
-    let quiet = ["hyper", "hyper_util", "reqwest", "h2", "rustls"]
+    let quiet = ["hyper", "hyper_util", "reqwest", "h2", "rustls", "reqsign", "lettre"]
         .into_iter()
         .filter_map(|name| format!("{name}=off").parse().ok());
     let logger = tracing_subscriber::fmt().with_env_filter(quiet.fold(filter, EnvFilter::add_directive));

@@ -5,12 +5,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
+use secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 
-use super::file::Reference;
+use super::file::{Reference, Url};
 use crate::host;
-use crate::model::Secret;
+use crate::model::{Secret, SecretSource};
 use crate::plan::Secrets;
 
 pub struct Document {
@@ -38,8 +39,35 @@ impl Document {
         anyhow!("{}:{line}: {message:#}", self.path.display())
     }
 
+    pub fn read_secret(&self, source: &SecretSource) -> Result<Secret> {
+        host::read_secret(&source.clone().starting_at(&self.folder))
+    }
+
     pub fn secret(&self, reference: &Spanned<Reference>) -> Result<Secret> {
-        self.check(reference, |Reference::To(source)| host::read_secret(&source.clone().starting_at(&self.folder)))
+        self.check(reference, |reference| self.read_secret(reference.source()))
+    }
+
+    pub fn url(&self, written: &Spanned<Url>) -> Result<Secret> {
+        self.check(written, |url| match url {
+            Url::Written(text) => Ok(text.as_str().into()),
+            Url::Kept(source) => self.read_secret(source),
+        })
+    }
+
+    pub fn http_url(&self, written: &Spanned<Url>) -> Result<Secret> {
+        let url = self.url(written)?;
+        let is_http = url::Url::parse(url.expose_secret()).is_ok_and(|url| ["http", "https"].contains(&url.scheme()));
+        is_http
+            .then_some(url)
+            .ok_or_else(|| self.error(written.span(), "the url is not a URL. Begin it with https:// or http://"))
+    }
+
+    pub fn optional<T, U, E: Display>(
+        &self,
+        value: &Option<Spanned<T>>,
+        convert: impl FnOnce(&T) -> Result<U, E>,
+    ) -> Result<Option<U>> {
+        value.as_ref().map(|value| self.check(value, convert)).transpose()
     }
 
     /// Converts a value, and blames its line if that fails.

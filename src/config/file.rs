@@ -7,7 +7,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use crate::knowledge::Ignore;
-use crate::model::{ChannelKind, Mode, SecretSource, Setting, Tool};
+use crate::model::{Mode, SecretSource, Setting, Tool};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -24,7 +24,8 @@ pub struct File {
     pub knowledge: Vec<Spanned<PathBuf>>,
     pub ignore: Vec<Spanned<Ignore>>,
     pub workspace: Vec<Workspace>,
-    pub channel: Vec<Channel>,
+    pub channel: Vec<super::channel::Written>,
+    pub heartbeat_url: Option<Spanned<Url>>,
     pub forge: Vec<super::forge::Written>,
 }
 
@@ -63,20 +64,12 @@ pub struct Workspace {
     #[serde(default)]
     pub labels: BTreeMap<String, String>,
     pub source_url: Option<Spanned<String>>,
+    #[serde(default)]
+    pub cloudtrail: bool,
     pub relay: Option<bool>,
 }
 
 pub type Settings = BTreeMap<String, Spanned<Setting>>;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Channel {
-    pub name: Spanned<String>,
-    #[serde(rename = "type")]
-    pub kind: ChannelKind,
-    pub url: Spanned<Url>,
-    pub secret: Option<Spanned<Reference>>,
-}
 
 /// Untagged, so that the error for a secret written in place does not quote it.
 #[derive(Deserialize)]
@@ -90,4 +83,20 @@ pub enum Reference {
 pub enum Url {
     Written(String),
     Kept(SecretSource),
+}
+
+impl Reference {
+    pub fn source(&self) -> &SecretSource {
+        let Self::To(source) = self;
+        source
+    }
+}
+
+impl Url {
+    pub fn source(&self) -> Option<&SecretSource> {
+        match self {
+            Self::Kept(source) => Some(source),
+            Self::Written(_) => None,
+        }
+    }
 }

@@ -1,6 +1,7 @@
 //! TOML into validated types. Every error names the file, the line and the way out.
 
 mod access;
+mod channel;
 mod document;
 mod file;
 mod forge;
@@ -126,12 +127,17 @@ impl Config {
         Ok(config)
     }
 
+    /// Where links in alerts lead.
+    pub fn site(&self, listening: SocketAddr) -> String {
+        self.public_url.clone().unwrap_or_else(|| format!("http://{listening}"))
+    }
+
     /// Reads the service's secrets, and makes sure that it may listen where it is told to.
     pub fn service_secrets(&self) -> Result<ServiceSecrets> {
         let secrets = self
             .source
             .as_ref()
-            .map(|source| secrets::read(&source.document, &source.file))
+            .map(|source| secrets::read(&source.document, &source.file, &self.time_zone))
             .transpose()?
             .unwrap_or_default();
         let written = self.source.as_ref().and_then(|source| Some((&source.document, source.file.listen.as_ref()?)));

@@ -112,6 +112,7 @@ pub fn read(
         allow_empty: written.allow_empty,
         relay: written.relay.unwrap_or(relay),
         labels: written.labels,
+        cloudtrail: written.cloudtrail,
         source_url: written
             .source_url
             .map(|url| document.check(&url, |url| web_url(url).map(|_| url.clone())))

@@ -1,7 +1,11 @@
 //! Turns a check's outcome into one transaction: the snapshot, the findings and the alerts commit together.
 
+mod alerts;
+mod attribution;
 mod neighbours;
 mod progress;
+#[cfg(test)]
+mod tests;
 mod triage;
 
 use std::collections::BTreeSet;
@@ -18,7 +22,8 @@ use crate::diagnose::{self, Context, Diagnosis};
 use crate::knowledge::Knowledge;
 use crate::lifecycle::{self, Sighting, Update};
 use crate::model::{
-    Digest, Event, FindingState, Followed, News, Observation, Outcome, Schedule, Seen, Snapshot, Transition, Workspace,
+    Channel, Digest, FindingState, Followed, Observation, Outcome, Schedule, Seen, Snapshot, TrackedFinding,
+    Transition, Workspace,
 };
 use crate::store::{Claimed, Ending, KeyRole, Store, Transaction};
 
@@ -26,7 +31,7 @@ use crate::store::{Claimed, Ending, KeyRole, Store, Transaction};
 pub struct Ingest {
     pub store: Store,
     pub knowledge: Arc<Knowledge>,
-    pub channels: Arc<[String]>,
+    pub channels: watch::Receiver<Arc<[Channel]>>,
     /// Tells the scheduler and the outbox that there may be new work in the store.
     pub wake: watch::Sender<()>,
     pub progress: Progress,
@@ -45,7 +50,7 @@ impl Ingest {
         check: &Claimed,
         outcome: &Outcome,
         (workspace, schedule): (&Workspace, &Schedule),
-    ) -> Result<Vec<Event>> {
+    ) -> Result<Vec<(Transition, TrackedFinding)>> {
         let (mut transaction, now) = (self.store.begin().await?, Timestamp::now());
         if !transaction.is_running(check).await? {
             return Ok(Vec::new());
@@ -58,6 +63,9 @@ impl Ingest {
             }
             if has_updates {
                 transaction.recount(&check.workspace, now).await?;
+            }
+            if workspace.cloudtrail && !events.is_empty() {
+                attribution::ask(&mut transaction, check.workspace_id, &observation, &events, now).await?;
             }
             let keys = keys_of_findings(&observation, &diagnosis, |_| true);
             transaction.put_keys(check.workspace_id, KeyRole::Finding, &keys).await?;
@@ -76,10 +84,9 @@ impl Ingest {
         let source_url = workspace.source_url.clone().or_else(|| outcome.revision.as_ref()?.source_url());
         let stale_at = schedule.stale_after(now, workspace);
         transaction.finish_check(check, Ending { outcome, snapshot_id, at: now, stale_at, source_url }).await?;
-        let news = News { workspace: check.workspace.clone(), check_id: Some(check.id), at: now, events };
-        self.publish(&mut transaction, &news).await?;
+        self.review(&mut transaction, &check.workspace, Some(check.id), now).await?;
         self.commit(transaction).await?;
-        Ok(news.events)
+        Ok(events)
     }
 
     /// Unchanged facts are judged again, since the neighbours and the ignore rules may have changed.
@@ -104,13 +111,6 @@ impl Ingest {
         })))
     }
 
-    async fn publish(&self, transaction: &mut Transaction, news: &News) -> Result<()> {
-        for channel in self.channels.iter().filter(|_| !news.events.is_empty()) {
-            transaction.add_delivery(channel, news).await?;
-        }
-        Ok(())
-    }
-
     pub async fn commit(&self, transaction: Transaction) -> Result<()> {
         transaction.commit().await?;
         self.wake.send_replace(());
@@ -122,7 +122,13 @@ impl Ingest {
 impl Ingest {
     pub fn for_tests(store: &Store) -> Self {
         let (knowledge, wake) = (Arc::new(Knowledge::built_in()), watch::Sender::new(()));
-        Self { store: store.clone(), knowledge, channels: [].into(), wake, progress: Progress::default() }
+        Self {
+            store: store.clone(),
+            knowledge,
+            channels: watch::channel([].into()).1,
+            wake,
+            progress: Progress::default(),
+        }
     }
 }
 
@@ -131,7 +137,7 @@ async fn apply(
     check: &Claimed,
     update: Update,
     now: Timestamp,
-) -> Result<Option<Event>> {
+) -> Result<Option<(Transition, TrackedFinding)>> {
     let (id, event) = match update {
         Update::Open { id, finding, trail } => {
             let earlier = id.or(transaction.resolved_at_address(check.workspace_id, &finding.address).await?);
@@ -142,6 +148,7 @@ async fn apply(
         Update::Continue { id, finding, trail, has_grown } => {
             transaction.put_finding(id, &finding, &trail).await?;
             if has_grown {
+                transaction.note_growth(id).await?;
                 triage::end(transaction, id, "It changed further.", now).await?;
             }
             (id, has_grown.then_some(Transition::Changed))
@@ -156,7 +163,7 @@ async fn apply(
         Update::DropTrail { id } => (transaction.drop_trail(id).await.map(|()| id)?, None),
     };
     let Some(event) = event else { return Ok(None) };
-    Ok(Some(Event { event, finding: transaction.add_event(id, event, Some(check.id), now).await? }))
+    Ok(Some((event, transaction.add_event(id, event, Some(check.id), now).await?)))
 }
 
 fn snapshot(followed: Vec<Followed>, observation: Observation, diagnosis: Diagnosis) -> Snapshot {

@@ -1,14 +1,12 @@
 //! Records what people do about findings.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 use jiff::Timestamp;
 
 use super::Ingest;
-use crate::model::{
-    Event, FindingState, News, Resolution, Transition, Triage, TriageAction, TriageRequest, TriageStatus,
-};
+use crate::model::{FindingState, Resolution, Transition, Triage, TriageAction, TriageRequest, TriageStatus};
 use crate::store::{Deed, Transaction};
 
 const MAX_FINDINGS: usize = 1000;
@@ -41,8 +39,8 @@ impl Ingest {
         let until = request.until.filter(|_| request.action == TriageAction::Snooze);
         let triage = Triage { status, until, note: note.into(), by: actor.into(), at: now };
         let mut transaction = self.store.begin().await?;
-        let mut events: BTreeMap<String, Vec<Event>> = BTreeMap::new();
-        for &id in std::collections::BTreeSet::from_iter(ids) {
+        let mut workspaces = BTreeSet::new();
+        for &id in BTreeSet::from_iter(ids) {
             let known = transaction.followed_by_id(id).await?.ok_or(NotTriaged::NotFound(id))?;
             if known.state != FindingState::Open
                 || transaction.has_news_since(id, request.as_of.unwrap_or(Timestamp::MAX)).await?
@@ -58,28 +56,30 @@ impl Ingest {
             if request.action == TriageAction::Accept && known.trail.can_be_accepted {
                 transaction.resolve_finding(id, Resolution::Accepted, now).await?;
                 transaction.drop_trail(id).await?;
-                let finding = transaction.add_event(id, Transition::Resolved, None, now).await?;
-                events
-                    .entry(finding.workspace.clone())
-                    .or_default()
-                    .push(Event { event: Transition::Resolved, finding });
+                transaction.add_event(id, Transition::Resolved, None, now).await?;
             }
+            workspaces.insert(transaction.finding(id).await?.workspace);
         }
-        for (workspace, events) in events {
+        for workspace in workspaces {
             transaction.recount(&workspace, now).await?;
-            self.publish(&mut transaction, &News { workspace, check_id: None, at: now, events }).await?;
+            self.review(&mut transaction, &workspace, None, now).await?;
         }
         Ok(self.commit(transaction).await?)
     }
 
-    pub async fn end_snoozes(&self, now: Timestamp) -> Result<()> {
+    pub(super) async fn end_snoozes(&self, now: Timestamp) -> Result<()> {
         if self.store.ended_snoozes(now).await?.is_empty() {
             return Ok(());
         }
         let mut transaction = self.store.begin().await?;
         // Read again, now that nobody can be extending one.
+        let mut workspaces = BTreeSet::new();
         for id in self.store.ended_snoozes(now).await? {
             end(&mut transaction, id, "The snooze ended.", now).await?;
+            workspaces.insert(transaction.finding(id).await?.workspace);
+        }
+        for workspace in workspaces {
+            self.review(&mut transaction, &workspace, None, now).await?;
         }
         self.commit(transaction).await
     }

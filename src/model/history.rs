@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 use utoipa::ToSchema;
 
-use super::{Digest, Finding, Memory, Triage};
+use super::{Attribution, Digest, Finding, Memory, Triage};
 
 /// A finding, followed across checks by its workspace and address.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -27,6 +27,9 @@ pub struct TrackedFinding {
     pub resolution: Option<Resolution>,
     #[serde(default)]
     pub triage: Option<Triage>,
+    /// Who made the latest change, once the cloud's audit log has been asked.
+    #[serde(default)]
+    pub attribution: Option<Attribution>,
     #[serde(flatten)]
     pub finding: Finding,
 }
@@ -84,22 +87,6 @@ pub enum Resolution {
     Cleared,
     Unmanaged,
     Accepted,
-}
-
-/// The news of one workspace and check.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct News {
-    pub workspace: String,
-    /// Absent when a person, not a check, made the news.
-    pub check_id: Option<i64>,
-    pub at: Timestamp,
-    pub events: Vec<Event>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Event {
-    pub event: Transition,
-    pub finding: TrackedFinding,
 }
 
 impl TrackedFinding {

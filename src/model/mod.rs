@@ -2,6 +2,8 @@
 
 mod access;
 mod address;
+mod alert;
+mod attribution;
 mod change;
 mod channel;
 mod digest;
@@ -9,6 +11,7 @@ mod finding;
 mod fix;
 mod forge;
 mod history;
+mod hours;
 mod job;
 mod observation;
 mod record;
@@ -16,19 +19,26 @@ mod report;
 mod schedule;
 mod secret;
 mod shape;
+mod situation;
 mod triage;
 mod value;
 mod workspace;
 
 pub use access::{Access, Actor, Credential, Oidc, Role, Token, is_loopback_host, sha256};
 pub use address::{Address, InstanceKey};
+pub use alert::{
+    Board, Call, DeliveryRecord, DeliveryStatus, Event, Group, Health, Message, News, Notice, Summary, Thread, Told,
+    ToldFinding,
+};
+pub use attribution::{Attribution, Locator, Question};
 pub use change::{Change, Member, Path, Step};
-pub use channel::{Channel, ChannelKind};
+pub use channel::{Channel, Receiver, Route};
 pub use digest::{Digest, MaskKey};
 pub use finding::{Cause, Finding, Kind, Link, Location, Noise, NoiseReason, OnApply, Severity, ShownChange};
 pub use fix::{Fix, FixOutcome, FixRecord, PatchedFile, PullRequest, Strategy};
 pub use forge::{Forge, ForgeKind, Proposal, Revision, without_credentials};
-pub use history::{Event, FindingState, Followed, News, Resolution, TrackedFinding, Trail, Transition};
+pub use history::{FindingState, Followed, Resolution, TrackedFinding, Trail, Transition};
+pub use hours::Hours;
 pub use job::{Effort, Fingerprint, FixJob, Job, Outcome, Seen};
 pub use observation::{
     Action, Attribute, Case, Claim, Declared, Identity, Inventory, Memory, Neighbour, Observation, Origin, Upstream,
@@ -41,6 +51,7 @@ pub use report::{Diagnostic, FailedCheck, Report, Status, Tool, WorkspaceReport}
 pub use schedule::{Schedule, parse_duration};
 pub use secret::{Secret, SecretSource};
 pub use shape::{Form, Schemas, Shape};
+pub use situation::{Situation, Standing};
 pub use triage::{AuditEntry, Triage, TriageAction, TriageRequest, TriageStatus};
 pub use value::{Document, Value};
-pub use workspace::{Mode, Setting, Workspace};
+pub use workspace::{Mode, Setting, Workspace, in_segment};

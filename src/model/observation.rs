@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, FailedCheck, Location, MaskKey, Path, Shape, Value};
+use super::{Digest, FailedCheck, Location, Locator, MaskKey, Path, Shape, Value};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -55,6 +55,7 @@ pub struct Case {
     pub handles: Vec<Digest>,
     pub id: Digest,
     pub identity: Option<Digest>,
+    pub locator: Option<Locator>,
     /// What defers a data source, or triggers a replacement.
     pub origin: Origin,
     /// For a standalone rule or route: the parent that also writes that collection inline.

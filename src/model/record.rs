@@ -15,6 +15,9 @@ pub struct WorkspaceRecord {
     pub status: WorkspaceStatus,
     /// Its checks are overdue, so `status` may be out of date.
     pub is_stale: bool,
+    /// Its alerts are held back until then.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub paused_until: Option<Timestamp>,
     pub labels: BTreeMap<String, String>,
     /// Why the last check failed.
     pub error: Option<String>,

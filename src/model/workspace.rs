@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
 use super::{SecretSource, Tool};
@@ -34,6 +35,7 @@ pub struct Workspace {
     pub relay: bool,
     pub labels: BTreeMap<String, String>,
     pub source_url: Option<String>,
+    pub cloudtrail: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -50,6 +52,12 @@ pub enum Mode {
 pub enum Setting {
     Secret(SecretSource),
     Plain(serde_json::Value),
+}
+
+/// A workspace's name as one step of a URL's path.
+pub fn in_segment(name: &str) -> impl std::fmt::Display {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+    utf8_percent_encode(name, ESCAPED)
 }
 
 impl Workspace {
@@ -77,6 +85,7 @@ impl Workspace {
             relay: true,
             labels: BTreeMap::new(),
             source_url: None,
+            cloudtrail: false,
         }
     }
 

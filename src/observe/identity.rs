@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Evidence;
-use crate::model::{Claim, Digest, Identity, Inventory, MaskKey, Value};
+use crate::model::{Claim, Digest, Identity, Inventory, Locator, MaskKey, Value};
 use crate::plan::Resource;
 
 /// Tells an object from its replacement, within one workspace.
@@ -34,6 +34,20 @@ pub fn of(evidence: &Evidence, resource: &Resource) -> Option<Digest> {
     };
     let type_name = rule.and_then(|rule| rule.same_as.as_ref()).unwrap_or(&resource.address.type_name);
     Some(key.of_parts(std::iter::once(key.of_text(type_name)).chain(parts.into_iter().map(|part| key.of(part)))))
+}
+
+pub fn locator(resource: &Resource) -> Option<Locator> {
+    let text = |name: &str| resource.stored().get(name).as_str().filter(|text| !text.is_empty()).map(str::to_owned);
+    // A rule, a route or an inline policy is logged under its parent.
+    let parent = || ["security_group_id", "route_table_id", "network_acl_id"].into_iter().find_map(text);
+    let (arn, id, name) = match (text("arn"), text("role"), text("bucket")) {
+        (None, Some(role), _) if resource.address.type_name.starts_with("aws_iam_") => {
+            (Some(format!("arn:aws:iam:::role/{role}")), None, Some(role))
+        }
+        (None, _, Some(bucket)) => (Some(format!("arn:aws:s3:::{bucket}")), None, Some(bucket)),
+        (arn, ..) => (arn, parent().or_else(|| text("id")), text("name")),
+    };
+    resource.provider.ends_with("/aws").then(|| Locator::Aws { arn, id, name, region: text("region") })
 }
 
 fn is_full_id(id: &str) -> bool {

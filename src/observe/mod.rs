@@ -115,6 +115,7 @@ impl<'a> Observer<'a> {
             handles: claims::handles(self.evidence, resource),
             id: identity::id(key, resource),
             identity: identity::of(self.evidence, resource),
+            locator: identity::locator(resource),
             origin: self.origins.of(trace.unwrap_or_default(), &Value::Null),
             inline_parent: None,
             source: code.location(scope.block.and_then(|block| block.span)),

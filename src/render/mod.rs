@@ -1,10 +1,15 @@
 //! Reports and news in each format. Text from users or their cloud stays text in all of them.
 
+pub mod alertmanager;
+pub mod card;
 pub mod csv;
+pub mod email;
 pub mod ignore_rule;
 pub mod markdown;
+pub mod pagerduty;
 pub mod sarif;
 pub mod slack;
+pub mod teams;
 pub mod text;
 pub mod webhook;
 

@@ -1,68 +1,30 @@
-//! News as one Block Kit message, worst first and within Slack's limits.
-
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+//! A card as one Block Kit message, within Slack's limits.
 
 use serde_json::{Value as Json, json};
 
-use super::{count, on_apply, one_line, path, shorten, value};
-use crate::model::{Event, News, TrackedFinding, Transition};
+use super::card::{Card, Item};
+use super::one_line;
 
-/// Slack allows 50, and one goes to the header and one to the remainder.
-const MAX_EVENTS: usize = 48;
 /// Slack refuses blocks of about 13,000 bytes in all.
 const MAX_BLOCK_BYTES: usize = 10_500;
-const MAX_HEADER_CHARACTERS: usize = 140;
-const MAX_CHANGES: usize = 3;
 
-pub fn render(news: &News) -> Json {
-    let mut tally: BTreeMap<Transition, usize> = BTreeMap::new();
-    news.events.iter().for_each(|event| *tally.entry(event.event).or_default() += 1);
-    let tally: Vec<String> = tally.iter().map(|(transition, number)| format!("{number} {transition}")).collect();
-    let title = shorten(&format!("{}: {}", one_line(&news.workspace), tally.join(", ")), MAX_HEADER_CHARACTERS);
-
-    let mut events: Vec<&Event> = news.events.iter().collect();
-    events.sort_by_key(|event| (event.event == Transition::Resolved, Reverse(event.finding.finding.severity)));
-    let mut blocks =
-        vec![json!({"type": "header", "text": {"type": "plain_text", "text": escape(&title, 150), "emoji": false}})];
-    let mut bytes = 0;
-    let fits = |block: &Json| {
-        bytes += block.to_string().len();
-        bytes <= MAX_BLOCK_BYTES
-    };
-    blocks.extend(events.iter().take(MAX_EVENTS).map(|event| section(event)).take_while(fits));
-    let left_out = events.len() + 1 - blocks.len();
-    if left_out > 0 {
-        let text = format!("and {}, listed in the API", count(left_out, "more finding"));
-        blocks.push(json!({"type": "context", "elements": [{"type": "plain_text", "text": text}]}));
-    }
-    let worst = events.first().map(|event| format!(" ({})", event.finding.finding.address)).unwrap_or_default();
-    json!({"text": escape(&(title + &worst), 400), "mrkdwn": false, "parse": "none", "unfurl_links": false, "blocks": blocks})
+pub fn render(card: &Card) -> Json {
+    let header =
+        json!({"type": "header", "text": {"type": "plain_text", "text": escape(&card.title, 150), "emoji": false}});
+    let (sections, rest) = card.fitted(MAX_BLOCK_BYTES, section);
+    let footer = format!("<{}|{}>", card.link, rest.as_deref().unwrap_or("Open in anchorwatch"));
+    let footer = json!({"type": "context", "elements": [{"type": "mrkdwn", "text": footer, "verbatim": true}]});
+    let blocks: Vec<Json> = [header].into_iter().chain(sections).chain([footer]).collect();
+    let worst = card.items.first().map(|item| format!(" ({})", item.subject)).unwrap_or_default();
+    let text = escape(&format!("{}{worst}", card.title), 400);
+    json!({"text": text, "mrkdwn": false, "parse": "none", "unfurl_links": false, "blocks": blocks})
 }
 
-fn section(Event { event, finding: tracked }: &Event) -> Json {
-    let TrackedFinding { finding, resolution, episodes, .. } = tracked;
-    let address = escape(&finding.address, 300);
-    let text = match resolution {
-        Some(resolution) => format!("*resolved* `{address}`\n{}", resolution.sentence()),
-        None => {
-            let times =
-                if *event == Transition::Recurring { format!(", seen {episodes} times") } else { String::new() };
-            let mut text = format!("*{event}{times} · {}* `{address}` ({})\n", finding.severity, on_apply(finding));
-            text += &escape(&finding.summary, 900);
-            for change in finding.changes.iter().take(MAX_CHANGES) {
-                let line = format!(
-                    "{}: {} → {}",
-                    shorten(&path(change), 100),
-                    value(&change.before, 150),
-                    value(&change.after, 150)
-                );
-                text += &format!("\n`{}`", escape(&line, 450));
-            }
-            text
-        }
-    };
-    json!({"type": "section", "text": {"type": "mrkdwn", "text": text, "verbatim": true}})
+fn section(item: &Item) -> Json {
+    let mut lines = vec![format!("*<{}|{}>* `{}`", item.link, escape(&item.heading, 150), escape(&item.subject, 300))];
+    lines.extend((!item.sentences.is_empty()).then(|| escape(&item.sentences.join(" "), 1100)));
+    lines.extend(item.values.iter().map(|value| format!("`{}`", escape(value, 330))));
+    json!({"type": "section", "text": {"type": "mrkdwn", "text": lines.join("\n"), "verbatim": true}})
 }
 
 /// At most `max_bytes` once escaped. Slack has no escape for a backtick, so a look-alike stands in.

@@ -2,6 +2,7 @@
 //! loses neither.
 
 mod fix;
+mod lookups;
 mod run;
 mod timetable;
 
@@ -11,7 +12,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio_cron_scheduler::{Job, JobScheduler};
 use tokio_util::task::TaskTracker;
 
@@ -32,7 +33,10 @@ pub struct Scheduler {
     slots: Arc<Semaphore>,
     /// Workspaces whose last check failed may hang again, so they get only half of the slots.
     slots_for_failing: Arc<Semaphore>,
+    slot_for_lookups: Arc<Semaphore>,
     tasks: TaskTracker,
+    /// Changes with each round that had no error.
+    pub ticked: watch::Sender<()>,
 }
 
 /// Held while Terraform runs.
@@ -68,7 +72,9 @@ impl Scheduler {
             workspaces: workspaces.into_iter().map(by_name).collect(),
             slots: Arc::new(Semaphore::new(concurrency)),
             slots_for_failing: Arc::new(Semaphore::new(concurrency.div_ceil(2))),
+            slot_for_lookups: Arc::new(Semaphore::new(1)),
             tasks: TaskTracker::new(),
+            ticked: watch::Sender::new(()),
         })
     }
 
@@ -93,7 +99,13 @@ impl Scheduler {
     }
 
     async fn tick(self: &Arc<Self>) -> Result<()> {
-        self.queue_due().await.and(self.start_queued().await).and(self.ingest.end_snoozes(Timestamp::now()).await)
+        let steps = [
+            self.queue_due().await,
+            self.start_queued().await,
+            self.ingest.tick(Timestamp::now()).await,
+            self.start_lookup().await,
+        ];
+        steps.into_iter().collect::<Result<()>>().map(|()| self.ticked.send_replace(()))
     }
 
     async fn queue_due(&self) -> Result<()> {

@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{Scheduler, Slot};
 use crate::lifecycle;
-use crate::model::{Event, Job, Outcome};
+use crate::model::{Job, Outcome};
 use crate::store::Claimed;
 
 /// A data source or `timestamp()` can change the plan while all that the fingerprint covers stays the same.
@@ -76,7 +76,7 @@ impl Scheduler {
             Some(error) => tracing::warn!(workspace, check, seconds, error, "check failed"),
             None => tracing::info!(workspace, check, seconds, "check succeeded"),
         }
-        for Event { event, finding } in events {
+        for (event, finding) in events {
             let (id, severity) = (finding.id, finding.finding.severity);
             tracing::info!(workspace, check, id, address = finding.finding.address, %severity, "finding is {event}");
         }

@@ -161,7 +161,8 @@ impl Transaction {
         .execute(&mut *self.0)
         .await?;
         sqlx::query(
-            "UPDATE workspaces SET last_check_id = ?2, last_check_at = ?4, error = ?3, is_failing = ?3 IS NOT NULL,
+            "UPDATE workspaces SET last_check_id = ?2, last_check_at = ?4, error = ?3,
+                failures_in_a_row = iif(?3 IS NULL, 0, failures_in_a_row + 1), good_checks = good_checks + (?3 IS NULL),
                 last_success_at = iif(?3 IS NULL, ?4, last_success_at), surveyed_at = ?4,
                 snapshot_id = coalesce(?5, snapshot_id), stale_at = ?6, source_url = ?7
              WHERE id = ?1",

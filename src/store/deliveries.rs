@@ -1,14 +1,21 @@
 //! The outbox's rows: one for each piece of news and channel.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use jiff::Timestamp;
+use serde::Deserialize;
 use sqlx::Row;
 use sqlx::sqlite::SqliteRow;
 use sqlx::types::Json;
+use utoipa::IntoParams;
 
-use super::rows::Columns;
-use super::{Store, Transaction};
-use crate::model::News;
+use super::rows::{Columns, Order, Query, and_equals};
+use super::{Store, Transaction, Window};
+use crate::model::{DeliveryRecord, DeliveryStatus, Message, Page};
+use crate::routing::storm::Recent;
+
+const MERGED_AT_ONCE: u16 = 2000;
 
 pub struct Delivery {
     pub id: i64,
@@ -17,7 +24,15 @@ pub struct Delivery {
     pub attempts: u32,
     pub first_attempt_at: Option<Timestamp>,
     pub next_attempt_at: Timestamp,
-    pub news: News,
+    pub message: Message,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct DeliveryFilter {
+    channel: Option<String>,
+    workspace: Option<String>,
+    status: Option<DeliveryStatus>,
 }
 
 /// What became of one attempt.
@@ -29,7 +44,55 @@ pub enum DeliveryEnd {
     Failed { error: String },
 }
 
+fn record(row: &SqliteRow) -> Result<DeliveryRecord> {
+    let status = row.word("status")?;
+    Ok(DeliveryRecord {
+        id: row.try_get("id")?,
+        message_id: row.try_get("message_id")?,
+        channel: row.try_get("channel")?,
+        subject: row.try_get("subject")?,
+        workspace: row.try_get("workspace")?,
+        status,
+        attempts: row.try_get("attempts")?,
+        last_error: row.try_get("last_error")?,
+        created_at: row.time("created_at")?,
+        next_attempt_at: row.optional_time("next_attempt_at")?.filter(|_| status == DeliveryStatus::Pending),
+    })
+}
+
 impl Store {
+    pub async fn deliveries(&self, filter: DeliveryFilter, window: Window) -> Result<Page<DeliveryRecord>> {
+        let mut query = Query::new("SELECT * FROM deliveries WHERE true");
+        and_equals(&mut query, "channel", filter.channel);
+        and_equals(&mut query, "workspace", filter.workspace);
+        and_equals(&mut query, "status", filter.status);
+        window.fetch(&self.readers, query, ("id", Order::NewestFirst), record).await
+    }
+
+    pub async fn delivery(&self, id: i64) -> Result<Option<DeliveryRecord>> {
+        sqlx::query("SELECT * FROM deliveries WHERE id = ?")
+            .bind(id)
+            .fetch_optional(&self.readers)
+            .await?
+            .as_ref()
+            .map(record)
+            .transpose()
+    }
+
+    /// What has gone out since then, and the workspaces of what waits.
+    pub async fn traffic(&self, channel: &str, since: Timestamp) -> Result<(Recent, BTreeSet<String>)> {
+        let query = sqlx::query(
+            "SELECT json_group_array(DISTINCT workspace) FILTER (WHERE workspace IS NOT NULL) AS workspaces,
+                max(next_attempt_at) AS last_at, max(next_attempt_at) FILTER (WHERE workspace IS NULL) AS last_summary_at,
+                (SELECT json_group_array(DISTINCT workspace) FROM deliveries
+                    WHERE channel = ?1 AND status = 'pending' AND workspace IS NOT NULL) AS waiting
+             FROM deliveries WHERE channel = ?1 AND status = 'delivered' AND next_attempt_at >= ?2",
+        );
+        let row = query.bind(channel).bind(since.as_millisecond()).fetch_one(&self.readers).await?;
+        let (last_at, last_summary_at) = (row.optional_time("last_at")?, row.optional_time("last_summary_at")?);
+        Ok((Recent { workspaces: row.json("workspaces")?, last_at, last_summary_at }, row.json("waiting")?))
+    }
+
     /// The oldest that is pending, whether or not it is due.
     pub async fn next_delivery(&self, channel: &str) -> Result<Option<Delivery>> {
         let query =
@@ -41,7 +104,7 @@ impl Store {
                 attempts: row.try_get("attempts")?,
                 first_attempt_at: row.optional_time("first_attempt_at")?,
                 next_attempt_at: row.time("next_attempt_at")?,
-                news: row.json("body")?,
+                message: row.json("body")?,
             })
         };
         query.bind(channel).fetch_optional(&self.readers).await?.map(read).transpose()
@@ -54,14 +117,43 @@ impl Store {
 }
 
 impl Transaction {
-    pub async fn add_delivery(&mut self, channel: &str, news: &News) -> Result<()> {
+    pub async fn add_delivery(&mut self, channel: &str, message: &Message, now: Timestamp) -> Result<()> {
         let query = sqlx::query(
-            "INSERT INTO deliveries (channel, workspace_id, status, created_at, next_attempt_at, body)
-             SELECT ?1, id, 'pending', ?3, ?3, ?4 FROM workspaces WHERE name = ?2",
+            "INSERT INTO deliveries (channel, subject, workspace, status, created_at, next_attempt_at, body)
+             VALUES (?1, ?2, ?3, 'pending', ?4, ?4, ?5)",
         );
-        let query = query.bind(channel).bind(&news.workspace).bind(news.at.as_millisecond()).bind(Json(news));
-        query.execute(&mut *self.0).await?;
+        let query =
+            query.bind(channel).bind(<&str>::from(message)).bind(message.workspace()).bind(now.as_millisecond());
+        query.bind(Json(message)).execute(&mut *self.0).await?;
         Ok(())
+    }
+
+    /// Takes the pending messages out of the queue, but for those of a workspace that has a thread to keep up.
+    pub async fn take_for_merging(&mut self, channel: &str) -> Result<Vec<Message>> {
+        let query = sqlx::query(
+            "UPDATE deliveries SET status = 'merged' WHERE id IN (
+                SELECT id FROM deliveries WHERE channel = ?1 AND status = 'pending' AND workspace IS NOT NULL
+                    AND workspace NOT IN (SELECT name FROM told JOIN workspaces w ON w.id = workspace_id
+                        WHERE channel = ?1 AND thread IS NOT NULL)
+                ORDER BY id LIMIT ?2) RETURNING body",
+        );
+        query
+            .bind(channel)
+            .bind(MERGED_AT_ONCE)
+            .fetch_all(&mut *self.0)
+            .await?
+            .iter()
+            .map(|row| row.json("body"))
+            .collect()
+    }
+
+    /// Whether it had not gone out.
+    pub async fn retry_delivery(&mut self, id: i64, now: Timestamp) -> Result<bool> {
+        let query = sqlx::query(
+            "UPDATE deliveries SET status = 'pending', next_attempt_at = ?, first_attempt_at = NULL
+             WHERE id = ? AND status IN ('pending', 'failed')",
+        );
+        Ok(query.bind(now.as_millisecond()).bind(id).execute(&mut *self.0).await?.rows_affected() > 0)
     }
 
     pub async fn record_attempt(&mut self, id: i64, end: &DeliveryEnd, now: Timestamp) -> Result<()> {

@@ -23,6 +23,7 @@ pub(super) fn tracked(row: &SqliteRow) -> Result<TrackedFinding> {
         resolved_at: row.optional_time("resolved_at")?,
         resolution: row.optional_word("resolution")?,
         triage: row.optional_json("triage")?,
+        attribution: row.optional_json("attribution")?,
         finding: row.json("body")?,
     };
     Ok(tracked.with_recurrence())
@@ -97,10 +98,12 @@ impl Transaction {
     /// Begins an episode of a resolved finding or, without `id`, of a new one. [`Self::put_finding`] has to follow.
     pub async fn open_finding(&mut self, workspace_id: i64, id: Option<i64>, now: Timestamp) -> Result<i64> {
         let open = sqlx::query_as(
-            "INSERT INTO findings (id, workspace_id, address, state, kind, severity, episodes, first_seen_at, opened_at, body)
-             VALUES (?1, ?2, '', 'open', '', '', 1, ?3, ?3, '')
+            "INSERT INTO findings (id, workspace_id, address, state, kind, severity, episodes, first_seen_at, opened_at, body,
+                good_checks_before)
+             VALUES (?1, ?2, '', 'open', '', '', 1, ?3, ?3, '', (SELECT good_checks FROM workspaces WHERE id = ?2))
              ON CONFLICT (id) DO UPDATE
-             SET state = 'open', episodes = episodes + 1, opened_at = ?3, resolved_at = NULL, resolution = NULL
+             SET state = 'open', episodes = episodes + 1, opened_at = ?3, resolved_at = NULL, resolution = NULL,
+                attribution = NULL, good_checks_before = excluded.good_checks_before
              RETURNING id, episodes",
         );
         let (id, number): (i64, u32) =
@@ -121,6 +124,16 @@ impl Transaction {
             .execute(&mut *self.0)
             .await?;
         Ok(())
+    }
+
+    pub async fn note_growth(&mut self, id: i64) -> Result<()> {
+        let query = sqlx::query("UPDATE findings SET growth = growth + 1, attribution = NULL WHERE id = ?");
+        query.bind(id).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    pub async fn finding(&mut self, id: i64) -> Result<TrackedFinding> {
+        tracked(&by_id(id).build().fetch_one(&mut *self.0).await?)
     }
 
     pub async fn resolve_finding(&mut self, id: i64, resolution: Resolution, now: Timestamp) -> Result<()> {
@@ -158,6 +171,6 @@ impl Transaction {
              SELECT id, episodes, ?, ?, ?, body FROM findings WHERE id = ?",
         );
         insert.bind(check_id).bind(now.as_millisecond()).bind(event.to_string()).bind(id).execute(&mut *self.0).await?;
-        tracked(&by_id(id).build().fetch_one(&mut *self.0).await?)
+        self.finding(id).await
     }
 }

@@ -8,11 +8,13 @@ mod findings;
 mod fixes;
 mod folder;
 mod inventories;
+mod lookups;
 mod overview;
 mod rows;
 mod search;
 mod sessions;
 mod snapshots;
+mod told;
 mod workspaces;
 
 use std::path::Path;
@@ -26,10 +28,11 @@ use sqlx::{ConnectOptions, Sqlite, SqlitePool};
 
 pub use self::audit::Deed;
 pub use self::checks::{CheckFilter, Claimed, Ending};
-pub use self::deliveries::{Delivery, DeliveryEnd};
+pub use self::deliveries::{Delivery, DeliveryEnd, DeliveryFilter};
 pub use self::fixes::ClaimedFix;
 use self::folder::Folder;
 pub use self::inventories::KeyRole;
+pub use self::lookups::Lookup;
 pub use self::overview::{Tick, Totals};
 pub use self::rows::{Order, Window};
 pub use self::search::{FindingFilter, Sort};

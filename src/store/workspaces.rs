@@ -33,6 +33,7 @@ pub(super) fn record(row: &SqliteRow) -> Result<WorkspaceRecord> {
         name: row.try_get("name")?,
         status: row.word("status")?,
         is_stale: row.try_get("is_stale")?,
+        paused_until: row.optional_time("paused_until")?.filter(|until| *until > Timestamp::now()),
         error: row.try_get("error")?,
         labels: row.json("labels")?,
         schedule: row.try_get("schedule")?,
@@ -111,12 +112,15 @@ impl Transaction {
         query.fetch_all(&mut *self.0).await?.iter().map(read).collect()
     }
 
-    /// `stale_at` counts only for a new workspace, or a new schedule.
+    /// `stale_at` counts only for a new workspace, or a new schedule. Channels may have changed too, so it is reviewed,
+    /// but one that went stale while the service was down gets until then to be checked.
     pub async fn watch(&mut self, workspace: &Workspace, timetable: &Timetable, stale_at: Timestamp) -> Result<()> {
         let query = sqlx::query(
-            "INSERT INTO workspaces (name, is_watched, schedule, due_at, stale_at, labels) VALUES (?1, 1, ?2, ?3, ?4, ?5)
+            "INSERT INTO workspaces (name, is_watched, schedule, due_at, stale_at, labels, review_at)
+             VALUES (?1, 1, ?2, ?3, ?4, ?5, ?4)
              ON CONFLICT (name) DO UPDATE
-             SET is_watched = 1, schedule = ?2, due_at = ?3, stale_at = iif(schedule = ?2, stale_at, ?4), labels = ?5",
+             SET is_watched = 1, schedule = ?2, due_at = ?3, stale_at = iif(schedule = ?2, stale_at, ?4), labels = ?5,
+                review_at = iif(stale_at <= ?3, ?4, 0)",
         );
         let query = query.bind(&workspace.name).bind(&timetable.schedule).bind(timetable.due_at.as_millisecond());
         query.bind(stale_at.as_millisecond()).bind(Json(&workspace.labels)).execute(&mut *self.0).await?;

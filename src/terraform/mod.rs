@@ -18,6 +18,7 @@ pub mod source;
 
 pub use cache::Cache;
 pub use engine::{ToolFailed, detect_tool};
+pub use environment::Environment;
 pub use mirror::relative;
 
 pub use session::{Progress, Session};

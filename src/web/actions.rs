@@ -44,6 +44,15 @@ impl App {
         Ok(id)
     }
 
+    pub(super) async fn pause(&self, workspace: &str, until: Option<Timestamp>, actor: &Actor) -> Result<(), Problem> {
+        let now = Timestamp::now();
+        if until.is_some_and(|until| until <= now) {
+            return Err(Problem::new(StatusCode::BAD_REQUEST, "A pause needs an `until` that lies in the future."));
+        }
+        let is_watched = self.ingest.pause(workspace, until, &actor.name, now).await?;
+        is_watched.then_some(()).ok_or_else(|| Problem::not_found(format!("workspace {workspace:?}")))
+    }
+
     pub(super) async fn request_fix(&self, finding: i64, strategy: Strategy, actor: &Actor) -> Result<i64, Problem> {
         self.finding(finding).await?;
         let (mut transaction, now) = (self.store.begin().await?, Timestamp::now());

@@ -2,12 +2,9 @@
 
 use std::fmt::Display;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use url::Url;
 
-use crate::model::Access;
-
-const IN_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+use crate::model::{Access, in_segment};
 
 pub struct Site {
     pub public_url: Option<Url>,
@@ -28,7 +25,7 @@ impl Site {
     }
 
     pub fn workspace(&self, name: &str) -> String {
-        self.path(format_args!("/workspaces/{}", utf8_percent_encode(name, IN_SEGMENT)))
+        self.path(format_args!("/workspaces/{}", in_segment(name)))
     }
 
     pub fn finding(&self, id: i64) -> String {

@@ -1,5 +1,6 @@
 //! Turns a job into an outcome. It needs no database, and whatever it returns is masked.
 
+mod attribution;
 mod check;
 mod failure;
 mod fix;

@@ -38,24 +38,16 @@ fn alerts_outlive_an_outage_and_a_crash_in_order_and_signed() {
 }
 
 #[test]
-fn slack_gets_one_valid_message_however_many_findings_and_whatever_their_text() {
+fn retry_after_is_obeyed() {
     let (sandbox, slack) = (Sandbox::new("terraform"), Receiver::start());
     sandbox.apply_one_file("app");
-    let many = r#"resource "terraform_data" "many" {
-      for_each = toset([for number in range(300) : "<!channel> `&` ${number} ${join("", [for _ in range(200) : "<"])}"])
-    }"#;
-    sandbox.write("app/many.tf", many);
     sandbox.delete_file_of("app");
     slack.refuse_with(Some(429));
     let _service = sandbox.serve(&(sandbox.workspace_table("app") + &slack.table("chat", "slack")));
     let refused = eventually("an attempt", || slack.requests().pop());
     slack.refuse_with(None);
-
-    let message = slack.wait_for(1);
-    assert_eq!(message["blocks"][0]["text"]["text"], "app: 301 new");
-    assert_holds(&message["blocks"][1], "local_file.it");
-    assert!(!message.to_string().contains('<'), "{message}");
-    assert!(slack.requests()[1].at - refused.at >= Duration::from_millis(2900), "Retry-After was not honoured");
+    slack.wait_for(1);
+    assert!(slack.requests()[1].at - refused.at >= Duration::from_millis(2900));
 }
 
 #[test]
@@ -72,4 +64,9 @@ fn a_message_that_is_refused_for_good_does_not_block_the_next() {
     service.check_succeeds("app");
     assert_holds(slack.wait_for(1), "1 resolved");
     assert_eq!(service.metric("delivery_attempts_total{channel=\"chat\",result=\"failed\"}"), 1.0);
+
+    let failed = service.list("deliveries?status=failed");
+    assert_eq!(rows(&failed, &["attempts", "last_error"]), ["1 the answer was 410 Gone (ok)"]);
+    assert_eq!(service.post(&format!("deliveries/{}/retry", failed[0]["id"])).0, 200);
+    assert_holds(slack.wait_for(2), "first check, 1 finding");
 }

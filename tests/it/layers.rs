@@ -4,9 +4,9 @@ use std::path::Path;
 
 const SERVICES: &[&str] =
     &["cli", "service", "web", "scheduler", "outbox", "pull_requests", "ingest", "metrics", "worker", "config"];
-const ADAPTERS: &[&str] = &["terraform", "store", "channel", "git", "forge"];
+const ADAPTERS: &[&str] = &["terraform", "store", "channel", "git", "forge", "cloudtrail"];
 const CORE: &[&str] =
-    &["render", "lifecycle", "patch", "diagnose", "observe", "knowledge", "diff", "hcl", "plan", "model"];
+    &["render", "routing", "lifecycle", "patch", "diagnose", "observe", "knowledge", "diff", "hcl", "plan", "model"];
 
 fn text_of(path: &Path) -> String {
     match std::fs::read_dir(path) {

@@ -2,7 +2,9 @@
 
 mod alerts;
 mod api;
+mod attribution;
 mod browser;
+mod channels;
 mod command_line;
 mod faults;
 mod fixes;

@@ -1,6 +1,7 @@
 //! The routes under `/api/v1`.
 
 mod checks;
+mod deliveries;
 mod findings;
 mod fixes;
 mod snapshots;
@@ -49,6 +50,11 @@ pub fn router() -> OpenApiRouter<App> {
     OpenApiRouter::with_openapi(utoipa::openapi::OpenApiBuilder::new().components(Some(schemas)).build())
         .routes(routes!(workspaces::list_workspaces))
         .routes(routes!(workspaces::get_workspace))
+        .routes(routes!(workspaces::pause_workspace))
+        .routes(routes!(workspaces::resume_workspace))
+        .routes(routes!(deliveries::list_deliveries))
+        .routes(routes!(deliveries::get_delivery))
+        .routes(routes!(deliveries::retry_delivery))
         .routes(routes!(checks::check_now))
         .routes(routes!(checks::list_checks))
         .routes(routes!(checks::get_check))

@@ -1,8 +1,11 @@
-use axum::Json;
 use axum::extract::{Path, State};
+use axum::{Extension, Json};
+use jiff::Timestamp;
+use serde::Deserialize;
+use utoipa::ToSchema;
 
 use super::{Answer, App, Paging, Problem, Query, Refused};
-use crate::model::{Page, WorkspaceRecord};
+use crate::model::{Actor, Page, WorkspaceRecord};
 use crate::store::WorkspaceFilter;
 
 /// The watched workspaces.
@@ -19,4 +22,34 @@ pub(super) async fn list_workspaces(
 #[utoipa::path(get, path = "/workspaces/{name}", responses((status = OK, body = WorkspaceRecord), Refused))]
 pub(super) async fn get_workspace(State(app): State<App>, Path(name): Path<String>) -> Answer<WorkspaceRecord> {
     app.store.workspace(&name).await?.map(Json).ok_or_else(|| Problem::not_found(format!("workspace {name:?}")))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PauseRequest {
+    #[schema(value_type = String, format = DateTime)]
+    until: Timestamp,
+}
+
+/// Hold the workspace's alerts back. Its checks go on, and what is still wrong afterwards is told then.
+#[utoipa::path(post, path = "/workspaces/{name}/pause", responses((status = OK, body = WorkspaceRecord), Refused))]
+pub(super) async fn pause_workspace(
+    State(app): State<App>,
+    name: Path<String>,
+    Extension(actor): Extension<Actor>,
+    Json(request): Json<PauseRequest>,
+) -> Answer<WorkspaceRecord> {
+    app.pause(&name, Some(request.until), &actor).await?;
+    get_workspace(State(app), name).await
+}
+
+/// End a pause early.
+#[utoipa::path(post, path = "/workspaces/{name}/resume", responses((status = OK, body = WorkspaceRecord), Refused))]
+pub(super) async fn resume_workspace(
+    State(app): State<App>,
+    name: Path<String>,
+    Extension(actor): Extension<Actor>,
+) -> Answer<WorkspaceRecord> {
+    app.pause(&name, None, &actor).await?;
+    get_workspace(State(app), name).await
 }

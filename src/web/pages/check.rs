@@ -36,7 +36,7 @@ pub async fn page(State(app): State<App>, Path(id): Path<i64>, view: View) -> Sh
             progress {}
             p { (check.progress.as_deref().unwrap_or(if check.started_at.is_some() { "Starting" } else { "Waiting for its turn" })) }
         } }
-        @if let Some(error) = &check.error { p.notice.bad { strong { "It failed, so it resolved nothing. " } (error) } }
+        @if let Some(error) = &check.error { p.notice.bad { strong { "It failed, and so resolved nothing: " } (error) } }
         @if !check.diagnostics.is_empty() { section.card {
             header { h2 { "Diagnostics" } span.muted { "Secrets are masked" } }
             ul.rows { @for diagnostic in &check.diagnostics { li {

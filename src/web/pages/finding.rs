@@ -37,6 +37,9 @@ pub async fn page(State(app): State<App>, Path(id): Path<i64>, view: View) -> Sh
             div {
                 (values::card(finding, case.as_ref()))
                 @if !finding.chain.is_empty() || !finding.knock_ons.is_empty() { (chain(&view, &tracked, template)) }
+                @if !finding.evidence.is_empty() {
+                    section.card.padded { h2 { "Evidence" } ul.facts { @for fact in &finding.evidence { li { (fact) } } } }
+                }
                 @if is_open || !fixes.is_empty() { (fixes::card(&view, &tracked, &fixes)) }
                 (timeline)
             }
@@ -49,8 +52,8 @@ pub async fn page(State(app): State<App>, Path(id): Path<i64>, view: View) -> Sh
                     dt { "First seen" } dd { (view.time(tracked.first_seen_at)) }
                     dt { "Episodes" } dd { (tracked.episodes) }
                 } }
-                @if !finding.evidence.is_empty() {
-                    section.card.padded { h2 { "Evidence" } ul.facts { @for fact in &finding.evidence { li { (fact) } } } }
+                @if let Some(attribution) = &tracked.attribution {
+                    section.card.padded { h2 { "Who changed it" } p { (attribution.sentence()) } }
                 }
             }
         }

@@ -4,8 +4,10 @@ use axum::Form;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::response::Redirect;
+use jiff::SignedDuration;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
+use serde::Deserialize;
 
 use super::{App, Problem, View};
 use crate::model::TriageRequest;
@@ -16,6 +18,21 @@ type Done = Result<Redirect, Problem>;
 pub async fn check_now(State(app): State<App>, Path(name): Path<String>, view: View) -> Done {
     let id = app.check_now(&name, &view.actor).await?;
     Ok(Redirect::to(&view.site.path(format_args!("/checks/{id}"))))
+}
+
+#[derive(Deserialize)]
+pub struct Pause {
+    hours: u16,
+}
+
+pub async fn pause(
+    State(app): State<App>,
+    Path(name): Path<String>,
+    view: View,
+    Form(Pause { hours }): Form<Pause>,
+) -> Done {
+    app.pause(&name, (hours > 0).then(|| view.now + SignedDuration::from_hours(hours.into())), &view.actor).await?;
+    Ok(Redirect::to(&view.site.workspace(&name)))
 }
 
 pub async fn request_fix(

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use maud::{Markup, html};
 
 use super::View;
@@ -29,7 +29,8 @@ pub fn severity(severity: Severity) -> Markup {
 pub fn workspace_status(workspace: &WorkspaceRecord) -> Markup {
     html! {
         @if !workspace.is_stale || workspace.status != WorkspaceStatus::Clean { (badge(workspace.status, workspace.status)) " " }
-        @if workspace.is_stale { (badge("stale", "stale")) }
+        @if workspace.is_stale { (badge("stale", "stale")) " " }
+        @if workspace.paused_until.is_some() { (badge("triaged", "paused")) }
     }
 }
 
@@ -78,7 +79,8 @@ pub fn noise(all: &[Noise]) -> Markup {
 impl View {
     pub fn time(&self, at: Timestamp) -> Markup {
         let gap = self.now.duration_since(at);
-        let text = if gap.is_negative() { format!("in {}", span(gap.abs())) } else { format!("{} ago", span(gap)) };
+        let rough = |gap: SignedDuration| if gap.as_secs() < 10 { format!("{} s", gap.as_secs()) } else { span(gap) };
+        let text = if gap.is_negative() { format!("in {}", rough(gap.abs())) } else { format!("{} ago", rough(gap)) };
         html! { time datetime=(at) title=(exact(at)) { (text) } }
     }
 

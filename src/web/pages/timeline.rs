@@ -41,7 +41,7 @@ pub async fn card(app: &App, view: &View, id: i64) -> anyhow::Result<Markup> {
     let place = |at: Timestamp| {
         995.0 * at.duration_since(start).as_secs_f64() / view.now.duration_since(start).as_secs_f64().max(1.0)
     };
-    Ok(html! { section.card {
+    Ok(html! { section.card.history {
         header { h2 { "Timeline" } }
         div.episodes {
             svg viewBox="0 0 1000 10" preserveAspectRatio="none" role="img" aria-label="When it was open" {

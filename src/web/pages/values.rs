@@ -51,7 +51,7 @@ fn head() -> Markup {
 
 fn row(change: &ShownChange, cells: [Markup; 3], odd_one: usize) -> Markup {
     html! { tr {
-        th scope="row" { code { (render::path(change)) } }
+        th scope="row" { code { @for part in render::path(change).split_inclusive(['.', '[']) { (part) wbr; } } }
         @for (place, (side, cell)) in ["State", "Cloud", "Code"].into_iter().zip(cells).enumerate() {
             td.odd[place == odd_one] data-label=(side) { (cell) }
         }

@@ -39,15 +39,20 @@ pub async fn page(State(app): State<App>, Path(name): Path<String>, view: View, 
                     Some(workspace) => p.badges { (parts::workspace_status(workspace)) (view.labels(workspace)) span.muted {
                         @if let Some(latest) = &latest { (count(latest.resources, "resource")) " · " }
                         "schedule " (workspace.schedule) " · next check " (view.next_check(workspace))
+                        @if let Some(until) = workspace.paused_until { " · alerts resume " (view.time(until)) }
                     } },
                     None => p.muted { "It is no longer watched. This is its history." },
                 }
             }
-            @if view.may_act() && workspace.is_some() {
+            @if let Some(workspace) = workspace.as_ref().filter(|_| view.may_act()) { div.group {
+                form method="post" action={ (view.site.workspace(&name)) "/pause" } {
+                    @if workspace.paused_until.is_some() { button name="hours" value="0" { "Resume alerts" } }
+                    @else { button name="hours" value="24" { "Pause alerts for a day" } }
+                }
                 form method="post" action={ (view.site.workspace(&name)) "/checks" } { button.primary { "Check now" } }
-            }
+            } }
         }
-        @if let Some(error) = workspace.as_ref().and_then(|it| it.error.as_ref()) { p.notice.bad { strong { "The last check failed. " } (error) } }
+        @if let Some(error) = workspace.as_ref().and_then(|it| it.error.as_ref()) { p.notice.bad { strong { "The last check failed: " } (error) } }
         section.card {
             header { h2 { "Open findings" } a href=(view.site.path(format_args!("/findings?{query}&state="))) { "All, also resolved" } }
             @if findings.items.is_empty() {

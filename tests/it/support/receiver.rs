@@ -1,15 +1,16 @@
-//! A webhook receiver. Under `/slack` it enforces the limits that Slack documents for incoming webhooks.
+//! Receives alerts. Under `/slack`, `/teams` and `/pagerduty` it enforces the limits that those services document.
 
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use axum::http::{HeaderMap, StatusCode, Uri};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{eventually, items, rows};
 
 #[derive(Clone)]
 pub struct Request {
+    pub path: String,
     pub headers: HeaderMap,
     pub body: String,
     pub status: u16,
@@ -33,12 +34,26 @@ impl Receiver {
         let state = Arc::new(Mutex::new(State::default()));
         let shared = state.clone();
         let receive = async move |uri: Uri, headers: HeaderMap, body: String| {
-            let mut state = shared.lock().unwrap();
-            let is_invalid = uri.path().starts_with("/slack") && !is_valid_for_slack(&body);
-            let (status, text) =
-                if is_invalid { (400, "invalid_payload") } else { (state.refusal.unwrap_or(200), "ok") };
-            state.requests.push(Request { headers, body, status, at: Instant::now() });
-            (StatusCode::from_u16(status).unwrap(), [("retry-after", if status == 429 { "3" } else { "0" })], text)
+            let (mut state, path) = (shared.lock().unwrap(), uri.path().to_owned());
+            let message: Value = serde_json::from_str(&body).unwrap_or_default();
+            let is_valid = match path.split('/').nth(1).unwrap() {
+                "slack" => is_valid_for_slack(&message),
+                "teams" => is_valid_for_teams(&message),
+                "pagerduty" => is_valid_for_pagerduty(&message),
+                _ => true,
+            };
+            let status = if is_valid { state.refusal.unwrap_or(200) } else { 400 };
+            let (sent_status, text) = match status {
+                _ if !path.contains("/chat.") => (status, if is_valid { "ok" } else { "invalid_payload" }.into()),
+                200 => (200, json!({"ok": true, "channel": "C1", "ts": state.requests.len().to_string()}).to_string()),
+                _ => (
+                    200,
+                    json!({"ok": false, "error": if is_valid { "not_in_channel" } else { "invalid_blocks" }})
+                        .to_string(),
+                ),
+            };
+            state.requests.push(Request { path, headers, body, status, at: Instant::now() });
+            (StatusCode::from_u16(sent_status).unwrap(), [("retry-after", if status == 429 { "3" } else { "0" })], text)
         };
         Self { url: super::serve(axum::Router::new().fallback(receive)), state }
     }
@@ -57,7 +72,7 @@ impl Receiver {
 
     pub fn accepted(&self) -> Vec<Value> {
         let accepted = self.requests().into_iter().filter(|request| request.status == 200);
-        accepted.map(|request| serde_json::from_str(&request.body).unwrap()).collect()
+        accepted.map(|request| serde_json::from_str(&request.body).unwrap_or_default()).collect()
     }
 
     /// The accepted message of this number, counted from one.
@@ -65,25 +80,46 @@ impl Receiver {
         eventually("an alert", || self.accepted().into_iter().nth(number - 1))
     }
 
-    /// Each accepted webhook as its events.
+    /// Each accepted webhook about findings, as its events.
     pub fn events(&self) -> Vec<String> {
-        self.accepted()
-            .iter()
-            .map(|body| rows(&body["data"]["events"], &["event", "finding/address"]).join(", "))
-            .collect()
+        let about_findings = self.accepted().into_iter().filter(|body| body["type"] == "findings.updated");
+        about_findings.map(|body| rows(&body["data"]["events"], &["event", "finding/address"]).join(", ")).collect()
     }
 }
 
-fn is_valid_for_slack(body: &str) -> bool {
-    let message: Value = serde_json::from_str(body).unwrap();
-    let fits = |block: &Value| {
-        let length = block["text"]["text"].as_str().map_or(0, |text| text.chars().count());
-        match block["type"].as_str() {
-            Some("header") => (1..=150).contains(&length),
-            Some("section") => (1..=3000).contains(&length),
-            other => other == Some("context"),
-        }
+fn length(text: &Value) -> usize {
+    text.as_str().map_or(0, |text| text.chars().count())
+}
+
+fn is_valid_for_slack(message: &Value) -> bool {
+    let fits = |block: &Value| match block["type"].as_str() {
+        Some("header") => (1..=150).contains(&length(&block["text"]["text"])),
+        Some("section") => (1..=3000).contains(&length(&block["text"]["text"])),
+        other => other == Some("context"),
     };
     let blocks = items(&message["blocks"]);
-    message["text"].is_string() && blocks.len() <= 50 && blocks.iter().all(fits) && body.len() < 13_000
+    (1..=4000).contains(&length(&message["text"]))
+        && blocks.len() <= 50
+        && blocks.iter().all(fits)
+        && message.to_string().len() < 13_000
+}
+
+fn is_valid_for_teams(message: &Value) -> bool {
+    let attachment = &message["attachments"][0];
+    message["type"] == "message"
+        && attachment["contentType"] == "application/vnd.microsoft.card.adaptive"
+        && attachment["content"]["type"] == "AdaptiveCard"
+        && 2 * message.to_string().encode_utf16().count() < 28_000
+}
+
+fn is_valid_for_pagerduty(event: &Value) -> bool {
+    let payload = &event["payload"];
+    let is_trigger = event["event_action"] == "trigger"
+        && (1..=1024).contains(&length(&payload["summary"]))
+        && length(&payload["source"]) > 0
+        && ["critical", "error", "warning", "info"].iter().any(|severity| payload["severity"] == *severity);
+    length(&event["routing_key"]) == 32
+        && (1..=255).contains(&length(&event["dedup_key"]))
+        && event.to_string().len() < 512_000
+        && (is_trigger || event["event_action"] == "resolve")
 }

@@ -148,6 +148,10 @@ impl Sandbox {
         self.terraform(folder, &["apply", "-auto-approve"]);
     }
 
+    pub fn apply_target(&self, folder: &str, address: &str) {
+        self.terraform(folder, &["apply", "-auto-approve", &format!("-target={address}")]);
+    }
+
     /// A workspace with one resource, the file `cloud/NAME`. Deleting that file is drift.
     pub fn apply_one_file(&self, name: &str) {
         let file = self.path(&format!("cloud/{name}"));

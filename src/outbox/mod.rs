@@ -1,8 +1,10 @@
 //! Delivers the stored alerts, at least once and in order. Each channel has its own task, so a dead one holds up no
 //! other.
 
+pub mod heartbeat;
+
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
@@ -12,9 +14,11 @@ use tokio_util::sync::CancellationToken;
 
 use crate::channel::{self, Failure, Sender};
 use crate::metrics::Metrics;
-use crate::model::Channel;
+use crate::model::{Board, Channel, Message, Receiver, Thread};
+use crate::routing::storm::{self, Move};
 use crate::store::{Delivery, DeliveryEnd, Store};
 
+const REPEAT_EVERY: Duration = Duration::from_secs(60);
 const FIRST_BACKOFF: Duration = Duration::from_secs(1);
 const LONGEST_BACKOFF: Duration = Duration::from_mins(15);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(1);
@@ -38,10 +42,11 @@ impl Outbox {
             sleep(TIME_TO_FINISH).await;
         };
         let deliver = async {
+            let mut repeated_at = None;
             while !self.cancel.is_cancelled() {
-                match self.store.next_delivery(&self.channel.name).await {
-                    Ok(Some(delivery)) if is_due(&delivery, Timestamp::now()) => self.deliver(&delivery).await,
-                    Ok(_) => _ = self.cancel.run_until_cancelled(woken.changed()).await,
+                match self.next(&mut repeated_at).await {
+                    Ok(Some((delivery, board))) => self.deliver(&delivery, board.as_ref()).await,
+                    Ok(None) => _ = self.cancel.run_until_cancelled(woken.changed()).await,
                     Err(error) => self.wait_for_the_store(&error).await,
                 }
             }
@@ -50,14 +55,60 @@ impl Outbox {
         Ok(())
     }
 
-    async fn deliver(&self, delivery: &Delivery) {
-        let sent = self.sender.send(&self.channel, &delivery.message_id, &delivery.news).await;
-        let end = decide(delivery, sent, Timestamp::now());
+    /// What to send now, with the board that a Slack bot needs for it.
+    async fn next(&self, repeated_at: &mut Option<Instant>) -> Result<Option<(Delivery, Option<Board>)>> {
+        let (Channel { name, receiver, .. }, now) = (&self.channel, Timestamp::now());
+        let Some(delivery) = self.store.next_delivery(name).await? else {
+            if matches!(receiver, Receiver::Alertmanager { .. })
+                && repeated_at.is_none_or(|at| at.elapsed() >= REPEAT_EVERY)
+            {
+                *repeated_at = Some(Instant::now());
+                let repeated = self.sender.repeat(&self.channel, &self.store.boards(name, None, now).await?).await;
+                repeated.unwrap_or_else(|failure| {
+                    tracing::warn!(channel = name, error = failure.message, "alerts not repeated")
+                });
+            }
+            return Ok(None);
+        };
+        let Some(workspace) = delivery.message.workspace().filter(|_| is_due(&delivery, now)) else {
+            return Ok(is_due(&delivery, now).then_some((delivery, None)));
+        };
+        let board = match receiver {
+            Receiver::SlackBot { .. } => self.store.boards(name, Some(workspace), now).await?.pop(),
+            _ => None,
+        };
+        // One that has been tried may have arrived, and keeps its id.
+        let may_merge = receiver.is_read_by_people()
+            && delivery.attempts == 0
+            && board.as_ref().is_none_or(|it| it.thread.is_none());
+        if may_merge && !self.goes_alone(now).await? {
+            return Ok(None);
+        }
+        Ok(Some((delivery, board)))
+    }
+
+    /// Otherwise it waits, or has been merged with the others.
+    async fn goes_alone(&self, now: Timestamp) -> Result<bool> {
+        let (recent, waiting) = self.store.traffic(&self.channel.name, now - storm::WINDOW).await?;
+        let next_move = storm::next_move(&recent, &waiting, now);
+        if next_move == Move::MergeAll {
+            let mut transaction = self.store.begin().await?;
+            let summary = storm::summarise(&transaction.take_for_merging(&self.channel.name).await?, now);
+            transaction.add_delivery(&self.channel.name, &Message::Summary(summary), now).await?;
+            transaction.commit().await?;
+        }
+        Ok(next_move == Move::SendNext)
+    }
+
+    async fn deliver(&self, delivery: &Delivery, board: Option<&Board>) {
+        let sent = self.sender.send(&self.channel, &delivery.message_id, &delivery.message, board).await;
+        let thread = board.zip(sent.as_ref().ok().cloned());
+        let end = decide(delivery, sent.map(drop), Timestamp::now());
         // Sending again because the store is full would flood the channel.
-        while let Err(error) = self.record(delivery, &end).await {
+        while let Err(error) = self.record(delivery, &end, thread.as_ref()).await {
             self.wait_for_the_store(&error).await;
         }
-        let (channel, workspace) = (&self.channel.name, &delivery.news.workspace);
+        let (channel, workspace) = (&self.channel.name, delivery.message.workspace());
         self.metrics.count_attempt(channel, (&end).into());
         match end {
             DeliveryEnd::Delivered => tracing::info!(channel, workspace, "alert delivered"),
@@ -66,11 +117,19 @@ impl Outbox {
             }
             DeliveryEnd::Failed { error } => tracing::error!(channel, workspace, error, "alert given up"),
         }
-        self.cancel.run_until_cancelled(sleep(channel::pause_after(self.channel.kind))).await;
+        self.cancel.run_until_cancelled(sleep(channel::pause_after(&self.channel.receiver))).await;
     }
 
-    async fn record(&self, delivery: &Delivery, end: &DeliveryEnd) -> Result<()> {
+    async fn record(
+        &self,
+        delivery: &Delivery,
+        end: &DeliveryEnd,
+        thread: Option<&(&Board, Option<Thread>)>,
+    ) -> Result<()> {
         let mut transaction = self.store.begin().await?;
+        if let Some((board, thread)) = thread {
+            transaction.put_thread(&board.workspace, &self.channel.name, thread.as_ref()).await?;
+        }
         transaction.record_attempt(delivery.id, end, Timestamp::now()).await?;
         transaction.commit().await
     }
@@ -108,7 +167,7 @@ mod tests {
             attempts,
             first_attempt_at: Some(now - SignedDuration::from_hours(hours_tried)),
             next_attempt_at: now,
-            news: News { workspace: String::new(), check_id: None, at: now, events: Vec::new() },
+            message: Message::Findings(News::default()),
         };
         let failure =
             Failure { message: String::new(), is_permanent: false, retry_after: retry_after.map(Duration::from_secs) };

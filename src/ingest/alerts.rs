@@ -1,0 +1,116 @@
+//! Has routing review a workspace, and queues what it decides, in the transaction that changed that workspace.
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::Ingest;
+use crate::model::{Event, Health, Message, News, Notice, Receiver};
+use crate::render::pagerduty;
+use crate::routing::{self, FIRST_CHECK, digest};
+use crate::store::{Deed, Transaction};
+
+impl Ingest {
+    pub(super) async fn review(
+        &self,
+        transaction: &mut Transaction,
+        workspace: &str,
+        check_id: Option<i64>,
+        now: Timestamp,
+    ) -> Result<()> {
+        let (id, situation, mut all_told) = transaction.situation(workspace).await?;
+        let mut again_at = Vec::new();
+        let channels = self.channels.borrow().clone();
+        for channel in channels.iter() {
+            let before = all_told.remove(&channel.name).unwrap_or_default();
+            let mut told = before.clone();
+            let review = routing::review(&channel.route, &situation, &mut told, now);
+            again_at.extend(review.again_at);
+            if told == before {
+                continue;
+            }
+            transaction.put_told(id, &channel.name, &told).await?;
+            let (workspace, labels) = (workspace.to_owned(), situation.labels.clone());
+            let blank = News { workspace, labels, check_id, at: now, ..News::default() };
+            let (mut news, mut attributions) =
+                (News { ended_incidents: review.ended_incidents, ..blank.clone() }, blank.clone());
+            for (id, call) in review.calls {
+                let into = if call.event == Notice::Attributed { &mut attributions } else { &mut news };
+                into.events.push(Event { finding: transaction.finding(id).await?, call });
+            }
+            news.is_first_check =
+                news.events.iter().all(|it| it.call.event == Notice::New && it.call.incident == FIRST_CHECK);
+            let health = review.health.map(|event| {
+                let (error, last_success_at) = (situation.error.clone(), situation.last_success_at);
+                Message::Health(Health {
+                    workspace: blank.workspace,
+                    labels: blank.labels,
+                    at: now,
+                    event,
+                    error,
+                    last_success_at,
+                })
+            });
+            let parts = [news, attributions].into_iter().flat_map(|news| match channel.receiver {
+                Receiver::PagerDuty { .. } => pagerduty::split(news),
+                _ => Vec::from_iter(Some(news).filter(|news| !news.events.is_empty())),
+            });
+            for message in parts.map(Message::Findings).chain(health).collect::<Vec<_>>() {
+                transaction.add_delivery(&channel.name, &message, now).await?;
+            }
+        }
+        transaction.set_review(id, again_at.into_iter().min()).await
+    }
+
+    /// What the clock alone brings about.
+    pub async fn tick(&self, now: Timestamp) -> Result<()> {
+        self.end_snoozes(now).await?;
+        let due = self.store.due_for_review(now).await?;
+        if !due.is_empty() {
+            let mut transaction = self.store.begin().await?;
+            for workspace in due {
+                self.review(&mut transaction, &workspace, None, now).await?;
+            }
+            self.commit(transaction).await?;
+        }
+        self.send_digests(now).await
+    }
+
+    async fn send_digests(&self, now: Timestamp) -> Result<()> {
+        let channels = self.channels.borrow().clone();
+        for (channel, schedule) in channels.iter().filter_map(|channel| Some((channel, channel.route.digest.as_ref()?)))
+        {
+            let last = self.store.last_digest_at(&channel.name).await?.filter(|last| *last <= now);
+            let summary = match last.map(|last| schedule.next_after(last, &channel.name) <= now) {
+                Some(false) => continue,
+                Some(true) => digest::compile(
+                    &channel.route,
+                    &self.store.all_workspaces().await?,
+                    &self.store.open_by_class().await?,
+                    now,
+                ),
+                None => None,
+            };
+            let mut transaction = self.store.begin().await?;
+            if let Some(summary) = summary {
+                transaction.add_delivery(&channel.name, &Message::Summary(summary), now).await?;
+            }
+            transaction.set_last_digest(&channel.name, now).await?;
+            self.commit(transaction).await?;
+        }
+        Ok(())
+    }
+
+    /// Whether the workspace is watched. Without `until`, it is resumed.
+    pub async fn pause(&self, workspace: &str, until: Option<Timestamp>, actor: &str, now: Timestamp) -> Result<bool> {
+        let mut transaction = self.store.begin().await?;
+        if !transaction.set_pause(workspace, until).await? {
+            return Ok(false);
+        }
+        let (action, note) = until.map_or(("resume", String::new()), |until| ("pause", format!("Until {until:.0}.")));
+        transaction
+            .add_deed(Deed { actor, action, workspace: Some(workspace), note: &note, ..Deed::default() }, now)
+            .await?;
+        self.review(&mut transaction, workspace, None, now).await?;
+        self.commit(transaction).await.map(|()| true)
+    }
+}

@@ -1,0 +1,176 @@
+//! What channels are told.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
+use utoipa::ToSchema;
+
+use super::{Severity, TrackedFinding};
+
+/// In the order in which a message lists them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Notice {
+    New,
+    Recurring,
+    Changed,
+    Reminder,
+    /// Who made the change has become known.
+    Attributed,
+    Resolved,
+    Failing,
+    Stale,
+    Recovered,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Message {
+    Findings(News),
+    Health(Health),
+    /// A digest, or what many messages were merged into.
+    Summary(Summary),
+}
+
+/// The news of one workspace.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct News {
+    pub workspace: String,
+    pub labels: BTreeMap<String, String>,
+    /// Absent when a person or the clock, not a check, made the news.
+    pub check_id: Option<i64>,
+    pub at: Timestamp,
+    pub is_first_check: bool,
+    pub events: Vec<Event>,
+    /// Those of which no finding is left.
+    pub ended_incidents: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Event {
+    pub finding: TrackedFinding,
+    #[serde(flatten)]
+    pub call: Call,
+}
+
+/// What is said about one finding.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    pub event: Notice,
+    /// Its further comings and goings will not be told.
+    pub is_flapping: bool,
+    /// Shared by the findings that a person should be paged for once.
+    pub incident: String,
+    /// Under which the channel knew it until now.
+    pub former_severity: Option<Severity>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Health {
+    pub workspace: String,
+    pub labels: BTreeMap<String, String>,
+    pub at: Timestamp,
+    pub event: Notice,
+    pub error: Option<String>,
+    pub last_success_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Summary {
+    pub at: Timestamp,
+    pub title: String,
+    /// Worst first.
+    pub groups: Vec<Group>,
+}
+
+/// One thing, and the workspaces that it holds for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Group {
+    pub heading: String,
+    pub text: String,
+    pub workspaces: BTreeSet<String>,
+}
+
+/// What one channel knows of one workspace.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Told {
+    /// Those that it takes to be open, by id.
+    pub findings: BTreeMap<i64, ToldFinding>,
+    /// `failing` or `stale`.
+    pub trouble: Option<Notice>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToldFinding {
+    pub episode: u32,
+    pub growth: u32,
+    pub severity: Severity,
+    pub incident: String,
+    pub at: Timestamp,
+    pub is_flapping: bool,
+    pub is_attributed: bool,
+    pub is_snoozed: bool,
+}
+
+/// All that a channel takes to be wrong in one workspace, for those that show a state and not a stream.
+#[derive(Default)]
+pub struct Board {
+    pub workspace: String,
+    pub labels: BTreeMap<String, String>,
+    /// Each with the severity that was told.
+    pub findings: Vec<(TrackedFinding, Severity)>,
+    pub health: Option<Health>,
+    pub thread: Option<Thread>,
+}
+
+/// A Slack message that is kept up to date.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Thread {
+    pub channel: String,
+    pub ts: String,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct DeliveryRecord {
+    pub id: i64,
+    /// The same in every attempt.
+    pub message_id: String,
+    pub channel: String,
+    /// `findings`, `health` or `summary`.
+    pub subject: String,
+    pub workspace: Option<String>,
+    pub status: DeliveryStatus,
+    pub attempts: u32,
+    pub last_error: Option<String>,
+    #[schema(value_type = String, format = DateTime)]
+    pub created_at: Timestamp,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub next_attempt_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum DeliveryStatus {
+    Pending,
+    /// The receiver accepted it.
+    Delivered,
+    Failed,
+    /// It went out as a part of a summary.
+    Merged,
+}
+
+impl Message {
+    pub fn workspace(&self) -> Option<&str> {
+        match self {
+            Self::Findings(News { workspace, .. }) | Self::Health(Health { workspace, .. }) => Some(workspace),
+            Self::Summary(_) => None,
+        }
+    }
+}

@@ -1,0 +1,42 @@
+use axum::extract::{Path, State};
+use axum::http::StatusCode;
+use axum::{Extension, Json};
+use jiff::Timestamp;
+
+use super::{Answer, App, Paging, Problem, Query, Refused};
+use crate::model::{Actor, DeliveryRecord, Page};
+use crate::store::{Deed, DeliveryFilter};
+
+/// Alerts as they were queued for each channel, newest first.
+#[utoipa::path(get, path = "/deliveries", params(DeliveryFilter, Paging), responses((status = OK, body = Page<DeliveryRecord>), Refused))]
+pub(super) async fn list_deliveries(
+    State(app): State<App>,
+    Query(filter): Query<DeliveryFilter>,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<DeliveryRecord>> {
+    Ok(Json(app.store.deliveries(filter, paging.window()?).await?))
+}
+
+/// One delivery.
+#[utoipa::path(get, path = "/deliveries/{id}", responses((status = OK, body = DeliveryRecord), Refused))]
+pub(super) async fn get_delivery(State(app): State<App>, Path(id): Path<i64>) -> Answer<DeliveryRecord> {
+    app.store.delivery(id).await?.map(Json).ok_or_else(|| Problem::not_found(format!("delivery {id}")))
+}
+
+/// Try a failed or pending delivery again now, under the same message id.
+#[utoipa::path(post, path = "/deliveries/{id}/retry", responses((status = OK, body = DeliveryRecord), Refused))]
+pub(super) async fn retry_delivery(
+    State(app): State<App>,
+    Path(id): Path<i64>,
+    Extension(actor): Extension<Actor>,
+) -> Answer<DeliveryRecord> {
+    let Json(delivery) = get_delivery(State(app.clone()), Path(id)).await?;
+    let (mut transaction, now) = (app.store.begin().await?, Timestamp::now());
+    if !transaction.retry_delivery(id, now).await? {
+        return Err(Problem::new(StatusCode::CONFLICT, "It has already gone out."));
+    }
+    let (workspace, note) = (delivery.workspace.as_deref(), &format!("Delivery {id} to {}.", delivery.channel));
+    transaction.add_deed(Deed { actor: &actor.name, action: "retry", workspace, note, ..Deed::default() }, now).await?;
+    app.ingest.commit(transaction).await?;
+    get_delivery(State(app), Path(id)).await
+}
