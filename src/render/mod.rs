@@ -60,9 +60,9 @@ pub fn change(change: &ShownChange, max_characters: usize) -> String {
 pub fn span(length: SignedDuration) -> String {
     match length.as_secs() {
         ..10 => format!("{:.1} s", length.as_secs_f64()),
-        seconds @ ..120 => format!("{seconds} s"),
-        ..7200 => format!("{} min", length.as_mins()),
-        ..172_800 => format!("{} h", length.as_hours()),
+        seconds @ 10..120 => format!("{seconds} s"),
+        120..7200 => format!("{} min", length.as_mins()),
+        7200..172_800 => format!("{} h", length.as_hours()),
         _ => format!("{} days", length.as_hours() / 24),
     }
 }

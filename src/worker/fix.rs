@@ -17,7 +17,7 @@ use crate::terraform::{Progress, relative};
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 enum Prepared {
-    Done(Fix),
+    Done(Box<Fix>),
     /// Unproved, likeliest first.
     Patches(Vec<Fix>),
 }
@@ -39,7 +39,7 @@ impl Worker {
         };
         check.close(outcome.error.is_none());
         let patches = match prepared? {
-            Prepared::Done(fix) => return Ok(fix),
+            Prepared::Done(fix) => return Ok(*fix),
             Prepared::Patches(patches) => patches,
         };
         let mut first_try = None;
@@ -85,7 +85,7 @@ impl Worker {
             let files = workspace.var_files.iter().map(|file| relative(check.session.origin(), file));
             let flags = files.map(|file| format!("-var-file={}", file.display()));
             let flags: Vec<String> = flags.chain(targets).collect();
-            return Ok(Prepared::Done(revert::offer(&subject, workspace, &flags, targeted.as_ref())));
+            return Ok(Prepared::Done(revert::offer(&subject, workspace, &flags, targeted.as_ref()).into()));
         }
 
         let (advice, mut patches) = (advice::for_cause(&subject), Vec::new());
@@ -102,7 +102,8 @@ impl Worker {
                 refusal.filter(|_| patches.is_empty())
             }
         };
-        Ok(refusal.map_or(Prepared::Patches(patches), |Refusal(reason)| Prepared::Done(Fix::advice(reason, advice))))
+        Ok(refusal
+            .map_or(Prepared::Patches(patches), |Refusal(reason)| Prepared::Done(Fix::advice(reason, advice).into())))
     }
 
     async fn prove(&self, job: &FixJob, patch: Fix, before: &[Verdict], progress: Progress<'_>) -> Fix {

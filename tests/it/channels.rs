@@ -90,7 +90,9 @@ fn a_finding_opens_and_closes_in_alertmanager_mail_pagerduty_and_a_slack_thread(
     let step = |name: &str, colour: &str| {
         cloud.paint(name, colour);
         service.check_succeeds("app");
-        ["bot", "pager", "am", "mail"].map(|channel| service.wait_for_the_outbox(channel));
+        for channel in ["bot", "pager", "am", "mail"] {
+            service.wait_for_the_outbox(channel);
+        }
     };
     let firing = || {
         fetch(&format!("http://{alertmanager}/api/v2/alerts"))
@@ -184,7 +186,8 @@ fn one_failure_in_many_workspaces_is_merged_for_people_and_not_for_the_webhook()
     let until = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(1);
     assert_eq!(service.post_json("workspaces/w0/pause", json!({"until": until})).0, 200);
     sandbox.apply_one_file("app");
-    ["w0", "w1"].map(|name| service.check_succeeds(name));
+    service.check_succeeds("w0");
+    service.check_succeeds("w1");
     assert_eq!(service.post("workspaces/w0/resume").0, 200);
     hook.wait_for(11);
     assert_eq!(
