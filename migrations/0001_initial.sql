@@ -15,6 +15,8 @@ CREATE TABLE workspaces (
     stale_at INTEGER NOT NULL,
     labels TEXT NOT NULL,
     source_url TEXT,
+    pool TEXT,
+    limit_group TEXT,
     -- Copies from its checks and findings, so that a list of workspaces reads neither.
     last_check_id INTEGER,
     last_check_at INTEGER,
@@ -35,6 +37,7 @@ CREATE TABLE workspaces (
     surveyed_at INTEGER
 ) STRICT;
 CREATE INDEX workspaces_due ON workspaces (due_at) WHERE is_watched;
+CREATE INDEX workspaces_unsurveyed ON workspaces (id) WHERE surveyed_at IS NULL;
 CREATE INDEX workspaces_to_review ON workspaces (review_at) WHERE is_watched;
 
 CREATE TABLE snapshots (
@@ -50,6 +53,7 @@ CREATE TABLE checks (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     workspace_id INTEGER NOT NULL REFERENCES workspaces,
     trigger TEXT NOT NULL,
+    -- Also 'sent': to a pool, where no worker has taken it yet.
     status TEXT NOT NULL,
     attempts INTEGER NOT NULL DEFAULT 0,
     queued_at INTEGER NOT NULL,
@@ -64,6 +68,7 @@ CREATE TABLE checks (
 ) STRICT;
 CREATE INDEX checks_of_workspace ON checks (workspace_id, id);
 CREATE INDEX checks_by_status ON checks (status, id);
+CREATE INDEX checks_queue ON checks (trigger = 'schedule', id) WHERE status = 'queued';
 CREATE INDEX checks_unfinished ON checks (workspace_id, status) WHERE finished_at IS NULL;
 
 -- The facts behind each workspace's last snapshot. Deleting a row costs one normal plan.

@@ -24,5 +24,5 @@ CREATE TABLE pull_requests (
 
 -- A workspace runs one thing at a time.
 CREATE VIEW busy_workspaces AS
-    SELECT workspace_id FROM checks WHERE status = 'running'
+    SELECT workspace_id FROM checks WHERE status IN ('running', 'sent')
     UNION ALL SELECT workspace_id FROM fixes WHERE status = 'running';

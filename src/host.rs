@@ -75,6 +75,13 @@ pub fn read_secret(source: &SecretSource) -> Result<Secret> {
     Ok(text.into())
 }
 
+/// Keeps the programs that a plan runs from reading our environment and memory through `/proc`.
+pub fn hide_memory() -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
+    Ok(())
+}
+
 /// 256 bits, in letters that fit into a URL, a header or a cookie.
 pub fn random_word() -> String {
     base64::Engine::encode(&base64::prelude::BASE64_URL_SAFE_NO_PAD, random_bytes::<32>())

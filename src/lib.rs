@@ -1,6 +1,8 @@
 //! Watches Terraform and OpenTofu workspaces for drift. The product is the `anchorwatch` program, and this library
 //! exposes only its entry point. `docs/architecture.md` follows one check through the modules.
 
+mod aws;
+mod catalog;
 mod channel;
 mod cli;
 mod cloudtrail;
@@ -22,6 +24,7 @@ mod patch;
 mod plan;
 mod process;
 mod pull_requests;
+mod queue;
 mod render;
 mod routing;
 mod scheduler;

@@ -84,7 +84,7 @@ impl PullRequests {
             return Ok(url);
         }
         let Forge { url, token, .. } = project.forge;
-        let git = Git::start(&self.cancel)?.with_token(url, token);
+        let git = Git::start(&self.cancel)?.with_token(url, None, token);
         git.push_proposal(&format!("{url}/{}.git", project.path), proposal).await?;
         project.open_request(proposal).await
     }

@@ -1,94 +1,120 @@
 //! Wires the service together, and takes it apart again in order.
 
-use std::path::Path;
+use std::net::{SocketAddr, TcpListener};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use crate::catalog::Catalog;
 use crate::channel::Sender;
-use crate::config::Config;
+use crate::config::{Config, ServiceSecrets};
 use crate::ingest::{Ingest, Progress};
 use crate::metrics::Metrics;
+use crate::model::MaskKey;
 use crate::outbox::{Outbox, heartbeat};
 use crate::pull_requests::PullRequests;
-use crate::scheduler::Scheduler;
+use crate::queue::Dispatcher;
+use crate::scheduler::{Lanes, Scheduler};
 use crate::store::Store;
 use crate::terraform::Cache;
-use crate::web::{self, App, Site};
+use crate::web::{self, App, Hooks, Site};
 use crate::worker::Worker;
 
 const TIME_TO_ANSWER: Duration = Duration::from_secs(3);
 
-/// Runs until `cancel`, or until one of its parts ends: a service that no longer checks must not look healthy.
-pub async fn run(mut config: Config, data_dir: &Path, cancel: CancellationToken) -> Result<()> {
-    let secrets = config.service_secrets()?;
-    let store = Store::open(data_dir).await?;
-    let listener = TcpListener::bind(config.listen).await;
-    let listener = listener.with_context(|| format!("cannot listen on {}. Choose another `listen`", config.listen))?;
-    // The data folder may lie inside a workspace, and would make it look changed at every check.
-    config.workspaces.iter_mut().for_each(|(workspace, _)| workspace.exclude.push(data_dir.to_owned()));
+/// What outlasts a reload of the configuration.
+pub struct Service {
+    store: Store,
+    data_dir: PathBuf,
+    listener: TcpListener,
+    metrics: Arc<Metrics>,
+}
 
-    let sender = Sender::new(config.site(listener.local_addr()?), store.key.of_text("installation").to_string())?;
-    let (knowledge, metrics, wake) = (Arc::new(config.knowledge), Arc::new(Metrics::new()), watch::Sender::new(()));
-    let (_, channels) = watch::channel(secrets.channels.clone().into());
-    let ingest = Ingest {
-        store: store.clone(),
-        knowledge: knowledge.clone(),
-        channels,
-        wake: wake.clone(),
-        progress: Progress::default(),
-    };
-    let worker = Worker {
-        cache: Cache::open()?,
-        key: store.key.clone(),
-        knowledge,
-        secrets: secrets.to_mask,
-        cancel: cancel.clone(),
-    };
-    let workspaces = config.workspaces.len();
-    let scheduler =
-        Scheduler::open(config.workspaces, config.concurrency, ingest.clone(), worker, metrics.clone()).await?;
+impl Service {
+    pub async fn open(data_dir: PathBuf, listen: SocketAddr) -> Result<Self> {
+        let store = Store::open(&data_dir).await?;
+        let listener = tokio::net::TcpListener::bind(listen).await;
+        let listener = listener.with_context(|| format!("cannot listen on {listen}. Choose another `listen`"))?;
+        Ok(Self { store, data_dir, listener: listener.into_std()?, metrics: Arc::new(Metrics::new()) })
+    }
 
-    let mut parts = JoinSet::new();
-    for channel in secrets.channels {
-        let outbox = Outbox {
-            channel,
-            store: store.clone(),
-            sender: sender.clone(),
-            metrics: metrics.clone(),
-            cancel: cancel.clone(),
+    /// Runs until `cancel`, or until one of its parts ends: a service that no longer checks must not look healthy.
+    pub async fn run(&self, mut config: Config, secrets: ServiceSecrets, cancel: CancellationToken) -> Result<()> {
+        let (Self { store, data_dir, metrics, .. }, address) = (self, self.listener.local_addr()?);
+        // The data folder may lie inside a workspace, and would make it look changed at every check.
+        config.each_workspace(|workspace| workspace.exclude.push(data_dir.clone()));
+        let sender = Sender::new(config.site(address), store.key.of_text("installation").to_string())?;
+        let dispatcher = match secrets.queue {
+            Some(queue) => Some(Dispatcher::start(queue, config.pools()).await?),
+            None => None,
         };
-        parts.spawn(outbox.run(wake.subscribe()));
-    }
-    if let Some(url) = secrets.heartbeat_url {
-        parts.spawn(heartbeat::run(url, sender, scheduler.ticked.subscribe(), cancel.clone()));
-    }
-    parts.spawn(Arc::new(scheduler).run());
-    tracing::info!(workspaces, data_dir = %data_dir.display(), "listening on http://{}", listener.local_addr()?);
-    let site = Arc::new(Site::new(config.public_url.as_deref(), secrets.access));
-    let pull_requests = PullRequests::new(store.clone(), secrets.forges, cancel.clone());
-    parts.spawn(serve(
-        listener,
-        App { store: store.clone(), ingest, metrics, pull_requests, site, stopping: cancel.clone() },
-    ));
+        let lanes =
+            Lanes::new(config.concurrency, dispatcher.as_ref().map_or(0, Dispatcher::jobs_per_pool), config.groups);
+        let (hooks, pushes) = Hooks::new(&config.repositories, secrets.webhook_secrets);
+        let (workspaces, repositories) = (config.workspaces.len(), config.repositories.len());
 
-    let mut result = Ok(());
-    while let Some(ended) = parts.join_next().await {
-        cancel.cancel();
-        result = result.and(ended.map_err(Into::into).flatten());
+        let (knowledge, wake, cache) = (Arc::new(config.knowledge), watch::Sender::new(()), Cache::open()?);
+        let catalog = Catalog::new(config.workspaces, config.repositories, &cache, &cancel);
+        let ingest = Ingest {
+            store: store.clone(),
+            knowledge: knowledge.clone(),
+            channels: secrets.channels.clone().into(),
+            wake: wake.clone(),
+            progress: Progress::default(),
+        };
+        let (key, match_key) = (store.key.clone(), MaskKey::PUBLIC);
+        let worker = Worker { cache, key, match_key, knowledge, secrets: secrets.to_mask, cancel: cancel.clone() };
+        let scheduler =
+            Scheduler::open((catalog, worker), (lanes, dispatcher), ingest.clone(), metrics.clone()).await?;
+
+        let mut parts = JoinSet::new();
+        for channel in secrets.channels {
+            let outbox = Outbox {
+                channel,
+                store: store.clone(),
+                sender: sender.clone(),
+                metrics: metrics.clone(),
+                cancel: cancel.clone(),
+            };
+            parts.spawn(outbox.run(wake.subscribe()));
+        }
+        if let Some(url) = secrets.heartbeat_url {
+            parts.spawn(heartbeat::run(url, sender, scheduler.ticked.subscribe(), cancel.clone()));
+        }
+        parts.spawn(Arc::new(scheduler).run(pushes));
+        let app = App {
+            store: store.clone(),
+            ingest,
+            metrics: metrics.clone(),
+            pull_requests: PullRequests::new(store.clone(), secrets.forges, cancel.clone()),
+            site: Arc::new(Site::new(config.public_url.as_deref(), secrets.access)),
+            hooks: Arc::new(hooks),
+            stopping: cancel.clone(),
+        };
+        parts.spawn(serve(self.listener.try_clone()?, app));
+        tracing::info!(workspaces, repositories, data_dir = %data_dir.display(), "listening on http://{address}");
+
+        let mut result = Ok(());
+        while let Some(ended) = parts.join_next().await {
+            cancel.cancel();
+            result = result.and(ended.map_err(Into::into).flatten());
+        }
+        result
     }
-    store.close().await;
-    tracing::info!("stopped");
-    result
+
+    pub async fn close(self) {
+        self.store.close().await;
+        tracing::info!("stopped");
+    }
 }
 
 async fn serve(listener: TcpListener, app: App) -> Result<()> {
-    let stopping = app.stopping.clone();
+    let (stopping, listener) = (app.stopping.clone(), tokio::net::TcpListener::from_std(listener)?);
     let server = axum::serve(listener, web::router(app)).with_graceful_shutdown(stopping.clone().cancelled_owned());
     let overtime = async {
         stopping.cancelled().await;

@@ -17,8 +17,7 @@ use crate::config::Config;
 use crate::diagnose::{self, Context};
 use crate::knowledge::Knowledge;
 use crate::model::{Job, MaskKey, Mode, Neighbour, Outcome, Report, Severity, Status, WorkspaceReport};
-use crate::plan::Secrets;
-use crate::terraform::{Cache, detect_tool};
+use crate::terraform::detect_tool;
 use crate::worker::{Worker, read_plan_file};
 use crate::{host, render};
 
@@ -111,13 +110,10 @@ async fn check_folders(
     let mut folders = arguments.folders.clone();
     if folders.is_empty() {
         let here = std::env::current_dir()?;
-        folders
-            .extend(config.workspaces.iter().map(|(it, _)| it.path.strip_prefix(&here).unwrap_or(&it.path).to_owned()));
+        folders.extend(config.workspaces.iter().map(|it| it.path.strip_prefix(&here).unwrap_or(&it.path).to_owned()));
     }
     ensure!(!folders.is_empty(), "the configuration has no workspace. Add one, or name a folder");
-    let knowledge = Arc::new(config.knowledge.clone());
-    let worker =
-        Arc::new(Worker { cache: Cache::open()?, key: key.clone(), knowledge, secrets: Secrets::default(), cancel });
+    let worker = Arc::new(Worker::for_one_run(config.knowledge.clone(), key.clone(), cancel)?);
     let slots = Arc::new(Semaphore::new(arguments.concurrency.map_or(config.concurrency, usize::from)));
     let (lines, mut running) = (MultiProgress::new(), Vec::new());
     for (mut workspace, folder) in config.workspaces_in(&folders)? {

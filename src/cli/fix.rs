@@ -8,16 +8,14 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use clap::{Args, ValueEnum};
+use clap::Args;
 use indicatif::MultiProgress;
 use tempfile::NamedTempFile;
 use tokio_util::sync::CancellationToken;
 
 use super::target::Target;
-use super::{print, progress, write_to};
+use super::{TextOrJson, print, progress, write_to};
 use crate::model::{FixJob, FixOutcome, Job, MaskKey, PatchedFile, Strategy};
-use crate::plan::Secrets;
-use crate::terraform::Cache;
 use crate::worker::Worker;
 use crate::{host, render};
 
@@ -35,15 +33,9 @@ pub struct Arguments {
     #[arg(long)]
     write: bool,
     #[arg(long, default_value = "text")]
-    format: Format,
+    format: TextOrJson,
     #[command(flatten)]
     target: Target,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 fn parse_strategy(text: &str) -> Result<Strategy, &'static str> {
@@ -59,8 +51,7 @@ pub async fn run(arguments: Arguments, cancel: CancellationToken) -> Result<Exit
     let config = target.config()?;
     let (mut workspace, _) = config.workspaces_in(&[folder])?.into_iter().next().context("there is no workspace")?;
     target.adjust(&mut workspace)?;
-    let (key, knowledge) = (MaskKey::new(host::random_bytes()), Arc::new(config.knowledge));
-    let worker = Worker { cache: Cache::open()?, key, knowledge, secrets: Secrets::default(), cancel };
+    let worker = Worker::for_one_run(config.knowledge, MaskKey::new(host::random_bytes()), cancel)?;
     let line = progress::line(&MultiProgress::new(), &workspace.name);
     let check = Job { workspace: Arc::new(workspace), previous: None, memories: BTreeMap::new() };
     let job = FixJob { check, address, strategy, neighbours: Vec::new() };
@@ -75,8 +66,8 @@ pub async fn run(arguments: Arguments, cancel: CancellationToken) -> Result<Exit
         fix.notes.push("Nothing was written.".into());
     }
     match format {
-        Format::Json => print(&(serde_json::to_string_pretty(&fix)? + "\n"))?,
-        Format::Text => {
+        TextOrJson::Json => print(&(serde_json::to_string_pretty(&fix)? + "\n"))?,
+        TextOrJson::Text => {
             print(&fix.patch.clone().or(fix.command.as_ref().map(|line| format!("{line}\n"))).unwrap_or_default())?;
             write_to(anstream::stderr(), &render::text::fix(&fix))?;
         }

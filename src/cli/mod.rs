@@ -2,11 +2,14 @@
 
 mod channel;
 mod check;
+mod discover;
 mod fix;
 mod progress;
+mod reload;
 mod serve;
 mod target;
 mod token;
+mod worker;
 
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::path::PathBuf;
@@ -31,7 +34,7 @@ struct Cli {
     command: Command,
     /// The form of the logs. RUST_LOG sets their level
     #[arg(long, global = true, default_value = "text", env = "ANCHORWATCH_LOG_FORMAT", display_order = 100)]
-    log_format: LogFormat,
+    log_format: TextOrJson,
 }
 
 #[derive(Subcommand)]
@@ -42,6 +45,10 @@ enum Command {
     Check(check::Arguments),
     /// Print a fix for one finding. Exits with 0 if a second plan proves it, otherwise 1
     Fix(fix::Arguments),
+    /// Run the checks of one pool, which a server sends through NATS
+    Worker(worker::Arguments),
+    /// Show what would be watched in a repository
+    Discover(discover::Arguments),
     /// Make a token for the API and the dashboard
     Token(token::Arguments),
     /// Work with the channels that alerts go to
@@ -62,7 +69,7 @@ enum ConfigCommand {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum LogFormat {
+enum TextOrJson {
     Text,
     Json,
 }
@@ -78,7 +85,7 @@ pub fn run() -> ExitCode {
     };
     start_logging(
         cli.log_format,
-        if matches!(cli.command, Command::Serve(_)) { "warn,anchorwatch=info" } else { "warn" },
+        if matches!(cli.command, Command::Serve(_) | Command::Worker(_)) { "warn,anchorwatch=info" } else { "warn" },
     );
     #[expect(deprecated, reason = "ring has no post-quantum key exchange, but aws-lc would double the build time")]
     let _ = rustls::crypto::ring::default_provider().install_default();
@@ -86,8 +93,8 @@ pub fn run() -> ExitCode {
     let ended = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(dispatch(cli.command)));
     ended.unwrap_or_else(|error| {
         match cli.log_format {
-            LogFormat::Text => eprintln!("error: {error:#}"),
-            LogFormat::Json => tracing::error!("{error:#}"),
+            TextOrJson::Text => eprintln!("error: {error:#}"),
+            TextOrJson::Json => tracing::error!("{error:#}"),
         }
         ExitCode::FAILURE
     })
@@ -99,6 +106,8 @@ async fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Serve(arguments) => serve::run(arguments, cancel).await,
         Command::Check(arguments) => check::run(arguments, cancel).await,
         Command::Channel(command) => channel::run(command).await,
+        Command::Worker(arguments) => worker::run(arguments, cancel).await,
+        Command::Discover(arguments) => discover::run(arguments),
         Command::Token(arguments) => token::run(arguments),
         Command::Fix(arguments) => fix::run(arguments, cancel).await,
         Command::Config(ConfigCommand::Check { config: path }) => {
@@ -106,9 +115,10 @@ async fn dispatch(command: Command) -> Result<ExitCode> {
             let channels = config.service_secrets()?.channels.len();
             config.check_workspace_secrets()?;
             print(&format!(
-                "{} is valid. Workspaces: {}. Channels: {channels}.\n",
+                "{} is valid. Workspaces: {}. Channels: {channels}. Repositories: {}.\n",
                 path.display(),
-                config.workspaces.len()
+                config.workspaces.len(),
+                config.repositories.len()
             ))?;
             Ok(ExitCode::SUCCESS)
         }
@@ -126,17 +136,17 @@ fn cancel_on_signal() -> Result<CancellationToken> {
     Ok(cancel)
 }
 
-fn start_logging(format: LogFormat, default_level: &str) {
+fn start_logging(format: TextOrJson, default_level: &str) {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(default_level));
     // Their debug output shows addresses and headers, and a channel's are secret.
-    let quiet = ["hyper", "hyper_util", "reqwest", "h2", "rustls", "reqsign", "lettre"]
+    let quiet = ["hyper", "hyper_util", "reqwest", "h2", "rustls", "reqsign", "lettre", "async_nats"]
         .into_iter()
         .filter_map(|name| format!("{name}=off").parse().ok());
     let logger = tracing_subscriber::fmt().with_env_filter(quiet.fold(filter, EnvFilter::add_directive));
     let logger = logger.with_writer(std::io::stderr).with_target(false);
     match format {
-        LogFormat::Text => logger.with_ansi(std::io::stderr().is_terminal()).init(),
-        LogFormat::Json => logger.json().flatten_event(true).init(),
+        TextOrJson::Text => logger.with_ansi(std::io::stderr().is_terminal()).init(),
+        TextOrJson::Json => logger.json().flatten_event(true).init(),
     }
 }
 

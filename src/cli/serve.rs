@@ -8,10 +8,12 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use tokio_util::sync::CancellationToken;
 
+use super::reload::Reloads;
 use super::target::parse_tool;
-use crate::config::{self, Config, DEFAULT_FILE, DEFAULT_SCHEDULE};
-use crate::model::{Schedule, Tool};
-use crate::{host, service};
+use crate::config::{self, Config, DEFAULT_FILE, ServiceSecrets};
+use crate::host;
+use crate::model::{Schedule, Tool, Workspace};
+use crate::service::Service;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -28,9 +30,9 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR")]
     data_dir: Option<PathBuf>,
     /// For the DIRs: a crontab line or an interval
-    #[arg(long, default_value = DEFAULT_SCHEDULE)]
+    #[arg(long, default_value = Schedule::DEFAULT)]
     schedule: String,
-    /// For the DIRs: terraform or tofu [default: the one that each was made for]
+    /// For the DIRs: terraform, tofu or terragrunt [default: the one that each was made for]
     #[arg(long, value_parser = parse_tool)]
     tool: Option<Tool>,
     /// Let Terraform start its providers itself, which is slower
@@ -39,6 +41,27 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments, cancel: CancellationToken) -> Result<ExitCode> {
+    let reloads = Reloads::listen()?;
+    host::hide_memory()?;
+    let (config, secrets) = load(&arguments)?;
+    let place = (config.data_dir.clone(), config.listen);
+    let data_dir = place.0.clone().map_or_else(|| host::xdg_folder("XDG_DATA_HOME", ".local/share"), Ok)?;
+    let service = Service::open(data_dir, config.listen).await?;
+    let reload = || {
+        let (config, secrets) = load(&arguments)?;
+        ensure!(
+            (config.data_dir.clone(), config.listen) == place,
+            "`listen` and `data_dir` change only with a restart"
+        );
+        Ok((config, secrets))
+    };
+    let run = async |(config, secrets), cancel| service.run(config, secrets, cancel).await;
+    let ended = reloads.run((config, secrets), reload, run, &cancel).await;
+    service.close().await;
+    ended.map(|()| ExitCode::SUCCESS)
+}
+
+fn load(arguments: &Arguments) -> Result<(Config, ServiceSecrets)> {
     let mut config = match &arguments.config {
         Some(path) => Config::load(path)?,
         None if !arguments.folders.is_empty() => Config::default(),
@@ -51,19 +74,18 @@ pub async fn run(arguments: Arguments, cancel: CancellationToken) -> Result<Exit
         }
     };
     let schedule = Schedule::parse(&arguments.schedule, config.time_zone.clone()).map_err(anyhow::Error::msg)?;
-    for (mut workspace, folder) in config.workspaces_in(&arguments.folders)? {
-        ensure!(workspace.path.is_dir(), "there is no folder {folder}. Name a root module");
-        if config.workspaces.iter().all(|(configured, _)| configured.name != workspace.name) {
-            workspace.tool = arguments.tool.unwrap_or(workspace.tool);
-            config.workspaces.push((workspace, schedule.clone()));
+    for (workspace, folder) in config.workspaces_in(&arguments.folders)? {
+        if config.workspaces.iter().all(|configured| configured.name != workspace.name) {
+            ensure!(workspace.path.is_dir(), "there is no folder {folder}. Name a root module");
+            let tool = arguments.tool.unwrap_or(workspace.tool);
+            config.workspaces.push(Workspace { tool, schedule: schedule.clone(), ..workspace });
         }
     }
-    config.workspaces.iter_mut().for_each(|(workspace, _)| workspace.relay &= !arguments.no_relay);
+    if arguments.no_relay {
+        config.turn_relay_off();
+    }
     config.listen = arguments.listen.unwrap_or(config.listen);
-    let data_dir = match arguments.data_dir.or(config.data_dir.take()) {
-        Some(folder) => std::path::absolute(folder)?,
-        None => host::xdg_folder("XDG_DATA_HOME", ".local/share")?,
-    };
-    service::run(config, &data_dir, cancel).await?;
-    Ok(ExitCode::SUCCESS)
+    config.data_dir = arguments.data_dir.as_ref().or(config.data_dir.as_ref()).map(std::path::absolute).transpose()?;
+    let secrets = config.service_secrets()?;
+    Ok((config, secrets))
 }

@@ -11,7 +11,7 @@ use crate::model::{Setting, Tool, Workspace, parse_duration};
 
 #[derive(Args)]
 pub struct Target {
-    /// terraform or tofu [default: the one that the folder was made for]
+    /// terraform, tofu or terragrunt [default: the one that the folder was made for]
     #[arg(long, value_parser = parse_tool)]
     pub tool: Option<Tool>,
     /// The Terraform workspace [default: the one that the folder has selected]
@@ -38,7 +38,7 @@ pub struct Target {
 }
 
 pub fn parse_tool(text: &str) -> Result<Tool, &'static str> {
-    text.parse().map_err(|_| "this version runs terraform or tofu")
+    text.parse().map_err(|_| "choose terraform, tofu or terragrunt")
 }
 
 impl Target {

@@ -1,22 +1,22 @@
 //! Asks AWS CloudTrail who last wrote to an object.
 
 mod events;
-mod signing;
 
 use std::collections::HashMap;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use serde_json::{Value as Json, json};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep_until};
 
 use self::events::Object;
-use self::signing::Caller;
+use crate::aws::Caller;
 use crate::model::{Attribution, Question};
 
 /// It allows two calls a second in each account and region.
 const BETWEEN_CALLS: Duration = Duration::from_millis(550);
+const LOOKUP_EVENTS: &str = "com.amazonaws.cloudtrail.v20131101.CloudTrail_20131101.LookupEvents";
 const MAX_PAGES: usize = 10;
 const MAX_TRIES: u32 = 4;
 /// Each global service logs in one region of its partition.
@@ -31,14 +31,9 @@ pub async fn look_up(question: &Question, env: HashMap<String, String>) -> Resul
         ("aws-cn", Some(service)) if GLOBAL_SERVICES.contains(&service) => Some("cn-north-1"),
         ("aws-us-gov", Some(service)) if GLOBAL_SERVICES.contains(&service) => Some("us-gov-west-1"),
         (_, Some(service)) if GLOBAL_SERVICES.contains(&service) => Some("us-east-1"),
-        _ => object.region.or_else(|| env.get("AWS_REGION").or(env.get("AWS_DEFAULT_REGION")).map(String::as_str)),
+        _ => object.region,
     };
-    let region = region.filter(|region| region.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-'));
-    let region = region.context("the resource's region is not known. Set AWS_REGION")?.to_owned();
-    let configured = env.get("AWS_ENDPOINT_URL_CLOUDTRAIL").or(env.get("AWS_ENDPOINT_URL")).cloned();
-    let domain = if region.starts_with("cn-") { "amazonaws.com.cn" } else { "amazonaws.com" };
-    let caller =
-        Caller::new(configured.unwrap_or_else(|| format!("https://cloudtrail.{region}.{domain}/")), &region, env)?;
+    let caller = Caller::new(region, env)?;
 
     let mut found = Vec::new();
     for name in &object.names {
@@ -65,8 +60,7 @@ async fn call(caller: &Caller, request: &Json) -> Result<Json> {
     let mut next_call = NEXT_CALL.lock().await;
     for tries in 1..=MAX_TRIES {
         sleep_until(next_call.unwrap_or_else(Instant::now)).await;
-        let (is_ok, answer) =
-            caller.call("com.amazonaws.cloudtrail.v20131101.CloudTrail_20131101.LookupEvents", request).await?;
+        let (is_ok, answer) = caller.call("cloudtrail", ("1.1", LOOKUP_EVENTS), request).await?;
         let code = answer["__type"].as_str().and_then(|name| name.rsplit('#').next()).unwrap_or("an error");
         let is_throttled = !is_ok && code.contains("Throttl");
         *next_call = Some(Instant::now() + BETWEEN_CALLS * if is_throttled { 2u32.pow(tries) } else { 1 });

@@ -8,7 +8,7 @@ use url::Url;
 
 use super::document::Document;
 use super::file::{File, Reference};
-use super::workspace::check_name;
+use super::settings::check_name;
 use crate::model::{self, Access, Role, sha256};
 
 const MIN_TOKEN_BYTES: usize = 16;

@@ -10,7 +10,7 @@ use toml::Spanned;
 
 use super::document::Document;
 use super::file::{Reference, Url};
-use super::workspace::{check_name, time_zone};
+use super::settings::{check_name, time_zone};
 use crate::channel;
 use crate::model::{
     Channel, Hours, Kind, Notice, Receiver, Route, Schedule, Secret, SecretSource, Severity, parse_duration,

@@ -1,13 +1,13 @@
 //! The configuration as it is written. `docs/configuration.md` describes each key.
 
-use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use serde::Deserialize;
 use toml::Spanned;
 
 use crate::knowledge::Ignore;
-use crate::model::{Mode, SecretSource, Setting, Tool};
+use crate::model::SecretSource;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -23,7 +23,10 @@ pub struct File {
     pub relay: Option<bool>,
     pub knowledge: Vec<Spanned<PathBuf>>,
     pub ignore: Vec<Spanned<Ignore>>,
-    pub workspace: Vec<Workspace>,
+    pub workspace: Vec<super::workspace::Written>,
+    pub repository: Vec<super::repository::Written>,
+    pub group: Vec<Group>,
+    pub queue: Option<super::queue::Written>,
     pub channel: Vec<super::channel::Written>,
     pub heartbeat_url: Option<Spanned<Url>>,
     pub forge: Vec<super::forge::Written>,
@@ -31,45 +34,12 @@ pub struct File {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Workspace {
+pub struct Group {
     pub name: Spanned<String>,
-    pub path: Spanned<PathBuf>,
-    pub tool: Option<Tool>,
-    pub binary: Option<PathBuf>,
-    pub schedule: Option<Spanned<String>>,
+    pub concurrency: Option<NonZeroUsize>,
+    pub hours: Option<Spanned<String>>,
     pub time_zone: Option<Spanned<String>>,
-    pub timeout: Option<Spanned<String>>,
-    #[serde(alias = "workspace")]
-    pub terraform_workspace: Option<String>,
-    #[serde(default)]
-    pub var_files: Vec<Spanned<PathBuf>>,
-    #[serde(default)]
-    pub variables: Settings,
-    #[serde(default)]
-    pub backend_config_files: Vec<Spanned<PathBuf>>,
-    #[serde(default)]
-    pub backend_config: Settings,
-    #[serde(default)]
-    pub env: Settings,
-    #[serde(default)]
-    pub include: Vec<Spanned<PathBuf>>,
-    #[serde(default)]
-    pub exclude: Vec<PathBuf>,
-    #[serde(default)]
-    pub mode: Mode,
-    #[serde(default)]
-    pub lock: bool,
-    #[serde(default)]
-    pub allow_empty: bool,
-    #[serde(default)]
-    pub labels: BTreeMap<String, String>,
-    pub source_url: Option<Spanned<String>>,
-    #[serde(default)]
-    pub cloudtrail: bool,
-    pub relay: Option<bool>,
 }
-
-pub type Settings = BTreeMap<String, Spanned<Setting>>;
 
 /// Untagged, so that the error for a secret written in place does not quote it.
 #[derive(Deserialize)]

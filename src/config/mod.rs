@@ -5,10 +5,13 @@ mod channel;
 mod document;
 mod file;
 mod forge;
+mod queue;
+mod repository;
 mod secrets;
+mod settings;
 mod workspace;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -18,10 +21,12 @@ use jiff::tz::TimeZone;
 
 use self::document::Document;
 pub use self::secrets::ServiceSecrets;
-pub use self::workspace::{DEFAULT_SCHEDULE, find_file};
+pub use self::settings::check_pool;
+pub use self::workspace::find_file;
 use crate::host;
 use crate::knowledge::{Ignore, Knowledge};
-use crate::model::{Schedule, SecretSource, Workspace};
+use crate::model::{Hours, LimitGroup, MaskKey, Queue, Repository, SecretSource, Workspace};
+use crate::plan::Secrets;
 use crate::terraform::detect_tool;
 
 pub const DEFAULT_FILE: &str = "anchorwatch.toml";
@@ -35,9 +40,12 @@ pub struct Config {
     pub data_dir: Option<PathBuf>,
     pub concurrency: usize,
     pub time_zone: TimeZone,
-    pub workspaces: Vec<(Workspace, Schedule)>,
+    pub workspaces: Vec<Workspace>,
+    pub repositories: Vec<Repository>,
+    pub groups: BTreeMap<String, LimitGroup>,
     pub knowledge: Knowledge,
     relay: bool,
+    has_queue: bool,
     secret_env: Arc<BTreeSet<String>>,
     source: Option<Source>,
 }
@@ -57,6 +65,9 @@ impl Default for Config {
             concurrency: 4,
             time_zone: TimeZone::UTC,
             workspaces: Vec::new(),
+            repositories: Vec::new(),
+            groups: BTreeMap::new(),
+            has_queue: false,
             knowledge: Knowledge::built_in(),
             relay: true,
             secret_env: Arc::default(),
@@ -90,7 +101,7 @@ impl Config {
             ..Self::default()
         };
         config.relay = file.relay.unwrap_or(true);
-        config.time_zone = workspace::time_zone(&document, file.time_zone.as_ref())?.unwrap_or(TimeZone::UTC);
+        config.time_zone = settings::time_zone(&document, file.time_zone.as_ref())?.unwrap_or(TimeZone::UTC);
         if let Some(listen) = &file.listen {
             config.listen = document.check(listen, |text| parse_address(text))?;
         }
@@ -106,25 +117,75 @@ impl Config {
         for rule in &file.ignore {
             config.knowledge.ignore.push(document.check(rule, |rule| check_ignore_rule(rule).map(|()| rule.clone()))?);
         }
-        let mut names = HashSet::new();
-        for written in std::mem::take(&mut file.workspace) {
-            document.check(&written.name, |name| {
-                ensure!(names.insert(name.clone()), "two workspaces are named {name:?}. Rename one");
-                Ok(())
-            })?;
-            config.workspaces.push(workspace::read(&document, written, &config.time_zone, config.relay)?);
-        }
-
-        config.public_url = file.public_url.as_ref().map(|url| document.check(url, |url| web_url(url))).transpose()?;
-        let sources = config
-            .workspaces
-            .iter()
-            .flat_map(|(workspace, _)| workspace.secret_sources())
-            .chain(secrets::sources(&file));
-        config.secret_env = Arc::new(sources.filter_map(SecretSource::env_name).cloned().collect());
-        config.workspaces.iter_mut().for_each(|(workspace, _)| workspace.secret_env = config.secret_env.clone());
+        config.public_url = document.optional(&file.public_url, |url| web_url(url))?;
+        config.has_queue = file.queue.is_some();
+        config.read_groups(&document, &file.group)?;
+        config.read_what_to_watch(&document, &mut file)?;
         config.source = Some(Source { document, file });
         Ok(config)
+    }
+
+    fn read_groups(&mut self, document: &Document, groups: &[file::Group]) -> Result<()> {
+        for written in groups {
+            let zone =
+                settings::time_zone(document, written.time_zone.as_ref())?.unwrap_or_else(|| self.time_zone.clone());
+            let hours = document.optional(&written.hours, |text| Hours::parse(text, zone))?;
+            let group = LimitGroup { concurrency: written.concurrency.map(Into::into), hours };
+            document.check(&written.name, |name| {
+                let other = self.groups.insert(settings::check_name(name)?, group);
+                ensure!(other.is_none(), "two groups are named {name:?}. Rename one");
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
+    fn read_what_to_watch(&mut self, document: &Document, file: &mut file::File) -> Result<()> {
+        let mut names = HashSet::new();
+        let mut claim = |name: &String, repositories: &[Repository]| {
+            let is_free = names.insert(name.clone()) && !repositories.iter().any(|it| it.holds(name));
+            ensure!(is_free, "two workspaces are named {name:?}, or it begins with a repository's name. Rename one");
+            Ok(())
+        };
+        for written in &mut file.repository {
+            document.check(&written.name, |name| claim(name, &self.repositories))?;
+            self.repositories.push(written.read(document, self)?);
+        }
+        for written in std::mem::take(&mut file.workspace) {
+            document.check(&written.name, |name| claim(name, &self.repositories))?;
+            self.workspaces.push(written.read(document, self)?);
+        }
+        let of_workspaces = self.workspaces.iter().flat_map(Workspace::secret_sources);
+        let sources = of_workspaces.chain(self.repositories.iter().flat_map(Repository::secret_sources));
+        let secret_env: BTreeSet<_> =
+            sources.chain(secrets::sources(file)).filter_map(SecretSource::env_name).cloned().collect();
+        let secret_env = Arc::new(secret_env);
+        self.each_workspace(|workspace| workspace.secret_env = secret_env.clone());
+        self.secret_env = secret_env;
+        Ok(())
+    }
+
+    /// Also those that are yet to be found in a repository.
+    pub fn each_workspace(&mut self, change: impl FnMut(&mut Workspace)) {
+        self.workspaces.iter_mut().chain(self.repositories.iter_mut().map(|it| &mut it.template)).for_each(change);
+    }
+
+    pub fn turn_relay_off(&mut self) {
+        self.each_workspace(|workspace| workspace.relay = false);
+        self.repositories.iter_mut().flat_map(|it| &mut it.overrides).for_each(|it| it.settings.relay = None);
+    }
+
+    pub fn pools(&self) -> BTreeSet<String> {
+        let overrides = self.repositories.iter().flat_map(|it| &it.overrides).map(|it| &it.settings.pool);
+        self.workspaces.iter().map(|it| &it.pool).chain(overrides).flatten().cloned().collect()
+    }
+
+    /// The queue, the pool's masking key if one is given, and the secrets to mask.
+    pub fn for_worker(&self) -> Result<(Queue, Option<MaskKey>, Secrets)> {
+        let written = self.source.as_ref().and_then(|source| Some((source, source.file.queue.as_ref()?)));
+        let (Source { document, file }, queue) =
+            written.context("a worker needs a [queue] in its configuration. Add one")?;
+        Ok((queue.read(document)?, queue.masking_key(document)?, secrets::readable(document, file)))
     }
 
     /// Where links in alerts lead.
@@ -150,7 +211,11 @@ impl Config {
 
     /// What the service reads anew for each check, and so does not insist on when it starts.
     pub fn check_workspace_secrets(&self) -> Result<()> {
-        for (workspace, _) in &self.workspaces {
+        for repository in &self.repositories {
+            let read = repository.token.iter().try_for_each(|source| host::read_secret(source).map(drop));
+            read.with_context(|| format!("repository {:?}", repository.name))?;
+        }
+        for workspace in self.workspaces.iter().filter(|it| it.pool.is_none()) {
             let read = workspace.secret_sources().try_for_each(|source| host::read_secret(source).map(drop));
             read.with_context(|| format!("workspace {:?}", workspace.name))?;
         }
@@ -171,13 +236,13 @@ impl Config {
         let mut found = Vec::new();
         for (path, given) in &paths {
             let configured =
-                self.workspaces.iter().filter(|(workspace, _)| real(&workspace.path).is_ok_and(|it| it == *path));
+                self.workspaces.iter().filter(|workspace| real(&workspace.path).is_ok_and(|it| it == *path));
             let before = found.len();
-            found.extend(configured.map(|(workspace, _)| (workspace.clone(), given.clone())));
+            found.extend(configured.map(|workspace| (workspace.clone(), given.clone())));
             if found.len() == before {
                 let short = path.file_name().unwrap_or_default().to_string_lossy();
                 let is_taken = paths.iter().any(|(other, _)| other != path && other.file_name() == path.file_name())
-                    || self.workspaces.iter().any(|(workspace, _)| workspace.name == short);
+                    || self.workspaces.iter().any(|workspace| workspace.name == short);
                 let name = if is_taken || short.is_empty() { given.clone() } else { short.into_owned() };
                 let workspace = Workspace::new(name, path.clone(), detect_tool(path));
                 found.push((

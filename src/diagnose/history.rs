@@ -89,6 +89,7 @@ pub fn remember(sifted: &Sifted, observation: &Observation, key: &MaskKey) -> Me
         state: observation.state,
         unstored: (!unstored.is_empty()).then(|| key.of_parts(unstored)),
         outlived_apply: false,
+        masked_under: observation.masked_under,
     }
 }
 

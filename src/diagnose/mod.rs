@@ -48,6 +48,8 @@ pub struct Verdict {
     pub known_as: Option<String>,
     /// One for each thing that is wrong. A mark that was not there before means that it drifted further.
     pub marks: BTreeSet<Digest>,
+    /// Its marks depend on the masking key.
+    pub holds_secret: bool,
     pub memory: Memory,
     pub drift: Vec<Drift>,
     /// Cloud, then code.

@@ -81,6 +81,7 @@ pub fn judge(facts: &Facts, context: &Context) -> Outcome {
     };
     Outcome::Finding(Box::new(Verdict {
         marks: marks(&explanation, context.key),
+        holds_secret: explanation.changes.iter().any(|it| it.before.holds_secret() || it.after.holds_secret()),
         finding,
         known_as: case.known_as.clone(),
         memory,

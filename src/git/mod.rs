@@ -1,6 +1,7 @@
 //! The `git` program, which honours the user's own SSH, proxy and credential settings. It never writes in a
 //! repository of the user's, and a token reaches it through its environment only.
 
+mod clone;
 mod proposal;
 
 use std::path::Path;
@@ -32,9 +33,9 @@ impl Git {
         Ok(Self { group, env: Vec::new(), secrets: Secrets::default() })
     }
 
-    /// GitHub and GitLab both take a token as the password of this user. It is sent to that URL alone.
-    pub fn with_token(mut self, url: &str, token: &Secret) -> Self {
-        let login = format!("x-access-token:{}", token.expose_secret());
+    /// The token is sent to that URL alone. GitHub and GitLab both take it as the password of the default user.
+    pub fn with_token(mut self, url: &str, user: Option<&str>, token: &Secret) -> Self {
+        let login = format!("{}:{}", user.unwrap_or("x-access-token"), token.expose_secret());
         self.secrets.add(token.expose_secret());
         self.secrets.add(&login);
         let place: usize = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|it| it.parse().ok()).unwrap_or(0);
@@ -62,15 +63,16 @@ impl Git {
     }
 
     /// What a folder of the user's has checked out, unless its code has been edited since.
-    pub async fn revision_of(&self, folder: &Path) -> Option<Revision> {
+    pub async fn revision_of(folder: &Path, cancel: &CancellationToken) -> Option<Revision> {
         folder.canonicalize().ok()?.ancestors().find(|top| top.join(".git").exists())?;
-        let edited = self.run(folder, &[&["status", "--porcelain", "-uno", "--"][..], &CODE_FILES].concat()).await;
+        let git = Self::start(cancel).ok()?;
+        let edited = git.run(folder, &[&["status", "--porcelain", "-uno", "--"][..], &CODE_FILES].concat()).await;
         edited.ok().filter(String::is_empty)?;
         Some(Revision {
-            url: without_credentials(&self.run(folder, &["config", "remote.origin.url"]).await.ok()?),
-            branch: self.run(folder, &["symbolic-ref", "--short", "HEAD"]).await.ok()?,
-            commit: self.run(folder, &["rev-parse", "HEAD"]).await.ok()?,
-            folder: self.run(folder, &["rev-parse", "--show-prefix"]).await.ok()?,
+            url: without_credentials(&git.run(folder, &["config", "remote.origin.url"]).await.ok()?),
+            branch: git.run(folder, &["symbolic-ref", "--short", "HEAD"]).await.ok()?,
+            commit: git.run(folder, &["rev-parse", "HEAD"]).await.ok()?,
+            folder: git.run(folder, &["rev-parse", "--show-prefix"]).await.ok()?,
         })
     }
 }

@@ -10,7 +10,7 @@ use crate::routing::{self, FIRST_CHECK, digest};
 use crate::store::{Deed, Transaction};
 
 impl Ingest {
-    pub(super) async fn review(
+    pub async fn review(
         &self,
         transaction: &mut Transaction,
         workspace: &str,
@@ -19,8 +19,7 @@ impl Ingest {
     ) -> Result<()> {
         let (id, situation, mut all_told) = transaction.situation(workspace).await?;
         let mut again_at = Vec::new();
-        let channels = self.channels.borrow().clone();
-        for channel in channels.iter() {
+        for channel in self.channels.iter() {
             let before = all_told.remove(&channel.name).unwrap_or_default();
             let mut told = before.clone();
             let review = routing::review(&channel.route, &situation, &mut told, now);
@@ -76,8 +75,8 @@ impl Ingest {
     }
 
     async fn send_digests(&self, now: Timestamp) -> Result<()> {
-        let channels = self.channels.borrow().clone();
-        for (channel, schedule) in channels.iter().filter_map(|channel| Some((channel, channel.route.digest.as_ref()?)))
+        for (channel, schedule) in
+            self.channels.iter().filter_map(|channel| Some((channel, channel.route.digest.as_ref()?)))
         {
             let last = self.store.last_digest_at(&channel.name).await?.filter(|last| *last <= now);
             let summary = match last.map(|last| schedule.next_after(last, &channel.name) <= now) {

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod attribution;
+mod backoff;
 mod neighbours;
 mod progress;
 #[cfg(test)]
@@ -22,7 +23,7 @@ use crate::diagnose::{self, Context, Diagnosis};
 use crate::knowledge::Knowledge;
 use crate::lifecycle::{self, Sighting, Update};
 use crate::model::{
-    Channel, Digest, FindingState, Followed, Observation, Outcome, Schedule, Seen, Snapshot, TrackedFinding,
+    Channel, Digest, FindingState, Followed, MaskKey, Observation, Outcome, Seen, Snapshot, Tool, TrackedFinding,
     Transition, Workspace,
 };
 use crate::store::{Claimed, Ending, KeyRole, Store, Transaction};
@@ -31,7 +32,7 @@ use crate::store::{Claimed, Ending, KeyRole, Store, Transaction};
 pub struct Ingest {
     pub store: Store,
     pub knowledge: Arc<Knowledge>,
-    pub channels: watch::Receiver<Arc<[Channel]>>,
+    pub channels: Arc<[Channel]>,
     /// Tells the scheduler and the outbox that there may be new work in the store.
     pub wake: watch::Sender<()>,
     pub progress: Progress,
@@ -49,7 +50,7 @@ impl Ingest {
         &self,
         check: &Claimed,
         outcome: &Outcome,
-        (workspace, schedule): (&Workspace, &Schedule),
+        workspace: &Workspace,
     ) -> Result<Vec<(Transition, TrackedFinding)>> {
         let (mut transaction, now) = (self.store.begin().await?, Timestamp::now());
         if !transaction.is_running(check).await? {
@@ -81,8 +82,14 @@ impl Ingest {
                 snapshot_id = Some(transaction.add_snapshot(check.workspace_id, &snapshot, now).await?);
             }
         }
-        let source_url = workspace.source_url.clone().or_else(|| outcome.revision.as_ref()?.source_url());
-        let stale_at = schedule.stale_after(now, workspace);
+        // A unit's files are named from its module, which lies elsewhere.
+        let revision = outcome.revision.as_ref().filter(|_| workspace.tool != Tool::Terragrunt);
+        let source_url = workspace.source_url.clone().or_else(|| revision?.source_url());
+        let retry_at = backoff::retry_at(workspace, outcome, check.failures_in_a_row, now);
+        if let Some(retry_at) = retry_at {
+            transaction.set_due(&check.workspace, retry_at).await?;
+        }
+        let stale_at = workspace.stale_after(retry_at.unwrap_or(now));
         transaction.finish_check(check, Ending { outcome, snapshot_id, at: now, stale_at, source_url }).await?;
         self.review(&mut transaction, &check.workspace, Some(check.id), now).await?;
         self.commit(transaction).await?;
@@ -100,7 +107,7 @@ impl Ingest {
         let keys = observation.cases.iter().flat_map(|case| case.object_keys()).collect();
         let neighbours = &transaction.neighbours(check.workspace_id, &keys).await?;
         Ok(Some(block_in_place(|| {
-            let (key, memories) = (&self.store.key, &lifecycle::memories(&followed));
+            let (key, memories) = (&MaskKey::PUBLIC, &lifecycle::memories(&followed));
             lifecycle::link_cases(&mut observation, memories);
             let context =
                 Context { workspace: &check.workspace, key, knowledge: &self.knowledge, memories, neighbours };
@@ -122,13 +129,7 @@ impl Ingest {
 impl Ingest {
     pub fn for_tests(store: &Store) -> Self {
         let (knowledge, wake) = (Arc::new(Knowledge::built_in()), watch::Sender::new(()));
-        Self {
-            store: store.clone(),
-            knowledge,
-            channels: watch::channel([].into()).1,
-            wake,
-            progress: Progress::default(),
-        }
+        Self { store: store.clone(), knowledge, channels: [].into(), wake, progress: Progress::default() }
     }
 }
 

@@ -5,7 +5,7 @@ use jiff::tz::TimeZone;
 use serde_json::json;
 
 use super::*;
-use crate::model::{Attribution, Locator, Message, Question, Receiver, Route, Tool, Trail};
+use crate::model::{Attribution, Locator, Message, Question, Receiver, Route, Schedule, Tool, Trail};
 use crate::store::{DeliveryEnd, Timetable};
 
 fn hour(hours: i64) -> Timestamp {
@@ -23,7 +23,7 @@ async fn ingest_with(route: Route, folder: &std::path::Path) -> Ingest {
     let id = transaction.open_finding(1, None, hour(0)).await.unwrap();
     transaction.put_finding(id, &serde_json::from_value(finding).unwrap(), &Trail::default()).await.unwrap();
     transaction.commit().await.unwrap();
-    Ingest { channels: watch::channel([channel].into()).1, ..Ingest::for_tests(&store) }
+    Ingest { channels: [channel].into(), ..Ingest::for_tests(&store) }
 }
 
 #[tokio::test]

@@ -93,7 +93,10 @@ fn follow(known: Option<&Followed>, verdict: &Verdict, succeeded: bool) -> Optio
     let Some(known) = known.filter(|known| known.state == FindingState::Open) else {
         return Some(Update::Open { id: known.map(|known| known.id), finding, trail });
     };
-    let has_grown = !trail.marks.is_subset(&known.trail.marks) || finding.severity > known.finding.severity;
+    // Under another key, the same secret has another digest.
+    let is_comparable = trail.memory.masked_under == known.trail.memory.masked_under || !verdict.holds_secret;
+    let has_grown =
+        (is_comparable && !trail.marks.is_subset(&known.trail.marks)) || finding.severity > known.finding.severity;
     if !succeeded {
         // It saw only a part, so what it no longer shows may still be there.
         trail.marks.extend(&known.trail.marks);

@@ -15,6 +15,14 @@ pub struct Digest([u8; 16]);
 pub struct MaskKey([u8; 32]);
 
 impl MaskKey {
+    /// For values that are already masked. Everybody has it, so what different pools saw can be matched.
+    pub const PUBLIC: Self = Self([0; 32]);
+
+    /// Tells keys apart, and gives none away.
+    pub fn id(&self) -> Digest {
+        self.of_text("masking.key")
+    }
+
     pub fn new(bytes: [u8; 32]) -> Self {
         Self(bytes)
     }

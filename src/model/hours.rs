@@ -69,6 +69,11 @@ impl Hours {
         all
     }
 
+    /// `now` if it lies within them, or else when they next begin.
+    pub fn start(&self, now: Timestamp) -> Timestamp {
+        self.around(now).into_iter().find(|(_, to)| *to > now).map_or(now, |(from, _)| from.max(now))
+    }
+
     /// When these hours end, if `now` lies within them.
     pub fn end(&self, now: Timestamp) -> Option<Timestamp> {
         let end = self.around(now).into_iter().fold(now, |end, (from, to)| if from <= end { end.max(to) } else { end });

@@ -6,7 +6,56 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Diagnostic, Digest, Memory, Neighbour, Observation, Revision, Strategy, Workspace};
+use super::{
+    Attribution, Diagnostic, Digest, Fix, Memory, Neighbour, Observation, Question, Revision, Strategy, Workspace,
+};
+
+/// What the scheduler asks for. It only names the workspace: whoever runs it takes all else from their own
+/// configuration, since planning runs code.
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    pub workspace: String,
+    pub freshness: Freshness,
+    pub task: Task,
+}
+
+/// How new a repository's code has to be.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Freshness {
+    /// A person has asked, and may just have pushed.
+    pub must_fetch: bool,
+    /// The latest that the scheduler has seen.
+    pub commit: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Task {
+    Check { previous: Option<Fingerprint>, memories: BTreeMap<String, Memory> },
+    Fix { address: String, strategy: Strategy, memories: BTreeMap<String, Memory>, neighbours: Vec<Neighbour> },
+    Lookup(Question),
+}
+
+/// All of it is masked.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    Checked(Box<Outcome>),
+    Fixed(Box<Fix>),
+    LookedUp(Attribution),
+    Failed(String),
+}
+
+impl Answer {
+    /// For an answer that is not the result asked for.
+    pub fn into_error(self) -> String {
+        match self {
+            Self::Failed(error) => error,
+            _ => "the worker answered another question. Run the same version on the server and the workers".into(),
+        }
+    }
+}
 
 pub struct Job {
     pub workspace: Arc<Workspace>,
@@ -31,7 +80,8 @@ pub struct Fingerprint {
     pub saved_plan: Option<Digest>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Outcome {
     pub seen: Seen,
     /// Why the check failed.
@@ -40,9 +90,12 @@ pub struct Outcome {
     pub fingerprint: Option<Fingerprint>,
     pub effort: Effort,
     pub revision: Option<Revision>,
+    /// It ran into an apply, so it failed through no fault of the workspace, and says nothing about it.
+    pub met_an_apply: bool,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Seen {
     #[default]
     Nothing,
@@ -65,6 +118,21 @@ pub struct Effort {
 impl Outcome {
     pub fn failed(error: String) -> Self {
         Self { error: Some(error), ..Self::default() }
+    }
+
+    /// Whether a cloud or a backend asked for fewer requests.
+    pub fn was_throttled(&self) -> bool {
+        const SIGNS: [&str; 7] = [
+            "throttl",
+            "ratelimit",
+            "rateexceeded",
+            "requestlimitexceeded",
+            "toomanyrequests",
+            "slowdown",
+            "resource_exhausted",
+        ];
+        let said = self.error.as_deref().unwrap_or_default().to_lowercase().replace(' ', "");
+        SIGNS.iter().any(|sign| said.contains(sign))
     }
 
     pub fn facts(&self) -> Option<&Observation> {

@@ -14,10 +14,13 @@ mod history;
 mod hours;
 mod job;
 mod observation;
+mod queue;
 mod record;
 mod report;
+mod repository;
 mod schedule;
 mod secret;
+mod settings;
 mod shape;
 mod situation;
 mod triage;
@@ -39,19 +42,22 @@ pub use fix::{Fix, FixOutcome, FixRecord, PatchedFile, PullRequest, Strategy};
 pub use forge::{Forge, ForgeKind, Proposal, Revision, without_credentials};
 pub use history::{FindingState, Followed, Resolution, TrackedFinding, Trail, Transition};
 pub use hours::Hours;
-pub use job::{Effort, Fingerprint, FixJob, Job, Outcome, Seen};
+pub use job::{Answer, Effort, Fingerprint, FixJob, Freshness, Job, Order, Outcome, Seen, Task};
 pub use observation::{
     Action, Attribute, Case, Claim, Declared, Identity, Inventory, Memory, Neighbour, Observation, Origin, Upstream,
 };
+pub use queue::{Queue, QueueLogin};
 pub use record::{
     CheckRecord, CheckStatus, Episode, EventRecord, Page, Snapshot, SnapshotRecord, Tally, Trigger, WorkspaceRecord,
     WorkspaceStatus,
 };
 pub use report::{Diagnostic, FailedCheck, Report, Status, Tool, WorkspaceReport};
+pub use repository::{Globs, Override, Push, Repository, Root, Selection};
 pub use schedule::{Schedule, parse_duration};
 pub use secret::{Secret, SecretSource};
+pub use settings::Settings;
 pub use shape::{Form, Schemas, Shape};
 pub use situation::{Situation, Standing};
 pub use triage::{AuditEntry, Triage, TriageAction, TriageRequest, TriageStatus};
 pub use value::{Document, Value};
-pub use workspace::{Mode, Setting, Workspace, in_segment};
+pub use workspace::{LimitGroup, Mode, Setting, Workspace, in_segment};

@@ -29,6 +29,8 @@ pub struct Observation {
     pub code: Digest,
     /// Changes when the state is written.
     pub state: Digest,
+    /// Tells which key its secrets were masked under.
+    pub masked_under: Digest,
 }
 
 /// A resource instance about which the state, the cloud and the code do not all agree.
@@ -135,6 +137,7 @@ pub struct Inventory {
     pub accounts: BTreeSet<Digest>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Neighbour {
     pub name: String,
     pub inventory: Inventory,
@@ -177,6 +180,7 @@ pub struct Memory {
     /// Differences between the state and the cloud that any apply of this resource would have stored.
     pub unstored: Option<Digest>,
     pub outlived_apply: bool,
+    pub masked_under: Digest,
 }
 
 impl Action {

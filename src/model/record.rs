@@ -18,7 +18,11 @@ pub struct WorkspaceRecord {
     /// Its alerts are held back until then.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub paused_until: Option<Timestamp>,
+    /// It is no longer watched, and only its history is kept.
+    pub is_archived: bool,
     pub labels: BTreeMap<String, String>,
+    /// Whose workers check it.
+    pub pool: Option<String>,
     /// Why the last check failed.
     pub error: Option<String>,
     pub schedule: String,
@@ -83,6 +87,8 @@ pub enum Trigger {
     Manual,
     /// Another workspace's check concerned a cloud object that the two share.
     Neighbour,
+    /// A push touched its code.
+    Push,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize, ToSchema)]

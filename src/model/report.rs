@@ -58,6 +58,7 @@ pub struct Diagnostic {
 pub enum Tool {
     Terraform,
     Tofu,
+    Terragrunt,
 }
 
 impl Report {

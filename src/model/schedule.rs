@@ -7,7 +7,7 @@ use croner::parser::{CronParser, Seconds, Year};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 
-use super::Workspace;
+use super::Hours;
 
 /// Workspaces on one crontab line start within this long after its time.
 const CRON_SPREAD_MS: i64 = 30_000;
@@ -20,6 +20,14 @@ pub struct Schedule {
     /// As written, with the time zone where it matters.
     pub text: String,
     rule: Rule,
+    /// A turn that falls outside of them waits for their start.
+    pub hours: Option<Hours>,
+}
+
+impl Default for Schedule {
+    fn default() -> Self {
+        Self { text: Self::DEFAULT.into(), rule: Rule::Every(Duration::from_secs(15 * 60)), hours: None }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -38,13 +46,15 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
 }
 
 impl Schedule {
+    pub const DEFAULT: &str = "15m";
+
     pub fn parse(text: &str, zone: TimeZone) -> Result<Self, String> {
         let text = text.trim();
         let is_crontab = text.starts_with('@') || text.contains('*') || text.split_whitespace().count() >= 5;
         if !is_crontab {
             let length = parse_duration(text)
                 .map_err(|error| format!("{error}, or as a crontab line such as \"*/15 * * * *\""))?;
-            return Ok(Self { text: text.to_owned(), rule: Rule::Every(length) });
+            return Ok(Self { text: text.to_owned(), rule: Rule::Every(length), hours: None });
         }
         let parser =
             CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true).build();
@@ -54,6 +64,7 @@ impl Schedule {
         let schedule = Self {
             text: format!("{text} ({})", zone.iana_name().unwrap_or("UTC")),
             rule: Rule::Cron(Box::new(cron), zone),
+            hours: None,
         };
         match schedule.next_after(Timestamp::UNIX_EPOCH, "") {
             never if never == Timestamp::MAX => {
@@ -61,12 +72,6 @@ impl Schedule {
             }
             _ => Ok(schedule),
         }
-    }
-
-    /// When a workspace last heard of now counts as stale: two turns have passed, and the time that a check may take.
-    pub fn stale_after(&self, now: Timestamp, workspace: &Workspace) -> Timestamp {
-        let second_turn = self.next_after(self.next_after(now, &workspace.name), &workspace.name);
-        second_turn.checked_add(workspace.timeout).unwrap_or(Timestamp::MAX)
     }
 
     /// Each name has its own fixed offset, so that workspaces on one schedule do not start together.
@@ -89,7 +94,7 @@ impl Schedule {
                     .map(|next| next.timestamp() + offset)
             }
         };
-        next.unwrap_or(Timestamp::MAX)
+        next.map_or(Timestamp::MAX, |next| self.hours.as_ref().map_or(next, |hours| hours.start(next)))
     }
 }
 
@@ -133,6 +138,14 @@ mod tests {
             per_minute[(schedule.next_after(now, &name.to_string()).duration_since(now).as_mins() % 10) as usize] += 1;
         }
         assert!(per_minute.iter().all(|count| (70..130).contains(count)), "{per_minute:?}");
+    }
+
+    #[test]
+    fn a_turn_outside_the_hours_waits_for_their_start() {
+        let hours = Hours::parse("Mon-Fri 06:00-07:30", TimeZone::UTC).ok();
+        let schedule = Schedule { hours, ..Schedule::parse("0 * * * *", TimeZone::UTC).unwrap() };
+        let next = |now: &str| schedule.next_after(now.parse().unwrap(), "a").strftime("%a %H:%M").to_string();
+        assert_eq!(["2027-01-08T06:30:00Z", "2027-01-08T07:10:00Z"].map(next), ["Fri 07:00", "Mon 06:00"]);
     }
 
     #[test]

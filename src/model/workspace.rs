@@ -1,22 +1,31 @@
 //! What to plan, and how.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
-use super::{SecretSource, Tool};
+use super::{Hours, Schedule, SecretSource, Tool};
 
 #[derive(Clone, Debug)]
 pub struct Workspace {
     pub name: String,
-    /// Absolute, like every path here.
+    /// The repository that it was found in. Its paths are then relative, until it is [checked out](Self::checked_out_in).
+    pub repository: Option<String>,
     pub path: PathBuf,
     pub tool: Tool,
     pub binary: Option<PathBuf>,
+    /// Of the tool, where no version file says it.
+    pub version: Option<String>,
+    pub schedule: Schedule,
+    pub pool: Option<String>,
+    pub group: Option<String>,
+    /// Prints variables for the check's environment.
+    pub credentials_command: Vec<String>,
     pub terraform_workspace: Option<String>,
     pub var_files: Vec<PathBuf>,
     pub variables: BTreeMap<String, Setting>,
@@ -36,6 +45,13 @@ pub struct Workspace {
     pub labels: BTreeMap<String, String>,
     pub source_url: Option<String>,
     pub cloudtrail: bool,
+}
+
+/// Workspaces that share a cloud account's limits.
+#[derive(Clone, Debug)]
+pub struct LimitGroup {
+    pub concurrency: Option<usize>,
+    pub hours: Option<Hours>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -68,7 +84,13 @@ impl Workspace {
             name,
             path,
             tool,
+            repository: None,
             binary: None,
+            version: None,
+            schedule: Schedule::default(),
+            pool: None,
+            group: None,
+            credentials_command: Vec::new(),
             terraform_workspace: None,
             var_files: Vec::new(),
             variables: BTreeMap::new(),
@@ -89,11 +111,34 @@ impl Workspace {
         }
     }
 
+    pub fn next_turn(&self, now: Timestamp) -> Timestamp {
+        self.schedule.next_after(now, &self.name)
+    }
+
+    /// When, last heard of now, it counts as stale: two turns have passed, and the time that a check may take.
+    pub fn stale_after(&self, now: Timestamp) -> Timestamp {
+        self.next_turn(self.next_turn(now)).checked_add(self.timeout).unwrap_or(Timestamp::MAX)
+    }
+
+    pub fn checked_out_in(mut self, top: &Path) -> Self {
+        self.path = top.join(&self.path);
+        for paths in [&mut self.var_files, &mut self.backend_config_files, &mut self.include, &mut self.exclude] {
+            paths.iter_mut().for_each(|path| *path = self.path.join(&path));
+        }
+        self
+    }
+
     pub fn secret_sources(&self) -> impl Iterator<Item = &SecretSource> {
         let settings = self.variables.values().chain(self.backend_config.values()).chain(self.env.values());
-        settings.filter_map(|setting| match setting {
-            Setting::Secret(source) => Some(source),
-            Setting::Plain(_) => None,
-        })
+        settings.filter_map(Setting::source)
+    }
+}
+
+impl Setting {
+    pub fn source(&self) -> Option<&SecretSource> {
+        match self {
+            Self::Secret(source) => Some(source),
+            Self::Plain(_) => None,
+        }
     }
 }

@@ -16,7 +16,10 @@ pub struct Evidence<'a> {
     pub code: &'a Code,
     pub schemas: &'a Schemas,
     pub knowledge: &'a Knowledge,
+    /// For the digests by which values are matched.
     pub key: &'a MaskKey,
+    /// The one that the plan was masked under.
+    pub mask_key: &'a MaskKey,
     /// By the address of each open finding.
     pub memories: &'a BTreeMap<String, Memory>,
 }
@@ -51,6 +54,7 @@ pub fn observe(evidence: &Evidence) -> Observation {
     cases.sort_by(|left, right| left.address.cmp(&right.address));
     Observation {
         planned: plan.has_actions,
+        masked_under: evidence.mask_key.id(),
         addresses,
         claims: claims::on_drifted(evidence, &cases),
         inventory: identity::inventory(evidence, claims::on_foreign(evidence)),
@@ -123,7 +127,7 @@ impl<'a> Observer<'a> {
     }
 
     fn attribute(&self, resource: &Resource, name: &str, scope: &Scope<'a>) -> Attribute {
-        let Evidence { schemas, key, .. } = self.evidence;
+        let Evidence { schemas, mask_key: key, .. } = self.evidence;
         let mut attribute = Attribute {
             stored: resource.stored().get(name).clone(),
             cloud: resource.cloud.get(name).clone(),

@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
+use tokio::sync::watch;
 
-use super::{Scheduler, Slot};
+use super::Scheduler;
+use super::lanes::Slot;
 use crate::lifecycle;
-use crate::model::{Fix, FixJob, Job};
+use crate::model::{Answer, Fix, Task, Workspace};
 use crate::store::{ClaimedFix, KeyRole};
 
 impl Scheduler {
-    pub(super) async fn run_fix(self: Arc<Self>, fix: ClaimedFix, slot: Slot) {
-        let ended = tokio::spawn(self.clone().make_fix(fix.clone())).await;
+    pub(super) async fn run_fix(self: Arc<Self>, fix: ClaimedFix, workspace: Arc<Workspace>, slot: Slot) {
+        let ended = tokio::spawn(self.clone().make_fix(fix.clone(), workspace)).await;
         drop(slot);
         let result =
             ended.context("anchorwatch has a bug. Please report it").flatten().map_err(|error| format!("{error:#}"));
@@ -27,14 +29,17 @@ impl Scheduler {
         self.ingest.wake.send_replace(());
     }
 
-    async fn make_fix(self: Arc<Self>, fix: ClaimedFix) -> Result<Fix> {
-        let (workspace, _) = self.workspaces.get(&fix.workspace).context("the workspace is not configured")?;
+    async fn make_fix(self: Arc<Self>, fix: ClaimedFix, workspace: Arc<Workspace>) -> Result<Fix> {
         let mut transaction = self.store.begin().await?;
         let memories = lifecycle::memories(&transaction.followed(fix.workspace_id).await?);
         let keys = transaction.keys(fix.workspace_id, KeyRole::Finding).await?;
         let neighbours = transaction.neighbours(fix.workspace_id, &keys).await?;
         drop(transaction);
-        let check = Job { workspace: workspace.clone(), previous: None, memories };
-        self.worker.fix(&FixJob { check, address: fix.address, strategy: fix.strategy, neighbours }, &|_| {}).await
+        let task = Task::Fix { address: fix.address, strategy: fix.strategy, memories, neighbours };
+        match self.ask(&workspace, task, true, watch::Sender::default()).await? {
+            Some(Answer::Fixed(fix)) => Ok(*fix),
+            Some(other) => bail!(other.into_error()),
+            None => bail!("the service stopped while it ran. Ask again"),
+        }
     }
 }

@@ -1,85 +1,88 @@
-//! Queues the workspaces that are due, and runs the queue. Due times and the queue are in the store, so a restart
-//! loses neither.
+//! Queues the workspaces that are due, and runs the queue, here or through a pool. Due times and the queue are in
+//! the store, so a restart loses neither.
 
 mod fix;
+mod lanes;
 mod lookups;
+mod roster;
 mod run;
 mod timetable;
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use jiff::Timestamp;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
+use tokio::sync::{Semaphore, mpsc, watch};
 use tokio_cron_scheduler::{Job, JobScheduler};
 use tokio_util::task::TaskTracker;
 
+pub use self::lanes::Lanes;
+use crate::catalog::Catalog;
 use crate::ingest::Ingest;
 use crate::metrics::Metrics;
-use crate::model::{Schedule, Trigger, Workspace};
+use crate::model::{Answer, Freshness, Order, Push, Task, Trigger, Workspace};
+use crate::queue::Dispatcher;
 use crate::store::Store;
 use crate::worker::Worker;
 
 const TICK: Duration = Duration::from_secs(1);
+/// Lets the news of many checks share one round.
+const BETWEEN_ROUNDS: Duration = Duration::from_millis(20);
+const MAX_CLAIMS_AT_ONCE: usize = 100;
 
 pub struct Scheduler {
     store: Store,
     ingest: Ingest,
     worker: Worker,
+    catalog: Catalog,
+    dispatcher: Option<Dispatcher>,
+    lanes: Arc<Lanes>,
     metrics: Arc<Metrics>,
-    workspaces: BTreeMap<String, (Arc<Workspace>, Schedule)>,
-    slots: Arc<Semaphore>,
-    /// Workspaces whose last check failed may hang again, so they get only half of the slots.
-    slots_for_failing: Arc<Semaphore>,
+    workspaces: watch::Sender<HashMap<String, Arc<Workspace>>>,
     slot_for_lookups: Arc<Semaphore>,
     tasks: TaskTracker,
     /// Changes with each round that had no error.
     pub ticked: watch::Sender<()>,
 }
 
-/// Held while Terraform runs.
-type Slot = (OwnedSemaphorePermit, Option<OwnedSemaphorePermit>);
-
 impl Scheduler {
     /// Brings the store in line with the configuration, and takes up what the last run left unfinished.
     pub async fn open(
-        workspaces: Vec<(Workspace, Schedule)>,
-        concurrency: usize,
+        (catalog, worker): (Catalog, Worker),
+        (lanes, dispatcher): (Arc<Lanes>, Option<Dispatcher>),
         ingest: Ingest,
-        worker: Worker,
         metrics: Arc<Metrics>,
     ) -> Result<Self> {
-        let (mut transaction, now) = (ingest.store.begin().await?, Timestamp::now());
-        let stored = transaction.unwatch_all().await?;
-        let schedules = workspaces.iter().map(|(workspace, schedule)| (workspace.name.as_str(), schedule));
-        for ((workspace, schedule), (_, timetable)) in
-            workspaces.iter().zip(timetable::at_start(schedules, &stored, now))
-        {
-            transaction.watch(workspace, &timetable, schedule.stale_after(now, workspace)).await?;
-        }
-        transaction.add_tally(now).await?;
-        transaction.requeue_checks(true, now).await?;
-        transaction.fail_running_fixes(now).await?;
-        transaction.commit().await?;
-        let by_name = |(workspace, schedule): (Workspace, _)| (workspace.name.clone(), (Arc::new(workspace), schedule));
-        Ok(Self {
+        let scheduler = Self {
             store: ingest.store.clone(),
             ingest,
             worker,
+            catalog,
+            dispatcher,
+            lanes,
             metrics,
-            workspaces: workspaces.into_iter().map(by_name).collect(),
-            slots: Arc::new(Semaphore::new(concurrency)),
-            slots_for_failing: Arc::new(Semaphore::new(concurrency.div_ceil(2))),
+            workspaces: watch::Sender::default(),
             slot_for_lookups: Arc::new(Semaphore::new(1)),
             tasks: TaskTracker::new(),
             ticked: watch::Sender::new(()),
-        })
+        };
+        let mut transaction = scheduler.store.begin().await?;
+        transaction.requeue_checks(true).await?;
+        transaction.fail_running_fixes(Timestamp::now()).await?;
+        scheduler.enrol(transaction).await?;
+        Ok(scheduler)
     }
 
-    /// Until the worker's token is cancelled. The checks that this interrupts go back into the queue.
-    pub async fn run(self: Arc<Self>) -> Result<()> {
+    /// Until the worker's token is cancelled. The checks that this interrupts go back into the queue. `pushes` has
+    /// one receiver for each repository, in their order.
+    pub async fn run(self: Arc<Self>, pushes: Vec<mpsc::Receiver<Push>>) -> Result<()> {
+        for (followed, pushes) in self.catalog.repositories.iter().zip(pushes) {
+            self.tasks.spawn(
+                self.worker.cancel.clone().run_until_cancelled_owned(self.clone().follow(followed.clone(), pushes)),
+            );
+        }
         let (mut woken, wake) = (self.ingest.wake.subscribe(), self.ingest.wake.clone());
         let mut ticker = JobScheduler::new().await?;
         ticker.add(Job::new_repeated(TICK, move |_, _| wake.send_replace(()))?).await?;
@@ -88,13 +91,14 @@ impl Scheduler {
             if let Err(error) = self.tick().await {
                 tracing::error!(error = format!("{error:#}"), "cannot schedule checks");
             }
+            tokio::time::sleep(BETWEEN_ROUNDS).await;
             self.worker.cancel.run_until_cancelled(woken.changed()).await;
         }
         ticker.shutdown().await?;
         self.tasks.close();
         self.tasks.wait().await;
         let mut transaction = self.store.begin().await?;
-        transaction.requeue_checks(false, Timestamp::now()).await?;
+        transaction.requeue_checks(false).await?;
         transaction.commit().await
     }
 
@@ -115,29 +119,57 @@ impl Scheduler {
             return Ok(());
         }
         let mut transaction = self.store.begin().await?;
-        for (name, (_, schedule)) in due.iter().filter_map(|name| self.workspaces.get_key_value(name)) {
-            transaction.request_check(name, Trigger::Schedule, now).await?;
-            transaction.set_due(name, schedule.next_after(now, name)).await?;
+        for name in due {
+            transaction.request_check(&name, Trigger::Schedule, now).await?;
+            transaction.set_due(&name, self.workspace(&name)?.next_turn(now)).await?;
         }
         transaction.commit().await
     }
 
     async fn start_queued(self: &Arc<Self>) -> Result<()> {
-        while let Ok(slot) = self.slots.clone().try_acquire_owned()
-            && self.store.has_queued_work().await?
+        if !self.store.has_queued_work().await? {
+            return Ok(());
+        }
+        let (mut transaction, now) = (self.store.begin().await?, Timestamp::now());
+        let (mut fixes, mut checks) = (Vec::new(), Vec::new());
+        while let Some(fix) = transaction.claim_fix(&self.lanes.full(now)).await? {
+            let workspace = self.workspace(&fix.workspace)?;
+            fixes.push((self.lanes.take(&workspace, false), fix, workspace));
+        }
+        while checks.len() < MAX_CLAIMS_AT_ONCE
+            && let Some(check) = transaction.claim_check(&self.lanes.full(now), now).await?
         {
-            let for_failing = self.slots_for_failing.clone().try_acquire_owned().ok();
-            let mut transaction = self.store.begin().await?;
-            if let Some(fix) = transaction.claim_fix().await? {
-                transaction.commit().await?;
-                self.tasks.spawn(self.clone().run_fix(fix, (slot, None)));
-                continue;
-            }
-            let Some(check) = transaction.claim_check(for_failing.is_some(), Timestamp::now()).await? else { break };
-            transaction.commit().await?;
-            let slot = (slot, for_failing.filter(|_| check.is_failing));
-            self.tasks.spawn(self.clone().run_check(check, slot));
+            let workspace = self.workspace(&check.workspace)?;
+            checks.push((self.lanes.take(&workspace, check.failures_in_a_row > 0), check, workspace));
+        }
+        transaction.commit().await?;
+        for (slot, fix, workspace) in fixes {
+            self.tasks.spawn(self.clone().run_fix(fix, workspace, slot));
+        }
+        for (slot, check, workspace) in checks {
+            self.tasks.spawn(self.clone().run_check(check, workspace, slot));
         }
         Ok(())
+    }
+
+    /// Nothing, if the service stops first.
+    async fn ask(
+        &self,
+        workspace: &Workspace,
+        task: Task,
+        must_fetch: bool,
+        steps: watch::Sender<String>,
+    ) -> Result<Option<Answer>> {
+        let followed = self.catalog.repository_of(&workspace.name);
+        let commit = followed.and_then(|it| Some(it.latest.borrow().as_ref()?.revision.commit.clone()));
+        let order = Order { workspace: workspace.name.clone(), freshness: Freshness { must_fetch, commit }, task };
+        let cancel = &self.worker.cancel;
+        let Some(pool) = &workspace.pool else {
+            let answer =
+                self.worker.answer(order, None, &self.catalog, &|step| drop(steps.send_replace(step.into()))).await;
+            return Ok((!cancel.is_cancelled()).then_some(answer));
+        };
+        let dispatcher = self.dispatcher.as_ref().context("a pool needs a [queue]")?;
+        cancel.run_until_cancelled(dispatcher.ask(pool, &order, steps)).await.transpose()
     }
 }

@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
+use tokio::sync::watch;
 
-use super::{Scheduler, Slot};
+use super::Scheduler;
+use super::lanes::Slot;
 use crate::lifecycle;
-use crate::model::{Job, Outcome};
+use crate::model::{Answer, Outcome, Task, Trigger, Workspace};
 use crate::store::Claimed;
 
 /// A data source or `timestamp()` can change the plan while all that the fingerprint covers stays the same.
@@ -17,13 +19,13 @@ const MAX_CRASHES: u32 = 3;
 const PAUSE_FOR_THE_STORE: Duration = Duration::from_secs(5);
 
 impl Scheduler {
-    pub(super) async fn run_check(self: Arc<Self>, check: Claimed, slot: Slot) {
+    pub(super) async fn run_check(self: Arc<Self>, check: Claimed, workspace: Arc<Workspace>, slot: Slot) {
         // In a task of its own, so that a panic fails this check alone.
-        let ended = tokio::spawn(self.clone().check_and_record(check.clone(), slot)).await;
+        let ended = tokio::spawn(self.clone().check_and_record(check.clone(), workspace.clone(), slot)).await;
         self.ingest.progress.end(check.id);
         let Err(error) = ended.context("anchorwatch has a bug. Please report it").flatten() else { return };
         let outcome = Outcome::failed(format!("the check could not be completed: {error:#}"));
-        self.until_stored(&check.workspace, || self.record(&check, &outcome)).await;
+        self.until_stored(&check.workspace, || self.record(&check, &outcome, &workspace)).await;
     }
 
     /// The workspace stays busy until its job's end is stored.
@@ -36,39 +38,66 @@ impl Scheduler {
         }
     }
 
-    async fn check_and_record(self: Arc<Self>, check: Claimed, slot: Slot) -> Result<()> {
+    async fn check_and_record(
+        self: Arc<Self>,
+        mut check: Claimed,
+        workspace: Arc<Workspace>,
+        slot: Slot,
+    ) -> Result<()> {
         ensure!(
             check.crashes < MAX_CRASHES,
             "the service died {MAX_CRASHES} times while it ran. See whether it has enough memory"
         );
-        let progress = |step: &str| self.ingest.progress.set(check.id, step);
-        let outcome = self.worker.check_for_service(&self.job(&check).await?, &progress).await;
+        let (task, (step, mut steps)) = (self.task(&check).await?, watch::channel(String::new()));
+        self.ingest.progress.follow(check.id, steps.clone());
+        let answer = self.ask(&workspace, task, check.trigger == Trigger::Manual, step);
+        tokio::pin!(answer);
+        let answer = tokio::select! {
+            answer = &mut answer => answer,
+            Ok(()) = steps.changed(), if workspace.pool.is_some() => {
+                check.started_at = Timestamp::now();
+                let (answer, noted) = tokio::join!(answer, self.note_start(&check));
+                noted.and(answer)
+            }
+        };
+        let outcome = match answer? {
+            Some(Answer::Checked(outcome)) => *outcome,
+            Some(other) => Outcome::failed(other.into_error()),
+            None => return Ok(()),
+        };
+        if outcome.was_throttled() {
+            self.lanes.note_throttling(&workspace, Timestamp::now());
+        }
         drop(slot);
         self.ingest.wake.send_replace(());
         let consulted = self.worker.cancel.run_until_cancelled(self.ingest.consult_neighbours(&check, &outcome)).await;
         match consulted.transpose()? {
-            Some(()) => self.record(&check, &outcome).await,
+            Some(()) => self.record(&check, &outcome, &workspace).await,
             None => Ok(()),
         }
     }
 
-    async fn job(&self, check: &Claimed) -> Result<Job> {
-        let (workspace, _) = self.workspaces.get(&check.workspace).context("the workspace is not configured")?;
+    async fn note_start(&self, check: &Claimed) -> Result<()> {
+        let mut transaction = self.store.begin().await?;
+        transaction.start_check(check.id, check.started_at).await?;
+        transaction.commit().await
+    }
+
+    async fn task(&self, check: &Claimed) -> Result<Task> {
         let mut transaction = self.store.begin().await?;
         let previous = transaction.fingerprint(check.workspace_id).await?;
         // A failed check may have opened findings that the stored facts know nothing of.
-        let previous = previous
-            .filter(|(_, at)| !check.is_failing && check.started_at.duration_since(*at).abs() < FULL_CHECK_EVERY);
-        Ok(Job {
-            workspace: workspace.clone(),
+        let previous = previous.filter(|(_, at)| {
+            check.failures_in_a_row == 0 && check.started_at.duration_since(*at).abs() < FULL_CHECK_EVERY
+        });
+        Ok(Task::Check {
             previous: previous.map(|(fingerprint, _)| fingerprint),
             memories: lifecycle::memories(&transaction.followed(check.workspace_id).await?),
         })
     }
 
-    async fn record(&self, check: &Claimed, outcome: &Outcome) -> Result<()> {
-        let (workspace, schedule) = self.workspaces.get(&check.workspace).context("the workspace is not configured")?;
-        let events = self.ingest.record(check, outcome, (workspace, schedule)).await?;
+    async fn record(&self, check: &Claimed, outcome: &Outcome, workspace: &Workspace) -> Result<()> {
+        let events = self.ingest.record(check, outcome, workspace).await?;
         let seconds = Timestamp::now().duration_since(check.started_at).as_millis() as f64 / 1000.0;
         self.metrics.count_check(outcome, seconds);
         let (workspace, check) = (check.workspace.as_str(), check.id);

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
+use serde::Serialize;
 use sqlx::Row;
 use sqlx::sqlite::SqliteRow;
 use sqlx::types::Json;
@@ -26,9 +27,31 @@ pub struct Claimed {
     pub started_at: Timestamp,
     /// How often the service died while it ran.
     pub crashes: u32,
-    /// The workspace's last check failed.
-    pub is_failing: bool,
+    pub failures_in_a_row: u32,
+    pub trigger: Trigger,
 }
+
+/// What has no room for another job.
+#[derive(Default, Serialize)]
+pub struct Full {
+    /// The empty name stands for this process.
+    pub pools: Vec<String>,
+    pub groups: Vec<String>,
+    /// Outside their hours, where only what a person asks for runs.
+    pub closed_groups: Vec<String>,
+    /// This process, for workspaces whose last check failed.
+    pub for_failing: bool,
+}
+
+/// Of the workspace `w`, with [`Full`] as the first parameter.
+macro_rules! has_room {
+    () => {
+        "coalesce(w.pool, '') NOT IN (SELECT value FROM json_each(?1, '$.pools'))
+         AND coalesce(w.limit_group, '') NOT IN (SELECT value FROM json_each(?1, '$.groups'))
+         AND NOT EXISTS (SELECT 1 FROM busy_workspaces WHERE workspace_id = w.id)"
+    };
+}
+pub(super) use has_room;
 
 pub struct Ending<'a> {
     pub outcome: &'a Outcome,
@@ -43,7 +66,7 @@ fn record(row: &SqliteRow) -> Result<CheckRecord> {
         id: row.try_get("id")?,
         workspace: row.try_get("name")?,
         trigger: row.word("trigger")?,
-        status: row.word("status")?,
+        status: if row.optional_text("status")? == Some("sent") { CheckStatus::Queued } else { row.word("status")? },
         queued_at: row.time("queued_at")?,
         started_at: row.optional_time("started_at")?,
         finished_at: row.optional_time("finished_at")?,
@@ -63,7 +86,10 @@ impl Store {
         // The sign keeps SQLite from the index by status, which nearly all checks share.
         let status = if filter.workspace.is_some() { "+c.status" } else { "c.status" };
         and_equals(&mut query, "w.name", filter.workspace);
-        and_equals(&mut query, status, filter.status);
+        match filter.status {
+            Some(CheckStatus::Queued) => _ = query.push(format_args!(" AND {status} IN ('queued', 'sent')")),
+            other => and_equals(&mut query, status, other),
+        }
         window.fetch(&self.readers, query, ("c.id", Order::NewestFirst), record).await
     }
 
@@ -74,7 +100,8 @@ impl Store {
     }
 
     pub async fn count_checks(&self, status: CheckStatus) -> Result<i64> {
-        let query = sqlx::query_scalar("SELECT count(*) FROM checks WHERE status = ?");
+        let query =
+            sqlx::query_scalar("SELECT count(*) FROM checks WHERE status IN (?1, iif(?1 = 'queued', 'sent', ?1))");
         Ok(query.bind(status.to_string()).fetch_one(&self.readers).await?)
     }
 }
@@ -84,7 +111,7 @@ impl Transaction {
     /// serves. A running one serves only the schedule, since it may have read the cloud before the request came.
     pub async fn request_check(&mut self, workspace: &str, trigger: Trigger, now: Timestamp) -> Result<Option<i64>> {
         let existing = sqlx::query_scalar(
-            "UPDATE checks SET trigger = iif(?2 = 'manual', ?2, trigger)
+            "UPDATE checks SET trigger = iif(?2 = 'manual' OR (?2 = 'push' AND trigger != 'manual'), ?2, trigger)
              WHERE workspace_id = (SELECT id FROM workspaces WHERE name = ?1 AND is_watched)
                AND finished_at IS NULL AND (status = 'queued' OR ?2 = 'schedule')
              RETURNING id",
@@ -102,44 +129,68 @@ impl Transaction {
     }
 
     /// Takes the next check of a workspace that has none running. Those that somebody waits for go first.
-    pub async fn claim_check(&mut self, may_be_failing: bool, now: Timestamp) -> Result<Option<Claimed>> {
-        let next = sqlx::query(
-            "SELECT c.id, c.workspace_id, c.attempts, w.name, w.is_failing
-             FROM checks c JOIN workspaces w ON w.id = c.workspace_id
-             WHERE c.status = 'queued' AND (? OR NOT w.is_failing)
-               AND c.workspace_id NOT IN busy_workspaces
-             ORDER BY c.trigger = 'schedule', c.id LIMIT 1",
-        );
-        let Some(row) = next.bind(may_be_failing).fetch_optional(&mut *self.0).await? else { return Ok(None) };
+    pub async fn claim_check(&mut self, full: &Full, now: Timestamp) -> Result<Option<Claimed>> {
+        let next = sqlx::query(concat!(
+            "SELECT c.id, c.workspace_id, c.attempts, c.trigger, w.name, w.failures_in_a_row, w.pool
+             FROM checks c INDEXED BY checks_queue CROSS JOIN workspaces w ON w.id = c.workspace_id
+             WHERE c.status = 'queued' AND NOT (w.is_failing AND w.pool IS NULL AND ?1 ->> 'for_failing')
+               AND (c.trigger = 'manual' OR coalesce(w.limit_group, '') NOT IN (SELECT value FROM json_each(?1, '$.closed_groups')))
+               AND ", has_room!(), " ORDER BY c.trigger = 'schedule', c.id LIMIT 1"
+        ));
+        let Some(row) = next.bind(Json(full)).fetch_optional(&mut *self.0).await? else { return Ok(None) };
         let claimed = Claimed {
             id: row.try_get("id")?,
             workspace_id: row.try_get("workspace_id")?,
             workspace: row.try_get("name")?,
             started_at: now,
             crashes: row.try_get("attempts")?,
-            is_failing: row.try_get("is_failing")?,
+            failures_in_a_row: row.try_get("failures_in_a_row")?,
+            trigger: row.word("trigger")?,
         };
-        let start = sqlx::query("UPDATE checks SET status = 'running', started_at = ? WHERE id = ?");
-        start.bind(now.as_millisecond()).bind(claimed.id).execute(&mut *self.0).await?;
+        match row.optional_text("pool")? {
+            Some(_) => drop(
+                sqlx::query("UPDATE checks SET status = 'sent' WHERE id = ?")
+                    .bind(claimed.id)
+                    .execute(&mut *self.0)
+                    .await?,
+            ),
+            None => self.start_check(claimed.id, now).await?,
+        }
         Ok(Some(claimed))
     }
 
-    /// For when no check is running. Those marked so go back into the queue, and unwatched workspaces leave it.
-    pub async fn requeue_checks(&mut self, after_crash: bool, now: Timestamp) -> Result<()> {
+    pub async fn start_check(&mut self, id: i64, now: Timestamp) -> Result<()> {
+        let start =
+            sqlx::query("UPDATE checks SET status = 'running', started_at = ? WHERE id = ? AND finished_at IS NULL");
+        start.bind(now.as_millisecond()).bind(id).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    /// For when no check is under way. Those marked so go back into the queue.
+    pub async fn requeue_checks(&mut self, after_crash: bool) -> Result<()> {
         let requeue = sqlx::query(
-            "UPDATE checks SET status = 'queued', started_at = NULL, attempts = attempts + ? WHERE status = 'running'",
+            "UPDATE checks SET status = 'queued', started_at = NULL,
+                attempts = attempts + (? AND (SELECT pool IS NULL FROM workspaces WHERE id = workspace_id))
+             WHERE status IN ('running', 'sent')",
         );
         requeue.bind(after_crash).execute(&mut *self.0).await?;
-        let drop = sqlx::query(
-            "UPDATE checks SET status = 'failed', finished_at = ?, error = 'the workspace left the configuration'
-             WHERE status = 'queued' AND workspace_id IN (SELECT id FROM workspaces WHERE NOT is_watched)",
-        );
-        drop.bind(now.as_millisecond()).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    pub async fn drop_work_of_unwatched(&mut self, now: Timestamp) -> Result<()> {
+        for table in ["checks", "fixes"] {
+            let mut query = Query::new(format!(
+                "UPDATE {table} SET status = 'failed', error = 'the workspace is no longer watched', finished_at = "
+            ));
+            query.push_bind(now.as_millisecond());
+            query.push(" WHERE status = 'queued' AND workspace_id IN (SELECT id FROM workspaces WHERE NOT is_watched)");
+            query.build().execute(&mut *self.0).await?;
+        }
         Ok(())
     }
 
     pub async fn is_running(&mut self, check: &Claimed) -> Result<bool> {
-        let query = sqlx::query_scalar("SELECT status = 'running' FROM checks WHERE id = ?");
+        let query = sqlx::query_scalar("SELECT status IN ('running', 'sent') FROM checks WHERE id = ?");
         Ok(query.bind(check.id).fetch_one(&mut *self.0).await?)
     }
 
@@ -147,7 +198,7 @@ impl Transaction {
         let Ending { outcome, snapshot_id, at, stale_at, source_url } = ending;
         sqlx::query(
             "UPDATE checks SET status = iif(?3 IS NULL, 'succeeded', 'failed'), finished_at = ?2, error = ?3,
-                diagnostics = ?4, effort = ?5, snapshot_id = ?6,
+                started_at = coalesce(started_at, ?8), diagnostics = ?4, effort = ?5, snapshot_id = ?6,
                 revision = ?7, open_findings = (SELECT open_count FROM workspaces WHERE id = checks.workspace_id)
              WHERE id = ?1",
         )
@@ -158,8 +209,12 @@ impl Transaction {
         .bind(Json(outcome.effort))
         .bind(snapshot_id)
         .bind(outcome.revision.as_ref().map(Json))
+        .bind(check.started_at.as_millisecond())
         .execute(&mut *self.0)
         .await?;
+        if outcome.met_an_apply {
+            return Ok(());
+        }
         sqlx::query(
             "UPDATE workspaces SET last_check_id = ?2, last_check_at = ?4, error = ?3,
                 failures_in_a_row = iif(?3 IS NULL, 0, failures_in_a_row + 1), good_checks = good_checks + (?3 IS NULL),

@@ -6,6 +6,7 @@ use sqlx::Row;
 use sqlx::sqlite::SqliteRow;
 use sqlx::types::Json;
 
+use super::checks::{Full, has_room};
 use super::rows::{Columns, Order, Query};
 use super::{Store, Transaction, Window};
 use crate::model::{Fix, FixRecord, Page, PullRequest, Strategy};
@@ -82,13 +83,15 @@ impl Transaction {
         Ok(insert.fetch_all(&mut *self.0).await?.pop())
     }
 
-    pub async fn claim_fix(&mut self) -> Result<Option<ClaimedFix>> {
-        let next = sqlx::query(
+    pub async fn claim_fix(&mut self, full: &Full) -> Result<Option<ClaimedFix>> {
+        let next = sqlx::query(concat!(
             "SELECT x.id, x.workspace_id, x.strategy, w.name, f.address
              FROM fixes x JOIN workspaces w ON w.id = x.workspace_id JOIN findings f ON f.id = x.finding_id
-             WHERE x.status = 'queued' AND x.workspace_id NOT IN busy_workspaces ORDER BY x.id LIMIT 1",
-        );
-        let Some(row) = next.fetch_optional(&mut *self.0).await? else { return Ok(None) };
+             WHERE x.status = 'queued' AND ",
+            has_room!(),
+            " ORDER BY x.id LIMIT 1"
+        ));
+        let Some(row) = next.bind(Json(full)).fetch_optional(&mut *self.0).await? else { return Ok(None) };
         let id = row.try_get("id")?;
         sqlx::query("UPDATE fixes SET status = 'running' WHERE id = ?").bind(id).execute(&mut *self.0).await?;
         Ok(Some(ClaimedFix {

@@ -10,6 +10,7 @@ mod folder;
 mod inventories;
 mod lookups;
 mod overview;
+mod repositories;
 mod rows;
 mod search;
 mod sessions;
@@ -27,7 +28,7 @@ use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, S
 use sqlx::{ConnectOptions, Sqlite, SqlitePool};
 
 pub use self::audit::Deed;
-pub use self::checks::{CheckFilter, Claimed, Ending};
+pub use self::checks::{CheckFilter, Claimed, Ending, Full};
 pub use self::deliveries::{Delivery, DeliveryEnd, DeliveryFilter};
 pub use self::fixes::ClaimedFix;
 use self::folder::Folder;

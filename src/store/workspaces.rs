@@ -17,6 +17,8 @@ use crate::model::{Page, Workspace, WorkspaceRecord, WorkspaceStatus};
 pub struct WorkspaceFilter {
     pub status: Option<WorkspaceStatus>,
     pub stale: Option<bool>,
+    /// Lists those that are no longer watched, in place of the others.
+    pub archived: Option<bool>,
     /// As in `team=payments`.
     pub label: Option<String>,
     /// A part of the name.
@@ -34,6 +36,8 @@ pub(super) fn record(row: &SqliteRow) -> Result<WorkspaceRecord> {
         status: row.word("status")?,
         is_stale: row.try_get("is_stale")?,
         paused_until: row.optional_time("paused_until")?.filter(|until| *until > Timestamp::now()),
+        is_archived: !row.try_get::<bool, _>("is_watched")?,
+        pool: row.try_get("pool")?,
         error: row.try_get("error")?,
         labels: row.json("labels")?,
         schedule: row.try_get("schedule")?,
@@ -49,7 +53,8 @@ pub(super) fn record(row: &SqliteRow) -> Result<WorkspaceRecord> {
 
 pub(super) fn select(query: &mut Query, filter: WorkspaceFilter) {
     query.push("SELECT w.*, w.stale_at <= ").push_bind(Timestamp::now().as_millisecond());
-    query.push(" AS is_stale FROM workspaces w WHERE w.is_watched");
+    query.push(" AS is_stale FROM workspaces w WHERE ");
+    query.push(if filter.archived == Some(true) { "NOT w.is_watched" } else { "w.is_watched" });
     and_equals(query, "w.status", filter.status);
     and_labelled(query, filter.label);
     if let Some(is_stale) = filter.stale {
@@ -84,8 +89,8 @@ impl Store {
         selection(WorkspaceFilter::default()).build().fetch_all(&self.readers).await?.iter().map(record).collect()
     }
 
-    pub async fn workspace(&self, name: &str) -> Result<Option<WorkspaceRecord>> {
-        let mut query = selection(WorkspaceFilter::default());
+    pub async fn workspace(&self, name: &str, is_archived: bool) -> Result<Option<WorkspaceRecord>> {
+        let mut query = selection(WorkspaceFilter { archived: Some(is_archived), ..WorkspaceFilter::default() });
         and_equals(&mut query, "w.name", Some(name));
         query.build().fetch_optional(&self.readers).await?.as_ref().map(record).transpose()
     }
@@ -116,15 +121,25 @@ impl Transaction {
     /// but one that went stale while the service was down gets until then to be checked.
     pub async fn watch(&mut self, workspace: &Workspace, timetable: &Timetable, stale_at: Timestamp) -> Result<()> {
         let query = sqlx::query(
-            "INSERT INTO workspaces (name, is_watched, schedule, due_at, stale_at, labels, review_at)
-             VALUES (?1, 1, ?2, ?3, ?4, ?5, ?4)
+            "INSERT INTO workspaces (name, is_watched, schedule, due_at, stale_at, labels, review_at, pool, limit_group)
+             VALUES (?1, 1, ?2, ?3, ?4, ?5, ?4, ?6, ?7)
              ON CONFLICT (name) DO UPDATE
              SET is_watched = 1, schedule = ?2, due_at = ?3, stale_at = iif(schedule = ?2, stale_at, ?4), labels = ?5,
-                review_at = iif(stale_at <= ?3, ?4, 0)",
+                review_at = iif(stale_at <= ?3, ?4, 0), pool = ?6, limit_group = ?7",
         );
         let query = query.bind(&workspace.name).bind(&timetable.schedule).bind(timetable.due_at.as_millisecond());
-        query.bind(stale_at.as_millisecond()).bind(Json(&workspace.labels)).execute(&mut *self.0).await?;
+        let query = query.bind(stale_at.as_millisecond()).bind(Json(&workspace.labels));
+        query.bind(&workspace.pool).bind(&workspace.group).execute(&mut *self.0).await?;
         Ok(())
+    }
+
+    /// Whether the workspace is archived, and had trouble.
+    pub async fn end_trouble_of_archived(&mut self, workspace: &str, stale_at: Timestamp) -> Result<bool> {
+        let query = sqlx::query(
+            "UPDATE workspaces SET failures_in_a_row = 0, error = NULL, last_check_id = NULL, stale_at = ?
+             WHERE name = ? AND NOT is_watched AND is_failing AND good_checks = 0",
+        );
+        Ok(query.bind(stale_at.as_millisecond()).bind(workspace).execute(&mut *self.0).await?.rows_affected() > 0)
     }
 
     pub async fn set_due(&mut self, workspace: &str, due_at: Timestamp) -> Result<()> {

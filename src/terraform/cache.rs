@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use crate::host::{self, private_temp_dir};
+use crate::model::MaskKey;
 
 const UNUSED_FOR: Duration = Duration::from_secs(14 * 24 * 60 * 60);
 
@@ -24,9 +25,10 @@ pub enum Shelf {
     Inits,
     Providers,
     Schemas,
+    Repositories,
 }
 
-const KEPT: [Shelf; 3] = [Shelf::Inits, Shelf::Providers, Shelf::Schemas];
+const KEPT: [Shelf; 4] = [Shelf::Inits, Shelf::Providers, Shelf::Schemas, Shelf::Repositories];
 
 /// One check's private folder, which holds secrets. It is locked while in use and deleted afterwards.
 pub struct RunFolder {
@@ -58,13 +60,19 @@ impl Cache {
     }
 
     /// The place of the entry that these parts identify. Asking for it counts as a use.
-    pub(super) fn entry<T: AsRef<[u8]>>(&self, shelf: Shelf, parts: impl IntoIterator<Item = T>) -> PathBuf {
-        let path = self.shelf(shelf).join(crate::model::MaskKey::new([0; 32]).of_parts(parts).to_string());
+    pub fn entry<T: AsRef<[u8]>>(&self, shelf: Shelf, parts: impl IntoIterator<Item = T>) -> PathBuf {
+        let path = self.shelf(shelf).join(MaskKey::PUBLIC.of_parts(parts).to_string());
         let _ = File::open(&path).and_then(|entry| entry.set_modified(SystemTime::now()));
         path
     }
 
-    pub(super) fn run_folder(&self) -> io::Result<RunFolder> {
+    /// What the mirror in the run folder of that name puts before the user's paths.
+    pub fn mirror_prefix_of(&self, name: &str) -> String {
+        format!("{}/{}/mirror", self.shelf(Shelf::Runs).display(), MaskKey::PUBLIC.of_text(name))
+    }
+
+    /// With a `name` it has the same path each time, unless that is in use.
+    pub fn run_folder(&self, name: Option<&str>) -> io::Result<RunFolder> {
         // Somebody may have emptied the cache under a running service.
         for shelf in KEPT.into_iter().chain([Shelf::Runs]) {
             host::create_private_folder(&self.shelf(shelf))?;
@@ -72,7 +80,11 @@ impl Cache {
         // Keeps a sweep from finding the folder before it is locked.
         let runs = File::open(self.shelf(Shelf::Runs))?;
         runs.lock_shared()?;
-        let folder = private_temp_dir(&self.shelf(Shelf::Runs))?;
+        let named = name.and_then(|name| {
+            let name = MaskKey::PUBLIC.of_text(name).to_string();
+            tempfile::Builder::new().prefix(&name).rand_bytes(0).tempdir_in(self.shelf(Shelf::Runs)).ok()
+        });
+        let folder = named.map_or_else(|| private_temp_dir(&self.shelf(Shelf::Runs)), Ok)?;
         let lock = File::open(folder.path())?;
         lock.lock()?;
         runs.unlock()?;

@@ -39,9 +39,15 @@ impl Environment {
             variables.insert(name.into(), value.as_str().map_or_else(|| value.to_string(), str::to_owned).into());
         }
         let mut environment = Self { variables, selected_workspace: None, data_folder: PathBuf::new() };
-        environment.selected_workspace = environment.get("TF_WORKSPACE").map(str::to_owned);
         environment.data_folder = workspace.path.join(environment.get("TF_DATA_DIR").unwrap_or(".terraform"));
-        for (name, value) in environment.texts() {
+        environment.tidy(secrets);
+        Ok(environment)
+    }
+
+    /// Notes the secrets among the variables, and drops those that a check must not have.
+    pub fn tidy(&mut self, secrets: &mut Secrets) {
+        self.selected_workspace = self.get("TF_WORKSPACE").map(str::to_owned).or(self.selected_workspace.take());
+        for (name, value) in self.texts() {
             if is_credential_name(name) || name.starts_with("TF_TOKEN_") {
                 add_unmarked_secret(value, secrets);
             }
@@ -49,9 +55,8 @@ impl Environment {
         let is_dropped = |name: &OsString| {
             DROPPED_PREFIXES.iter().any(|prefix| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
         };
-        environment.variables.retain(|name, _| !is_dropped(name));
-        environment.variables.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
-        Ok(environment)
+        self.variables.retain(|name, _| !is_dropped(name));
+        self.variables.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {

@@ -12,7 +12,7 @@ use super::cache::Cache;
 use super::engine::{Engine, ToolFailed};
 use super::inputs::Inputs;
 use super::providers::{self, LOCK_FILE, Provider};
-use crate::host::{self, private_temp_dir};
+use crate::host::private_temp_dir;
 
 /// What an `init` left in the mirror.
 #[derive(Clone, Serialize, Deserialize)]
@@ -68,14 +68,14 @@ fn prepare(engine: &Engine, inputs: &Inputs) -> Result<()> {
     let _ = fs::remove_dir_all(&data);
     let _ = fs::remove_file(engine.folder.join(LOCK_FILE));
     fs::create_dir(&data)?;
-    if let Ok(text) = host::read_text(&inputs.origin.join(LOCK_FILE)) {
+    if let Some(text) = &inputs.lock_file {
         fs::write(engine.folder.join(LOCK_FILE), text)?;
     }
     if let Some(backend) = &inputs.recorded_backend {
         fs::write(data.join("terraform.tfstate"), backend)?;
     }
     // These have no default workspace. Other backends would create the one selected if it were missing.
-    if inputs.code.backend().is_some_and(|backend| backend.kind == "cloud" || backend.labels == ["remote"]) {
+    if super::hcp::is_used_by(&inputs.code) {
         fs::write(data.join("environment"), &inputs.terraform_workspace)?;
     }
     let modules = engine.environment.data_folder.join("modules");

@@ -5,11 +5,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
+use super::binary::VERSION_FILES;
 use super::environment::{self, Environment};
 use super::mirror::{Mirror, relative};
+use super::providers::LOCK_FILE;
 use super::source;
+use super::terragrunt::Prepared;
 use crate::hcl::Code;
 use crate::hcl::syntax::Expr;
 use crate::host;
@@ -19,7 +22,7 @@ use crate::plan::{Secrets, is_credential_name};
 pub struct Inputs {
     /// The user's root module, with links resolved.
     pub origin: PathBuf,
-    /// The same in the mirror.
+    /// Where the plan runs, in the mirror.
     pub folder: PathBuf,
     pub mirror: Mirror,
     pub code: Code,
@@ -28,32 +31,62 @@ pub struct Inputs {
     /// The text of all variables that do not come from the mirror's default files.
     pub variable_texts: Vec<String>,
     pub backend_texts: Vec<String>,
+    pub version_texts: Vec<String>,
+    pub lock_file: Option<String>,
     /// The backend that the user's own `init` recorded, unless the settings give one.
     pub recorded_backend: Option<String>,
     pub terraform_workspace: String,
     private: PathBuf,
 }
 
-impl Inputs {
-    pub fn gather(
-        workspace: &Workspace,
-        patched: &[PatchedFile],
-        environment: &Environment,
-        private: &Path,
-        cache: &Path,
-        secrets: &mut Secrets,
-    ) -> Result<Self> {
+/// A mirror that holds nothing but what the settings add, and the files that pick the tool's version.
+pub struct Site {
+    pub origin: PathBuf,
+    pub mirror: Mirror,
+    version_texts: Vec<String>,
+    private: PathBuf,
+}
+
+impl Site {
+    pub fn new(workspace: &Workspace, patched: &[PatchedFile], private: &Path, cache: &Path) -> Result<Self> {
         let path = workspace.path.display();
         let origin = fs::canonicalize(&workspace.path).with_context(|| format!("cannot open the folder {path}"))?;
-        ensure!(source::has_source_files(&origin), "{path} holds no .tf files. Name the folder of a root module");
         let mut mirror =
             Mirror::new(private.join("mirror"), workspace.exclude.iter().cloned().chain([cache.to_owned()]));
         mirror.patched = patched.to_vec();
+        workspace.include.iter().try_for_each(|path| mirror.add(path))?;
+        let mut version_texts = Vec::new();
+        for file in origin.ancestors().flat_map(|folder| VERSION_FILES.map(|name| folder.join(name))) {
+            if let Ok(text) = host::read_text(&file) {
+                mirror.add(&file)?;
+                version_texts.push(text);
+            }
+        }
+        Ok(Self { origin, mirror, version_texts, private: private.to_owned() })
+    }
+}
+
+impl Inputs {
+    pub fn gather(
+        workspace: &Workspace,
+        Site { origin, mirror, version_texts, private }: Site,
+        unit: Option<&Prepared>,
+        environment: &Environment,
+        secrets: &mut Secrets,
+    ) -> Result<Self> {
         let chosen = workspace.terraform_workspace.clone().or_else(|| environment.selected_workspace.clone());
         let selected =
             || host::read_text(&environment.data_folder.join("environment")).ok().map(|name| name.trim().to_owned());
+        let folder = unit.map_or_else(|| mirror.place_of(&origin), |unit| unit.folder.clone());
+        let code_folder = if unit.is_some() { &folder } else { &origin };
+        ensure!(
+            source::has_source_files(code_folder),
+            "{} holds no .tf files. Name the folder of a root module",
+            workspace.path.display()
+        );
         let mut inputs = Self {
-            folder: mirror.place_of(&origin),
+            lock_file: host::read_text(&code_folder.join(LOCK_FILE)).ok(),
+            folder,
             origin,
             mirror,
             code: Code::default(),
@@ -61,17 +94,24 @@ impl Inputs {
             backend_flags: Vec::new(),
             variable_texts: Vec::new(),
             backend_texts: Vec::new(),
+            version_texts,
             recorded_backend: None,
             terraform_workspace: chosen
                 .or_else(selected)
                 .filter(|name| !name.is_empty())
                 .unwrap_or_else(|| "default".into()),
-            private: private.to_owned(),
+            private,
         };
-        inputs.add_code(workspace)?;
-        inputs.add_variables(workspace, environment, secrets)?;
-        inputs.add_backend(workspace, environment, secrets)?;
-        inputs.add_files_that_the_code_names()?;
+        let flags = unit.map_or(&[][..], |unit| &unit.flags);
+        match unit {
+            Some(unit) => source::index(&mut inputs.code, &inputs.folder, unit.tool, |_| {}),
+            None => inputs.add_code(workspace)?,
+        }
+        inputs.add_variables(workspace, flags, environment, secrets)?;
+        inputs.add_backend(workspace, flags, environment, secrets)?;
+        if unit.is_none() {
+            inputs.add_files_that_the_code_names()?;
+        }
         Ok(inputs)
     }
 
@@ -81,7 +121,6 @@ impl Inputs {
     }
 
     fn add_code(&mut self, workspace: &Workspace) -> Result<()> {
-        workspace.include.iter().try_for_each(|path| self.mirror.add(path))?;
         let mut copied = Ok(());
         source::index(&mut self.code, &self.folder, workspace.tool, |path| {
             if copied.is_ok() {
@@ -91,15 +130,30 @@ impl Inputs {
         copied
     }
 
-    fn add_variables(&mut self, workspace: &Workspace, environment: &Environment, secrets: &mut Secrets) -> Result<()> {
+    fn add_variables(
+        &mut self,
+        workspace: &Workspace,
+        flags: &[(String, String)],
+        environment: &Environment,
+        secrets: &mut Secrets,
+    ) -> Result<()> {
         let from_environment: BTreeMap<&str, &str> = environment.terraform_variables().collect();
         self.add_variable_text("environment.json".into(), serde_json::to_string(&from_environment)?);
         source::add_default_variable_files(&mut self.code, &self.folder);
+        for (flag, value) in flags.iter().filter(|(flag, _)| flag.starts_with("-var")) {
+            self.variable_flags.push(format!("{flag}={value}"));
+            match value.split_once('=').filter(|_| flag == "-var") {
+                Some((name, value)) => self.add_variable_text("flags.json".into(), json!({name: value}).to_string()),
+                None => {
+                    self.add_variable_text(value.clone(), host::read_text(&self.folder.join(value)).unwrap_or_default())
+                }
+            }
+        }
         for file in &workspace.var_files {
             let unreadable = || format!("cannot read the variable file {}", file.display());
             let file = fs::canonicalize(file).with_context(unreadable)?;
             self.mirror.add(&file)?;
-            let path = relative(&self.origin, &file).to_string_lossy().into_owned();
+            let path = relative(&self.folder, &self.mirror.place_of(&file)).to_string_lossy().into_owned();
             self.variable_flags.push(format!("-var-file={path}"));
             self.add_variable_text(path, host::read_text(&self.mirror.place_of(&file)).with_context(unreadable)?);
         }
@@ -122,9 +176,26 @@ impl Inputs {
         self.code.add_variable_file(path, text);
     }
 
-    fn add_backend(&mut self, workspace: &Workspace, environment: &Environment, secrets: &mut Secrets) -> Result<()> {
-        let mut files = Vec::new();
-        for file in &workspace.backend_config_files {
+    fn add_backend(
+        &mut self,
+        workspace: &Workspace,
+        flags: &[(String, String)],
+        environment: &Environment,
+        secrets: &mut Secrets,
+    ) -> Result<()> {
+        let (mut files, mut settings) = (Vec::new(), Code::default());
+        let mut paths = Vec::new();
+        for (flag, value) in flags.iter().filter(|(flag, _)| flag == "-backend-config") {
+            let Some((name, text)) = value.split_once('=') else {
+                paths.push(self.folder.join(value));
+                continue;
+            };
+            // Only the engine knows whether the text is a string or a table.
+            self.backend_flags.push(format!("{flag}={value}"));
+            self.backend_texts.push(value.clone());
+            settings.add_variable_file("flags.json".into(), json!({name: text}).to_string());
+        }
+        for file in paths.iter().chain(&workspace.backend_config_files) {
             let text =
                 host::read_text(file).with_context(|| format!("cannot read the backend file {}", file.display()))?;
             files.push((
@@ -135,7 +206,6 @@ impl Inputs {
         if !workspace.backend_config.is_empty() {
             files.push(("json", serde_json::to_string(&environment::resolve(&workspace.backend_config, secrets)?)?));
         }
-        let mut settings = Code::default();
         for (number, (extension, text)) in files.into_iter().enumerate() {
             let name = format!("backend-{number}.{extension}");
             self.backend_flags.push(format!("-backend-config={}", self.write_private(&name, &text)?));
@@ -152,7 +222,9 @@ impl Inputs {
         let written = self.code.backend().into_iter().flat_map(|backend| &backend.attributes);
         for setting in settings.assignments.iter().chain(written) {
             match (setting.name.as_str(), Expr::as_str(&setting.value)) {
-                ("path" | "workspace_dir", Some(path)) if self.has_local_state() => {
+                ("path" | "workspace_dir", Some(path))
+                    if self.has_local_state() && !Path::new(path).starts_with(self.mirror.root()) =>
+                {
                     self.mirror.add(&self.origin.join(path))?
                 }
                 (name, Some(value)) if is_credential_name(name) => environment::add_unmarked_secret(value, secrets),

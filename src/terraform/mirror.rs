@@ -1,7 +1,7 @@
 //! A private copy of the files that a plan reads, each under its own absolute path, so that `../` still works.
 //! No link in it leads out, so whatever Terraform or a data source writes by a relative path stays inside.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::os::unix::fs::symlink;
@@ -42,8 +42,17 @@ impl Mirror {
         self.root.join(absolute.strip_prefix("/").unwrap_or(absolute))
     }
 
-    pub fn contents(&self) -> impl Iterator<Item = Vec<u8>> {
-        self.contents.iter().map(|(path, hash)| [hash.as_bytes(), path.as_os_str().as_encoded_bytes()].concat())
+    /// The same wherever `origin` lies.
+    pub fn contents(&self, origin: &Path) -> impl Iterator<Item = Vec<u8>> {
+        let entry = |(path, hash): (&PathBuf, &blake3::Hash)| {
+            [hash.as_bytes(), relative(origin, path).as_os_str().as_encoded_bytes()].concat()
+        };
+        BTreeSet::from_iter(self.contents.iter().map(entry)).into_iter()
+    }
+
+    /// The user's files that have been copied, but for states.
+    pub fn originals(&self) -> impl Iterator<Item = &PathBuf> {
+        self.contents.keys()
     }
 
     /// Copies a file or a folder, and whatever its links lead to. What does not exist is passed over.
@@ -54,7 +63,7 @@ impl Mirror {
                 self.follow(&next, &mut 0).and_then(|real| real.map_or(Ok(()), |real| self.copy(&real, &mut waiting)));
             copied.with_context(|| {
                 format!(
-                    "cannot copy {} into the check's mirror (list what the plan does not read in `exclude`)",
+                    "cannot copy {} into the check's mirror (list what the plan does not read in `mirror_exclude`)",
                     path.display()
                 )
             })?;
@@ -121,7 +130,7 @@ impl Mirror {
                 Some(file) => fs::write(&place, &file.after)?,
                 None => drop(fs::copy(real, &place).with_context(unreadable)?),
             }
-            if !real.to_string_lossy().contains(".tfstate") {
+            if !real.to_string_lossy().contains(".tfstate") && !real.iter().any(|name| name == ".git") {
                 self.contents
                     .insert(real.to_owned(), blake3::Hasher::new().update_reader(File::open(&place)?)?.finalize());
             }

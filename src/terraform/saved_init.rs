@@ -18,6 +18,7 @@ use super::init::Initialised;
 use super::inputs::Inputs;
 use super::providers::{LOCK_FILE, Provider};
 use crate::host;
+use crate::model::Workspace;
 
 /// A module's branch, or a provider without a lock file, moves on without any input changing.
 const MAX_AGE: SignedDuration = SignedDuration::from_hours(24);
@@ -36,7 +37,7 @@ struct Contents {
 }
 
 impl SavedInit {
-    pub fn new(name: &str, engine: &Engine, inputs: &Inputs, cache: &Cache) -> Result<Self> {
+    pub fn new(workspace: &Workspace, engine: &Engine, inputs: &Inputs, cache: &Cache) -> Result<Self> {
         let file = |path: &Path| host::read_text(path).unwrap_or_default();
         let environment = &engine.environment;
         let from_code = inputs.code.init_inputs();
@@ -44,10 +45,10 @@ impl SavedInit {
         words.extend([
             host::file_stamp(&engine.binary)?,
             inputs.terraform_workspace.clone(),
-            file(&inputs.origin.join(LOCK_FILE)),
+            inputs.lock_file.clone().unwrap_or_default(),
             file(&environment.data_folder.join("modules/modules.json")),
         ]);
-        words.extend(inputs.backend_texts.iter().cloned());
+        words.extend(inputs.backend_texts.iter().chain(&inputs.version_texts).cloned());
         let home = Path::new(environment.get("HOME").unwrap_or_default());
         let cli_configs = environment.get("TF_CLI_CONFIG_FILE").map(PathBuf::from).into_iter();
         words.extend(cli_configs.chain([home.join(".terraformrc"), home.join(".tofurc")]).map(|path| file(&path)));
@@ -57,7 +58,9 @@ impl SavedInit {
         }
         let key = blake3::derive_key("anchorwatch saved init 1", &serde_json::to_vec(&words)?);
         let key = UnboundKey::new(&CHACHA20_POLY1305, &key).map_err(|_| anyhow!("the key has the wrong length"))?;
-        let identity = [name.to_owned(), engine.tool.to_string(), inputs.origin.to_string_lossy().into_owned()];
+        // Each commit of a repository is checked out in another place.
+        let place = workspace.repository.clone().unwrap_or_else(|| inputs.origin.to_string_lossy().into_owned());
+        let identity = [workspace.name.clone(), engine.tool.to_string(), place];
         Ok(Self { place: cache.entry(Shelf::Inits, identity), key: LessSafeKey::new(key) })
     }
 

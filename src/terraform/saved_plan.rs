@@ -21,8 +21,6 @@ pub struct States {
 
 #[derive(Deserialize)]
 struct State<'a> {
-    serial: u64,
-    lineage: String,
     #[serde(borrow)]
     resources: Vec<&'a RawValue>,
     #[serde(borrow)]
@@ -32,6 +30,16 @@ struct State<'a> {
 #[derive(Deserialize)]
 struct Resource {
     mode: String,
+}
+
+pub fn revision_of(state: &[u8], key: &MaskKey) -> Option<Digest> {
+    #[derive(Deserialize)]
+    struct Header {
+        serial: u64,
+        lineage: String,
+    }
+    let Header { serial, lineage } = serde_json::from_slice(state).ok()?;
+    Some(key.of_parts([lineage, serial.to_string()]))
 }
 
 pub fn read(path: &Path, key: &MaskKey) -> Option<States> {
@@ -45,7 +53,7 @@ pub fn read(path: &Path, key: &MaskKey) -> Option<States> {
         let parts = state.resources.into_iter().filter(is_managed).chain(state.check_results.unwrap_or_default());
         let mut parts: Vec<&str> = parts.map(RawValue::get).collect();
         parts.sort_unstable();
-        Some((key.of_parts([state.lineage, state.serial.to_string()]), key.of_parts(parts)))
+        Some((revision_of(&json, key)?, key.of_parts(parts)))
     };
     let ((revision, refreshed), (_, stored)) = (digests("tfstate")?, digests("tfstate-prev")?);
     Some(States { revision, values: key.of_parts([revision, refreshed, stored]) })

@@ -8,15 +8,17 @@ use anyhow::{Result, anyhow, bail, ensure};
 use tokio::process::Command;
 use tokio::task::block_in_place;
 
+use super::binary::find_binary;
 use super::cache::{Cache, RunFolder};
-use super::engine::{Engine, ToolFailed, find_binary};
+use super::engine::{Engine, ToolFailed};
 use super::environment::Environment;
 use super::init::{self, Initialised};
-use super::inputs::Inputs;
+use super::inputs::{Inputs, Site};
 use super::relay::{Relay, Trouble};
 use super::saved_init::SavedInit;
 use super::saved_plan::{self, States};
-use super::{shapes, source};
+use super::state_lock::{self, Backend, Overlap};
+use super::{hcp, shapes, source, terragrunt};
 use crate::hcl::Code;
 use crate::model::{Digest, Effort, MaskKey, PatchedFile, Schemas, Tool, Workspace};
 use crate::plan::Secrets;
@@ -53,7 +55,7 @@ pub struct PlanRun {
 
 impl<'a> Session<'a> {
     /// Builds the mirror. Adds every secret that it comes across to `secrets`, even if it then fails.
-    pub fn open(
+    pub async fn open(
         workspace: &'a Workspace,
         patched: &[PatchedFile],
         cache: &'a Cache,
@@ -61,16 +63,32 @@ impl<'a> Session<'a> {
         progress: Progress<'a>,
         secrets: &mut Secrets,
     ) -> Result<Self> {
-        let mut environment = Environment::of(workspace, secrets)?;
-        let run = cache.run_folder()?;
-        let inputs = Inputs::gather(workspace, patched, &environment, run.path(), cache.root(), secrets)?;
-        let binary = find_binary(workspace, &environment)?;
-        let group = Group::start(limits)?;
+        let (group, is_unit) = (Group::start(limits)?, workspace.tool == Tool::Terragrunt);
+        let mut environment = Environment::with_credentials(workspace, &group, secrets).await?;
+        environment.tidy(secrets);
+        // Terragrunt writes absolute paths into what it generates, and the saved `init` holds only while they stay.
+        let run = block_in_place(|| cache.run_folder(is_unit.then_some(&workspace.name)))?;
+        let mut site = block_in_place(|| Site::new(workspace, patched, run.path(), cache.root()))?;
+        // mise trusts a file by its path, and the mirror's is new to it.
+        let trusted = environment.get("MISE_TRUSTED_CONFIG_PATHS").map(|paths| format!(":{paths}")).unwrap_or_default();
+        environment.set("MISE_TRUSTED_CONFIG_PATHS", format!("{}{trusted}", site.mirror.root().display()));
+        let mut unit = None;
+        if is_unit {
+            progress("terragrunt");
+            let place = (site.origin.as_path(), &mut site.mirror);
+            unit = Some(terragrunt::prepare(workspace, place, &mut environment, &group, run.path()).await?);
+            environment.tidy(secrets);
+        }
+        let inputs = block_in_place(|| Inputs::gather(workspace, site, unit.as_ref(), &environment, secrets))?;
+        let (tool, binary) = match unit {
+            Some(unit) => (unit.tool, unit.binary),
+            None => (workspace.tool, find_binary(workspace, &environment)?),
+        };
         environment.set("PWD", &inputs.folder);
         environment.set("PLUGIN_UNIX_SOCKET_DIR", group.socket_folder());
         let may_relay = workspace.relay && environment.get("TF_REATTACH_PROVIDERS").is_none();
-        let engine = Engine { tool: workspace.tool, binary, environment, folder: inputs.folder.clone(), group };
-        let saved = SavedInit::new(&workspace.name, &engine, &inputs, cache)?;
+        let engine = Engine { tool, binary, environment, folder: inputs.folder.clone(), group };
+        let saved = SavedInit::new(workspace, &engine, &inputs, cache)?;
         Ok(Self {
             initialised: saved.take(&inputs.folder),
             workspace,
@@ -98,7 +116,7 @@ impl<'a> Session<'a> {
                 self.initialised.insert(init::run(&self.engine, &self.inputs, self.cache, self.run.path()).await?)
             }
         };
-        block_in_place(|| source::index(&mut self.inputs.code, &self.inputs.folder, self.workspace.tool, |_| {}));
+        block_in_place(|| source::index(&mut self.inputs.code, &self.inputs.folder, self.engine.tool, |_| {}));
         self.relay = None;
         if self.may_relay && !initialised.has_overrides && !initialised.providers.is_empty() {
             let mut types = self.inputs.code.type_names();
@@ -137,7 +155,7 @@ impl<'a> Session<'a> {
     /// A command that needs the providers' schemas or the backend, but is not a plan.
     fn command(&self, words: &[&str]) -> Command {
         let mut command = self.relayed(words);
-        if self.workspace.tool == Tool::Tofu {
+        if self.engine.tool == Tool::Tofu {
             command.args(self.inputs.early_variable_flags());
         }
         command
@@ -158,7 +176,7 @@ impl<'a> Session<'a> {
         let _ = fs::remove_file(self.plan_file());
         let mut command = self.relayed(&["plan", "-json", "-input=false", &format!("-lock={}", self.workspace.lock)]);
         command.args(refresh_only.then_some("-refresh-only")).args(&self.inputs.variable_flags);
-        command.args(flags);
+        command.args(flags).args(hcp::is_used_by(&self.inputs.code).then_some(hcp::LOCAL_ONLY_FLAG));
         command.arg(format!("-out={}", self.plan_file().display()));
 
         (self.progress)("plan");
@@ -181,12 +199,45 @@ impl<'a> Session<'a> {
             !matches!(exit.status.code(), Some(0 | 2)) || stream.diagnostics.iter().any(|it| it.is_error());
         let is_written = !has_failed || self.plan_file().exists();
         self.has_planned |= is_written;
-        Ok(PlanRun {
-            failure: has_failed.then(|| self.engine.failure("plan", &exit, stream.diagnostics.clone())),
-            states: block_in_place(|| saved_plan::read(&self.plan_file(), key)),
-            is_written,
-            stream,
-        })
+        let failure = has_failed.then(|| self.engine.failure("plan", &exit, stream.diagnostics.clone()));
+        failure.iter().try_for_each(|failure| hcp::refuse_remote_run(&failure.diagnostics))?;
+        Ok(PlanRun { failure, states: block_in_place(|| saved_plan::read(&self.plan_file(), key)), is_written, stream })
+    }
+
+    /// Whether an apply ran beside a plan that read this revision of the state. The lock is read first, so an apply
+    /// that ends in between still shows.
+    pub async fn overlap(&self, revision: Option<Digest>, key: &MaskKey) -> Result<Option<Overlap>> {
+        let (backend, name) = (Backend::of(&self.inputs.folder), &self.inputs.terraform_workspace);
+        let (lock, state) = match backend.local_state(name) {
+            Some(path) => {
+                let path = path
+                    .strip_prefix(self.inputs.mirror.root())
+                    .map_or_else(|_| self.origin().join(&path), |it| Path::new("/").join(it));
+                (Ok(state_lock::of_local_state(&path)), fs::read(path).ok())
+            }
+            None => {
+                let lock = backend.remote_lock(name, &self.engine.environment).await;
+                (lock, self.engine.output(self.command(&["state", "pull"])).await.ok())
+            }
+        };
+        let now = state.and_then(|state| saved_plan::revision_of(&state, key));
+        match revision.zip(now) {
+            Some((then, now)) if then != now && !matches!(lock, Ok(Some(_))) => Ok(Some(Overlap::Ended)),
+            _ => lock,
+        }
+    }
+
+    /// The user's file behind one of the code's. Terragrunt plans a copy of the module, in another place.
+    pub fn original_of(&self, path: &str, text: &str) -> Option<PathBuf> {
+        if self.workspace.tool != Tool::Terragrunt {
+            return fs::canonicalize(self.origin().join(path)).ok();
+        }
+        let is_same = |file: &&PathBuf| {
+            file.file_name() == Path::new(path).file_name() && crate::host::read_text(file).is_ok_and(|it| it == text)
+        };
+        let same: Vec<&PathBuf> = self.inputs.mirror.originals().filter(is_same).collect();
+        let own = same.iter().find(|file| file.parent() == Some(self.origin()));
+        own.or(same.first().filter(|_| same.len() == 1)).map(|file| (*file).clone())
     }
 
     /// The last plan as JSON, with its secrets in the clear.
@@ -273,7 +324,11 @@ impl<'a> Session<'a> {
         let Inputs { mirror, variable_texts, backend_texts, terraform_workspace, .. } = &self.inputs;
         let providers = self.initialised.iter().flat_map(|it| &it.providers).flat_map(|it| [&it.address, &it.version]);
         let texts = variable_texts.iter().chain(backend_texts).chain([terraform_workspace]).chain(providers);
-        key.of_parts([key.of_parts(mirror.contents()), key.of_parts(texts)])
+        // A unit's code may have been downloaded or generated.
+        let texts = texts.chain(
+            self.inputs.code.files.iter().map(|file| &file.text).filter(|_| self.workspace.tool == Tool::Terragrunt),
+        );
+        key.of_parts([key.of_parts(mirror.contents(self.origin())), key.of_parts(texts)])
     }
 
     /// Keeps the `init` for the next check, unless this one failed and it may be to blame.

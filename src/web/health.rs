@@ -30,7 +30,6 @@ pub async fn ready(State(app): State<App>) -> Result<&'static str, Problem> {
 /// Prometheus metrics.
 #[utoipa::path(get, path = "/metrics", responses((status = OK, body = String)))]
 pub async fn metrics(State(app): State<App>) -> Result<impl IntoResponse, Problem> {
-    let channels = app.ingest.channels.borrow().clone();
-    let body = app.metrics.render(&app.store, &channels).await?;
+    let body = app.metrics.render(&app.store, &app.ingest.channels).await?;
     Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], body))
 }

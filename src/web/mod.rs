@@ -4,6 +4,7 @@ mod actions;
 mod api;
 mod auth;
 mod health;
+mod hooks;
 mod pages;
 mod problem;
 mod site;
@@ -13,7 +14,7 @@ mod tests;
 use std::sync::Arc;
 
 use axum::extract::DefaultBodyLimit;
-use axum::routing::get;
+use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use tokio_util::sync::CancellationToken;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
@@ -21,6 +22,7 @@ use utoipa::openapi::{Info, OpenApi, Paths};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+pub use self::hooks::Hooks;
 pub use self::site::Site;
 use crate::ingest::Ingest;
 use crate::metrics::Metrics;
@@ -36,6 +38,7 @@ pub struct App {
     pub metrics: Arc<Metrics>,
     pub pull_requests: PullRequests,
     pub site: Arc<Site>,
+    pub hooks: Arc<Hooks>,
     pub stopping: CancellationToken,
 }
 
@@ -61,6 +64,7 @@ fn routes(app: App) -> Router {
     document.servers = (!app.site.base.is_empty()).then(|| vec![utoipa::openapi::Server::new(&app.site.base)]);
     router
         .route("/api/openapi.json", get(Json(Arc::new(document))))
+        .route("/hooks/{name}", post(hooks::receive).layer(DefaultBodyLimit::max(hooks::MAX_BODY_BYTES)))
         .merge(pages::router())
         .merge(auth::router())
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))

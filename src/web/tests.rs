@@ -7,7 +7,8 @@ use tower::ServiceExt;
 use super::*;
 use crate::model::{Access, Role, Token, sha256};
 
-const OPEN: [&str; 6] = ["/assets/{name}", "/healthz", "/readyz", "/sign-in", "/sign-in/callback", "/sign-in/oidc"];
+const OPEN: [&str; 7] =
+    ["/assets/{name}", "/hooks/{name}", "/healthz", "/readyz", "/sign-in", "/sign-in/callback", "/sign-in/oidc"];
 
 #[tokio::test(flavor = "multi_thread")]
 async fn every_route_but_the_open_ones_needs_a_role_and_every_change_an_operator() {
@@ -20,6 +21,7 @@ async fn every_route_but_the_open_ones_needs_a_role_and_every_change_an_operator
         metrics: Arc::new(Metrics::new()),
         pull_requests: PullRequests::new(store.clone(), Vec::new(), stopping.clone()),
         site: Arc::new(Site::new(None, access)),
+        hooks: Arc::default(),
         store,
         stopping,
     });

@@ -6,6 +6,7 @@ use super::Worker;
 use crate::cloudtrail;
 use crate::model::{Attribution, Locator, Question, Workspace};
 use crate::plan::Secrets;
+use crate::process::Group;
 use crate::terraform::Environment;
 
 impl Worker {
@@ -17,7 +18,8 @@ impl Worker {
 
     async fn ask(&self, workspace: &Workspace, question: &Question, secrets: &mut Secrets) -> Result<Attribution> {
         ensure!(workspace.cloudtrail, "`cloudtrail` is not set where the workspace's checks run");
-        let environment = Environment::of(workspace, secrets)?;
+        let environment =
+            Environment::with_credentials(workspace, &Group::start(self.limits(workspace))?, secrets).await?;
         let env = environment.texts().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
         match question.locator {
             Locator::Aws { .. } => cloudtrail::look_up(question, env).await,

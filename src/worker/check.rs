@@ -9,7 +9,7 @@ use super::{Worker, failure, refresh};
 use crate::model::{Diagnostic, Digest, Fingerprint, Job, Mode, Observation, Outcome, Schemas, Seen};
 use crate::observe::{self, Evidence};
 use crate::plan::{self, Masking, Plan, Secrets};
-use crate::terraform::{Session, ToolFailed};
+use crate::terraform::{Overlap, Session, ToolFailed};
 
 pub struct Check<'a> {
     worker: &'a Worker,
@@ -66,7 +66,7 @@ impl<'a> Check<'a> {
 
     pub async fn run(mut self) -> Outcome {
         let (outcome, _) = self.examine().await;
-        self.close(outcome.error.is_none());
+        self.close(outcome.error.is_none() || outcome.met_an_apply);
         outcome
     }
 
@@ -81,13 +81,28 @@ impl<'a> Check<'a> {
             Some(plan) => self.observe(plan, &pass).await.map(|facts| Seen::Facts(Box::new(facts))),
             None => Ok(if pass.error.is_none() { Seen::Unchanged } else { Seen::Nothing }),
         };
-        let seen = seen.unwrap_or_else(|error| {
+        let mut seen = seen.unwrap_or_else(|error| {
             pass.error.get_or_insert(error);
             Seen::Nothing
         });
+        let has_cases = matches!(&seen, Seen::Facts(facts) if !facts.cases.is_empty());
+        let overlap = if has_cases { self.overlap(&mut pass).await } else { None };
+        let met_an_apply = overlap.is_some();
+        if let Some(overlap) = overlap {
+            (seen, pass.error) = (Seen::Nothing, Some(overlap.into()));
+        }
         let outcome = self.masked(pass.error, pass.warnings);
         let fingerprint = pass.fingerprint.filter(|_| outcome.error.is_none());
-        (Outcome { seen, effort: self.session.effort, fingerprint, ..outcome }, pass.plan)
+        (Outcome { seen, effort: self.session.effort, fingerprint, met_an_apply, ..outcome }, pass.plan)
+    }
+
+    async fn overlap(&self, pass: &mut Pass) -> Option<Overlap> {
+        let revision = Some(pass.state).filter(|state| *state != Digest::default());
+        self.session.overlap(revision, &self.worker.key).await.unwrap_or_else(|error| {
+            let detail = format!("So an apply that is still running would read as drift: {error:#}");
+            pass.warnings.push(Diagnostic::warning("The state's lock could not be read", detail));
+            None
+        })
     }
 
     pub fn masked(&self, error: Option<anyhow::Error>, warnings: Vec<Diagnostic>) -> Outcome {
@@ -180,19 +195,20 @@ impl<'a> Check<'a> {
     }
 
     async fn observe(&mut self, plan: &Plan, pass: &Pass) -> Result<Observation> {
-        let Worker { key, knowledge, .. } = self.worker;
+        let Worker { key: mask_key, match_key: key, knowledge, .. } = self.worker;
         let memories = &self.job.memories;
         let of_interest =
             plan.resources.iter().filter(|resource| observe::is_eventful(resource) || !memories.is_empty());
         self.schemas =
             self.session.schemas(&of_interest.map(|resource| resource.address.type_name.as_str()).collect()).await?;
-        let code_digest = self.session.inputs_digest(key);
+        let code_digest = self.session.inputs_digest(mask_key);
         let code = self.session.code_mut();
         Ok(block_in_place(|| {
             if code.has_gaps() {
                 code.add_recorded(plan);
             }
-            let facts = observe::observe(&Evidence { plan, code, schemas: &self.schemas, knowledge, key, memories });
+            let facts =
+                observe::observe(&Evidence { plan, code, schemas: &self.schemas, knowledge, key, mask_key, memories });
             let unchecked = refresh::unchecked(plan, &pass.refreshed);
             Observation { planned: pass.is_normal, unchecked, code: code_digest, state: pass.state, ..facts }
         }))

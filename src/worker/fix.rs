@@ -8,7 +8,6 @@ use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use super::Worker;
 use super::check::Check;
 use crate::diagnose::{self, Context, Verdict};
-
 use crate::model::{Fix, FixJob, FixOutcome, Mode, Outcome, PatchedFile, Strategy};
 use crate::patch::{self, Proposal, Refusal, Subject, advice, proof, revert, unified};
 use crate::plan::Plan;
@@ -29,8 +28,7 @@ impl Worker {
             job.check.workspace.mode != Mode::RefreshOnly,
             "a fix needs a normal plan, which this workspace's `mode = \"refresh-only\"` rules out"
         );
-        let revision = self.revision_of(&job.check).await;
-        let mut check = self.open(&job.check, &[], progress).map_err(|failed| error_of(&failed))?;
+        let mut check = self.open(&job.check, &[], progress).await.map_err(|failed| error_of(&failed))?;
         let (outcome, plan) = check.examine().await;
         let before = self.verdicts(job, &outcome);
         let prepared = match plan.filter(|_| outcome.error.is_none()) {
@@ -47,7 +45,7 @@ impl Worker {
             let fix = self.prove(job, patch, &before, &|step| progress(&format!("proof, {step}"))).await;
             ensure!(!self.cancel.is_cancelled(), "the fix was interrupted");
             if fix.outcome == FixOutcome::Verified {
-                return Ok(Fix { revision, ..fix });
+                return Ok(fix);
             }
             first_try.get_or_insert(fix);
         }
@@ -56,8 +54,13 @@ impl Worker {
 
     fn verdicts(&self, job: &FixJob, outcome: &Outcome) -> Vec<Verdict> {
         let (workspace, memories) = (&job.check.workspace.name, &job.check.memories);
-        let context =
-            Context { workspace, key: &self.key, knowledge: &self.knowledge, memories, neighbours: &job.neighbours };
+        let context = Context {
+            workspace,
+            key: &self.match_key,
+            knowledge: &self.knowledge,
+            memories,
+            neighbours: &job.neighbours,
+        };
         outcome.facts().map(|facts| diagnose::diagnose(facts, &context).verdicts).unwrap_or_default()
     }
 
@@ -107,10 +110,7 @@ impl Worker {
     }
 
     async fn prove(&self, job: &FixJob, patch: Fix, before: &[Verdict], progress: Progress<'_>) -> Fix {
-        let after = match self.open(&job.check, &patch.files, progress) {
-            Ok(check) => check.run().await,
-            Err(failed) => *failed,
-        };
+        let after = self.check_patched(&job.check, &patch.files, progress).await;
         if after.error.is_some() || after.facts().is_none() {
             return Fix { summary: format!("The patched code does not plan: {}", error_of(&after)), ..patch };
         }
@@ -137,7 +137,12 @@ async fn unproved(check: &Check<'_>, Proposal { files: texts, mut notes }: Propo
         if session.formatted(&source.text).await.is_ok_and(|formatted| formatted == source.text) {
             after = session.formatted(&after).await.unwrap_or(after);
         }
-        let path = fs::canonicalize(session.origin().join(&source.path)).unwrap_or_default();
+        let path = session.original_of(&source.path, &source.text).ok_or_else(|| {
+            Refusal(format!(
+                "{} is downloaded or generated, or has copies. Make the change in its source.",
+                source.path
+            ))
+        })?;
         let before = fs::read_to_string(&path).unwrap_or_default();
         let mark = before.strip_suffix(&source.text).filter(|start| ["", BYTE_ORDER_MARK].contains(start));
         let mark = mark.ok_or_else(|| {

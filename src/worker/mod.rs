@@ -5,18 +5,18 @@ mod check;
 mod failure;
 mod fix;
 mod plan_file;
+mod pool;
 mod refresh;
 
 use std::sync::Arc;
 
-use tokio::task::block_in_place;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use self::check::Check;
-use crate::git::Git;
+use crate::catalog::Catalog;
 use crate::knowledge::Knowledge;
-use crate::model::{Job, MaskKey, Outcome, PatchedFile, Revision};
+use crate::model::{Answer, Fix, FixJob, Job, MaskKey, Order, Outcome, PatchedFile, Task, Workspace};
 use crate::plan::Secrets;
 use crate::process::Limits;
 use crate::terraform::{Cache, Progress, Session};
@@ -25,6 +25,8 @@ use crate::terraform::{Cache, Progress, Session};
 pub struct Worker {
     pub cache: Cache,
     pub key: MaskKey,
+    /// The one that its facts will be judged under.
+    pub match_key: MaskKey,
     pub knowledge: Arc<Knowledge>,
     /// The service's own, which are masked wherever they turn up.
     pub secrets: Secrets,
@@ -32,36 +34,66 @@ pub struct Worker {
 }
 
 pub use plan_file::read_plan_file;
+pub use pool::serve_pool;
 
 impl Worker {
+    /// For one command, which judges its own facts and keeps nothing.
+    pub fn for_one_run(knowledge: Knowledge, key: MaskKey, cancel: CancellationToken) -> anyhow::Result<Self> {
+        let (knowledge, match_key) = (Arc::new(knowledge), key.clone());
+        Ok(Self { cache: Cache::open()?, key, match_key, knowledge, secrets: Secrets::default(), cancel })
+    }
+
+    /// Runs only what the catalog has for that pool, or for none.
+    pub async fn answer(&self, order: Order, pool: Option<&str>, catalog: &Catalog, progress: Progress<'_>) -> Answer {
+        let found = match catalog.find(&order.workspace, &order.freshness, pool).await {
+            Ok(found) => found,
+            Err(error) => return Answer::Failed(self.secrets.scrubber().scrub(&format!("{error:#}"))),
+        };
+        let (workspace, revision) = (found.workspace.clone(), found.revision.clone());
+        match order.task {
+            Task::Check { previous, memories } => {
+                let outcome = self.check(&Job { workspace, previous, memories }, progress).await;
+                Answer::Checked(Outcome { revision, ..outcome }.into())
+            }
+            Task::Fix { address, strategy, memories, neighbours } => {
+                let job = FixJob { check: Job { workspace, previous: None, memories }, address, strategy, neighbours };
+                match self.fix(&job, progress).await {
+                    Ok(fix) => Answer::Fixed(Fix { revision, ..fix }.into()),
+                    Err(error) => Answer::Failed(format!("{error:#}")),
+                }
+            }
+            Task::Lookup(question) => Answer::LookedUp(self.attribute(&workspace, &question).await),
+        }
+    }
+
     pub async fn check(&self, job: &Job, progress: Progress<'_>) -> Outcome {
-        match self.open(job, &[], progress) {
+        self.check_patched(job, &[], progress).await
+    }
+
+    async fn check_patched(&self, job: &Job, patched: &[PatchedFile], progress: Progress<'_>) -> Outcome {
+        match self.open(job, patched, progress).await {
             Ok(check) => check.run().await,
             Err(failed) => *failed,
         }
     }
 
-    /// Also notes which commit it saw.
-    pub async fn check_for_service(&self, job: &Job, progress: Progress<'_>) -> Outcome {
-        let revision = self.revision_of(job).await;
-        Outcome { revision, ..self.check(job, progress).await }
+    fn limits(&self, workspace: &Workspace) -> Limits {
+        Limits { deadline: Instant::now() + workspace.timeout, cancel: self.cancel.clone() }
     }
 
-    async fn revision_of(&self, job: &Job) -> Option<Revision> {
-        Git::start(&self.cancel).ok()?.revision_of(&job.workspace.path).await
-    }
-
-    fn open<'a>(
+    async fn open<'a>(
         &'a self,
         job: &'a Job,
         patched: &[PatchedFile],
         progress: Progress<'a>,
     ) -> Result<Check<'a>, Box<Outcome>> {
         let (workspace, mut secrets) = (&job.workspace, self.secrets.clone());
-        let limits = Limits { deadline: Instant::now() + workspace.timeout, cancel: self.cancel.clone() };
-        match block_in_place(|| Session::open(workspace, patched, &self.cache, limits, progress, &mut secrets)) {
+        match Session::open(workspace, patched, &self.cache, self.limits(workspace), progress, &mut secrets).await {
             Ok(session) => Ok(Check::new(self, job, session, secrets)),
-            Err(error) => Err(failure::Words::new(&secrets, "").outcome(workspace, Some(error), Vec::new()).into()),
+            Err(error) => {
+                let prefix = self.cache.mirror_prefix_of(&workspace.name);
+                Err(failure::Words::new(&secrets, &prefix).outcome(workspace, Some(error), Vec::new()).into())
+            }
         }
     }
 }

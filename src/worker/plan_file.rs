@@ -28,7 +28,7 @@ pub fn read_plan_file(file: &Path, folder: Option<(&Path, Tool)>, key: &MaskKey,
         }
         code.add_recorded(&plan);
         let (schemas, memories) = (&Schemas::new(), &BTreeMap::new());
-        let facts = observe(&Evidence { plan: &plan, code: &code, schemas, knowledge, key, memories });
+        let facts = observe(&Evidence { plan: &plan, code: &code, schemas, knowledge, key, mask_key: key, memories });
         Ok(Outcome { seen: Seen::Facts(Box::new(facts)), ..reservations(&plan) })
     };
     read().unwrap_or_else(|error: anyhow::Error| Outcome::failed(format!("{error:#}")))

@@ -2,9 +2,20 @@
 
 use std::path::Path;
 
-const SERVICES: &[&str] =
-    &["cli", "service", "web", "scheduler", "outbox", "pull_requests", "ingest", "metrics", "worker", "config"];
-const ADAPTERS: &[&str] = &["terraform", "store", "channel", "git", "forge", "cloudtrail"];
+const SERVICES: &[&str] = &[
+    "cli",
+    "service",
+    "web",
+    "scheduler",
+    "outbox",
+    "pull_requests",
+    "ingest",
+    "metrics",
+    "worker",
+    "catalog",
+    "config",
+];
+const ADAPTERS: &[&str] = &["terraform", "store", "channel", "git", "forge", "cloudtrail", "queue"];
 const CORE: &[&str] =
     &["render", "routing", "lifecycle", "patch", "diagnose", "observe", "knowledge", "diff", "hcl", "plan", "model"];
 
@@ -17,7 +28,7 @@ fn text_of(path: &Path) -> String {
 
 #[test]
 fn data_flows_one_way() {
-    let order = [SERVICES, ADAPTERS, &["process", "host"], CORE].concat();
+    let order = [SERVICES, ADAPTERS, &["aws", "process", "host"], CORE].concat();
     for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src")).unwrap() {
         let path = entry.unwrap().path();
         let (module, text) = (path.file_stem().unwrap().to_str().unwrap(), text_of(&path));

@@ -95,7 +95,7 @@ impl Setup {
         let (code, plan, knowledge, key, memories) =
             (&self.code(), &self.plan(), &Knowledge::built_in(), &key(), &BTreeMap::new());
         let schemas = &[("x".to_owned(), [("x_thing".to_owned(), shape())].into())].into();
-        let facts = observe(&Evidence { plan, code, schemas, knowledge, key, memories });
+        let facts = observe(&Evidence { plan, code, schemas, knowledge, key, mask_key: key, memories });
         let verdicts =
             diagnose(&facts, &Context { workspace: "w", key, knowledge, memories, neighbours: &[] }).verdicts;
         let resource = &plan.resources[0];

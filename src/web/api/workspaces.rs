@@ -18,10 +18,11 @@ pub(super) async fn list_workspaces(
     Ok(Json(app.store.workspaces(filter, paging.window()?).await?))
 }
 
-/// One workspace.
+/// One workspace, watched or archived.
 #[utoipa::path(get, path = "/workspaces/{name}", responses((status = OK, body = WorkspaceRecord), Refused))]
 pub(super) async fn get_workspace(State(app): State<App>, Path(name): Path<String>) -> Answer<WorkspaceRecord> {
-    app.store.workspace(&name).await?.map(Json).ok_or_else(|| Problem::not_found(format!("workspace {name:?}")))
+    let found = app.store.workspace(&name, false).await?.or(app.store.workspace(&name, true).await?);
+    found.map(Json).ok_or_else(|| Problem::not_found(format!("workspace {name:?}")))
 }
 
 #[derive(Deserialize, ToSchema)]

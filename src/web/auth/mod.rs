@@ -51,7 +51,7 @@ pub async fn add_policy_headers(mut response: Response) -> Response {
 pub async fn guard(State(app): State<App>, mut request: Request, next: Next) -> Result<Response, Problem> {
     let (site, path, headers) = (&app.site, request.uri().path(), request.headers());
     let (is_safe, forbid) = (request.method().is_safe(), |detail| Err(Problem::new(StatusCode::FORBIDDEN, detail)));
-    if PROBES.contains(&path) {
+    if PROBES.contains(&path) || path.starts_with("/hooks/") {
         return Ok(next.run(request).await);
     } else if site.access.is_open() && !is_own_host(site, headers) {
         return forbid("Without sign-in, only localhost and the host of `public_url` are answered. Set public_url.");

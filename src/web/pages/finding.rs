@@ -14,7 +14,7 @@ const MAX_FOLLOWERS: usize = 8;
 pub async fn page(State(app): State<App>, Path(id): Path<i64>, view: View) -> Shown {
     let tracked = app.finding(id).await?;
     let (finding, is_open) = (&tracked.finding, tracked.state == FindingState::Open);
-    let workspace = app.store.workspace(&tracked.workspace).await?;
+    let workspace = app.store.workspace(&tracked.workspace, false).await?;
     let template = workspace.as_ref().and_then(|workspace| workspace.source_url.as_deref());
     let case = if is_open { app.store.case(&tracked.workspace, &finding.address).await? } else { None };
     let (fixes, timeline) =

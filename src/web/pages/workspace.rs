@@ -15,7 +15,7 @@ const CHECKS: u16 = 15;
 
 pub async fn page(State(app): State<App>, Path(name): Path<String>, view: View, Query(paging): Query<Paging>) -> Shown {
     app.ensure_known(Some(&name)).await?;
-    let (workspace, only) = (app.store.workspace(&name).await?, Some(name.clone()));
+    let (workspace, only) = (app.store.workspace(&name, false).await?, Some(name.clone()));
     let filter = FindingFilter {
         workspace: only.clone(),
         state: Some(FindingState::Open),

@@ -13,6 +13,8 @@ pub use sandbox::{Output, Sandbox};
 use serde_json::Value;
 pub use service::Service;
 
+pub const PLAIN: &str = "resource \"terraform_data\" \"it\" {}\n";
+
 /// Declares one test for each tool.
 macro_rules! with_each_tool {
     ($name:ident) => {

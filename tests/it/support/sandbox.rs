@@ -116,7 +116,11 @@ impl Sandbox {
     /// A program that runs `script` and then the real tool.
     pub fn wrapper(&self, relative: &str, script: &str) {
         let tool = self.run("sh", &["-c", &format!("command -v {}", self.tool)]).expect(0).stdout;
-        self.write(&format!("{relative}.text"), format!("#!/bin/sh\n{script}\nexec {} \"$@\"\n", tool.trim()));
+        self.script(relative, &format!("{script}\nexec {} \"$@\"", tool.trim()));
+    }
+
+    pub fn script(&self, relative: &str, script: &str) {
+        self.write(&format!("{relative}.text"), format!("#!/bin/sh\n{script}\n"));
         // A file that we wrote could still be open in another test's fork, and then it cannot be run.
         self.run("cp", &[&format!("{relative}.text"), relative]).expect(0);
         fs::set_permissions(self.path(relative), fs::Permissions::from_mode(0o755)).unwrap();
@@ -158,6 +162,25 @@ impl Sandbox {
         let code = format!("resource \"local_file\" \"it\" {{\n  filename = {file:?}\n  content  = \"one\"\n}}\n");
         self.write(&format!("{name}/main.tf"), code);
         self.apply(name);
+    }
+
+    /// A state with one `terraform_data.it`, for code that needs no provider.
+    pub fn plain_state(&self) -> String {
+        if !self.path("plain/terraform.tfstate").exists() {
+            self.write("plain/main.tf", super::PLAIN);
+            self.terraform("plain", &["apply", "-auto-approve"]);
+        }
+        self.read("plain/terraform.tfstate")
+    }
+
+    /// A certificate for 127.0.0.1 in `tls/NAME.crt` and `.key`, signed by `tls/ca.crt`.
+    pub fn certificate(&self, name: &str) {
+        let new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
+        let script = format!(
+            "mkdir -p tls && cd tls && {new} -subj /CN=ca -keyout ca.key -out ca.crt && {new} -subj /CN={name} -CA ca.crt -CAkey ca.key \
+             -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1 -keyout {name}.key -out {name}.crt"
+        );
+        self.run("sh", &["-c", &script]).expect(0);
     }
 
     pub fn delete_file_of(&self, name: &str) {

@@ -97,7 +97,7 @@ impl Service {
     }
 
     pub fn check(&self, workspace: &str) -> Value {
-        let (status, check) = self.post(&format!("workspaces/{workspace}/checks"));
+        let (status, check) = self.post(&format!("workspaces/{}/checks", workspace.replace('/', "%2F")));
         assert_eq!(status, 202, "{check}");
         self.finished(&check["id"])
     }
@@ -118,6 +118,25 @@ impl Service {
     pub fn wait_for_the_outbox(&self, channel: &str) {
         let series = format!("pending_deliveries{{channel={channel:?}}}");
         eventually("the outbox to empty", || (self.metric(&series) == 0.0).then_some(()));
+    }
+
+    pub fn reload(&self) {
+        kill_process(Pid::from_child(&self.process), Signal::HUP).unwrap();
+    }
+
+    pub fn wait_for_log(&self, text: &str, times: usize) {
+        eventually(text, || (self.log().matches(text).count() >= times).then_some(()));
+    }
+
+    /// Waits until each of this many workspaces has been checked, and no check is under way.
+    pub fn settled(&self, count: usize) -> Value {
+        eventually("the checks to end", || {
+            let all = self.list("workspaces");
+            let is_checked =
+                super::items(&all).len() == count && super::items(&all).iter().all(|it| it["status"] != "unchecked");
+            (is_checked && super::items(&self.list("checks?limit=1000")).iter().all(|it| it["finished_at"].is_string()))
+                .then_some(all)
+        })
     }
 
     pub fn stop(mut self, signal: Signal) -> ExitStatus {

@@ -1,0 +1,91 @@
+//! Which tool a folder was made for, and which of its installed versions to run.
+
+use std::ffi::OsStr;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::environment::Environment;
+use super::providers::LOCK_FILE;
+use super::terragrunt::UNIT_FILES;
+use crate::host;
+use crate::model::{Tool, Workspace};
+
+/// tenv, tfenv, asdf and mise look for these in a folder and in those above it.
+pub const VERSION_FILES: [&str; 6] =
+    [".terraform-version", ".opentofu-version", ".terragrunt-version", ".tool-versions", "mise.toml", ".mise.toml"];
+
+/// As the version managers name it, in small letters and as tenv writes it.
+fn product(tool: Tool) -> (&'static str, &'static str) {
+    match tool {
+        Tool::Terraform => ("terraform", "Terraform"),
+        Tool::Tofu => ("opentofu", "OpenTofu"),
+        Tool::Terragrunt => ("terragrunt", "Terragrunt"),
+    }
+}
+
+fn pinned(folder: &Path, tool: Tool) -> Option<String> {
+    let text = host::read_text(&folder.join(format!(".{}-version", product(tool).0))).ok()?;
+    Some(text.trim().trim_start_matches('v').to_owned())
+}
+
+pub fn find_binary(workspace: &Workspace, environment: &Environment) -> Result<PathBuf> {
+    let found = match &workspace.binary {
+        Some(binary) => search_path(binary, environment.get("PATH").unwrap_or_default().as_ref()),
+        None => find_tool(workspace.tool, workspace, environment),
+    };
+    found.with_context(|| {
+        let wanted = workspace.binary.clone().unwrap_or_else(|| workspace.tool.to_string().into());
+        format!(
+            "cannot find the program {}. Install it, put it on PATH, or set `tool` or `binary` (--tool)",
+            wanted.display()
+        )
+    })
+}
+
+/// The pinned version if it is installed. Otherwise the program on PATH, which may be a version manager's.
+pub fn find_tool(tool: Tool, workspace: &Workspace, environment: &Environment) -> Option<PathBuf> {
+    let on_path = |program: String| search_path(program.as_ref(), environment.get("PATH").unwrap_or_default().as_ref());
+    let version =
+        workspace.version.clone().or_else(|| workspace.path.ancestors().find_map(|folder| pinned(folder, tool)));
+    let is_exact = |version: &String| version.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte));
+    let installed = version.filter(is_exact).and_then(|version| {
+        let (home, (name, title)) = (environment.get("HOME").unwrap_or_default(), product(tool));
+        let folder = |variable: &str, usual: &str| {
+            environment.get(variable).map_or_else(|| format!("{home}/{usual}"), Into::into)
+        };
+        let places = [
+            format!("{tool}-{version}"),
+            format!("{tool}{version}"),
+            format!("{}/{title}/{version}/{tool}", folder("TENV_ROOT", ".tenv")),
+            format!("{}/installs/{name}/{version}/{tool}", folder("MISE_DATA_DIR", ".local/share/mise")),
+        ];
+        places.into_iter().find_map(on_path)
+    });
+    installed.or_else(|| on_path(tool.to_string()))
+}
+
+pub fn search_path(program: &Path, path: &OsStr) -> Option<PathBuf> {
+    let is_program =
+        |file: &PathBuf| file.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
+    std::env::split_paths(path).filter_map(|folder| std::path::absolute(folder.join(program)).ok()).find(is_program)
+}
+
+pub fn detect_tool(folder: &Path) -> Tool {
+    if UNIT_FILES.iter().any(|name| folder.join(name).is_file()) {
+        return Tool::Terragrunt;
+    }
+    let is_installed = |name: &str| search_path(name.as_ref(), &std::env::var_os("PATH").unwrap_or_default()).is_some();
+    let is_locked_by_tofu = host::read_text(&folder.join(LOCK_FILE)).is_ok_and(|text| text.contains("\"tofu init\""));
+    let is_for_tofu = |name: &str| name.ends_with(".tofu") || name.ends_with(".tofu.json");
+    let has_tofu_files =
+        folder.read_dir().into_iter().flatten().flatten().any(|file| is_for_tofu(&file.file_name().to_string_lossy()));
+    let by_pin = |folder| [Tool::Tofu, Tool::Terraform].into_iter().find(|tool| pinned(folder, *tool).is_some());
+    match folder.ancestors().find_map(by_pin) {
+        _ if has_tofu_files => Tool::Tofu,
+        Some(tool) => tool,
+        None if is_locked_by_tofu || (!is_installed("terraform") && is_installed("tofu")) => Tool::Tofu,
+        None => Tool::Terraform,
+    }
+}

@@ -1,0 +1,219 @@
+//! Has Terragrunt prepare a unit in the mirror, and takes over where it would start the plan. From there a unit is a
+//! root module like any other, with the relay and the saved `init`.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use tokio::process::Command;
+use tokio::task::block_in_place;
+
+use super::binary::{find_binary, find_tool, search_path};
+use super::environment::Environment;
+use super::mirror::Mirror;
+use crate::model::{Tool, Workspace};
+use crate::process::Group;
+
+pub const UNIT_FILES: [&str; 2] = ["terragrunt.hcl", "terragrunt.hcl.json"];
+const STAND_IN: &str = include_str!("terragrunt.sh");
+/// Of what Terragrunt passes on, only these say what to plan. Others could lock, skip the refresh or narrow it.
+const KEPT_FLAGS: [&str; 3] = ["-var", "-var-file", "-backend-config"];
+/// These could create a backend, plan other units, or write outside the mirror.
+const DROPPED: [&str; 9] = [
+    "TG_BACKEND_BOOTSTRAP",
+    "TG_ALL",
+    "TG_GRAPH",
+    "TG_DOWNLOAD_DIR",
+    "TG_WORKING_DIR",
+    "TG_NO_AUTO_INIT",
+    "TG_LOG_DISABLE",
+    "TG_PROVIDER_CACHE",
+    "TG_TF_PATH",
+];
+
+/// What Terragrunt would have run.
+pub struct Prepared {
+    pub tool: Tool,
+    pub binary: PathBuf,
+    pub folder: PathBuf,
+    /// Each flag with its value.
+    pub flags: Vec<(String, String)>,
+}
+
+/// Also turns `environment` into the one that the engine would have had.
+pub async fn prepare(
+    workspace: &Workspace,
+    (origin, mirror): (&Path, &mut Mirror),
+    environment: &mut Environment,
+    group: &Group,
+    private: &Path,
+) -> Result<Prepared> {
+    let is_unit = UNIT_FILES.iter().any(|name| origin.join(name).is_file());
+    ensure!(is_unit, "{} holds no terragrunt.hcl. Name the folder of a unit", workspace.path.display());
+    let (terragrunt, notes) = (find_binary(workspace, environment)?, private.join("terragrunt"));
+    block_in_place(|| mirror_estate(origin, mirror))?;
+    fs::create_dir(&notes)?;
+    let own = with_stand_ins(workspace, environment, group, &notes).await?;
+    let unit = mirror.place_of(origin);
+    let command = |script: &str| {
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", script]).arg(&terragrunt).arg(&notes).current_dir(&unit).env_clear().envs(&own.variables);
+        command
+    };
+
+    let mut version = Vec::new();
+    group.run(command(r#"exec "$0" --version"#), false, |chunk| version.extend_from_slice(chunk)).await?;
+    let version = String::from_utf8_lossy(&version);
+    ensure!(
+        !version.contains("version v0.") && !version.contains("version 0."),
+        "{} may create a backend unasked. Install Terragrunt 1.0 or later",
+        version.trim()
+    );
+    let exit = group
+        .run(command(r#"echo $$ >"$1/pid"; exec "$0" run -- plan -input=false -lock=false"#), false, |_| {})
+        .await?;
+    if let Some(line) = exit.stderr.lines().find(|line| line.contains("mock outputs provided")) {
+        bail!(
+            "a dependency has no outputs, and its mock_outputs would read as drift. Apply it first. Terragrunt said: {line}"
+        );
+    }
+    let words = |file: &Path| {
+        fs::read_to_string(file).map(|text| text.split_terminator('\0').map(str::to_owned).collect::<Vec<_>>())
+    };
+    let plan = words(&notes.join("plan")).unwrap_or_default();
+    let [binary, folder, plan_flags @ ..] = plan.as_slice() else {
+        ensure!(
+            !exit.status.success(),
+            "Terragrunt did not plan the unit. See whether it is excluded, or set TG_TF_PATH in `env`"
+        );
+        bail!("terragrunt failed: {}", exit.stderr.trim());
+    };
+
+    let captured = words(&notes.join("env"))?;
+    for (name, value) in captured.iter().filter_map(|entry| entry.split_once('=')) {
+        if own.get(name) != Some(value) && name != "_" {
+            environment.set(name, value);
+        }
+    }
+    let (binary, folder) = (PathBuf::from(binary), fs::canonicalize(folder)?);
+    let init_flags = words(&folder.join(".anchorwatch-init")).unwrap_or_default();
+    let mut flags = kept_flags(plan_flags);
+    flags.extend(kept_flags(&init_flags).into_iter().filter(|(flag, _)| flag == "-backend-config"));
+    let is_tofu = binary.file_name().is_some_and(|name| name.to_string_lossy().contains("tofu"));
+    Ok(Prepared { tool: if is_tofu { Tool::Tofu } else { Tool::Terraform }, binary, folder, flags })
+}
+
+/// A unit can read anything in its repository, by paths that only Terragrunt can work out.
+fn mirror_estate(origin: &Path, mirror: &mut Mirror) -> Result<()> {
+    let holds_settings = |folder: &&Path| {
+        folder
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .any(|file| file.path().extension().is_some_and(|it| it == "hcl"))
+    };
+    let repository = origin.ancestors().find(|folder| folder.join(".git").exists());
+    let highest = origin.ancestors().filter(holds_settings).last().unwrap_or(origin);
+    let top = repository.unwrap_or(highest);
+    mirror.add(top)?;
+    // Sources and dependencies may lie further out. Each is followed once.
+    let mut read = BTreeSet::new();
+    let unread = |mirror: &Mirror, read: &BTreeSet<PathBuf>| -> Vec<PathBuf> {
+        mirror
+            .originals()
+            .filter(|file| file.extension().is_some_and(|it| it == "hcl") && !read.contains(*file))
+            .cloned()
+            .collect()
+    };
+    let mut waiting = unread(mirror, &read);
+    while let Some(file) = waiting.pop() {
+        let (folder, text) = (file.with_file_name(""), crate::host::read_text(&file).unwrap_or_default());
+        let paths = text
+            .split('"')
+            .map(|text| text.trim_start_matches("${get_terragrunt_dir()}/"))
+            .filter(|text| text.starts_with("../"));
+        for path in paths.filter(|_| repository.is_none()) {
+            mirror.add(&folder.join(path.split("//").next().unwrap_or(path)))?;
+        }
+        keep_cached_state(&folder, mirror)?;
+        read.insert(file);
+        if waiting.is_empty() {
+            waiting = unread(mirror, &read);
+        }
+    }
+    // Enough for `get_repo_root()`.
+    if repository.is_some() {
+        let git = mirror.place_of(top).join(".git");
+        ["objects", "refs"].iter().try_for_each(|name| fs::create_dir_all(git.join(name)))?;
+        fs::write(git.join("HEAD"), "ref: refs/heads/main\n")?;
+    }
+    Ok(())
+}
+
+/// Without a backend, a unit's state is in its `.terragrunt-cache`. Terragrunt copies it along from beside the unit.
+fn keep_cached_state(unit: &Path, mirror: &Mirror) -> Result<()> {
+    let cache = walkdir::WalkDir::new(unit.join(".terragrunt-cache")).into_iter();
+    let files = cache.filter_entry(|entry| entry.file_name() != ".terraform").flatten();
+    let states = files.filter(|file| file.file_name() == "terraform.tfstate");
+    if let Some(newest) = states.max_by_key(|file| file.metadata().ok().and_then(|it| it.modified().ok())) {
+        crate::host::write_atomically(&mirror.place_of(unit).join("terraform.tfstate"), &fs::read(newest.path())?)?;
+    }
+    Ok(())
+}
+
+/// The stand-ins come first on PATH, so Terragrunt picks the engine as it always does.
+async fn with_stand_ins(
+    workspace: &Workspace,
+    environment: &Environment,
+    group: &Group,
+    notes: &Path,
+) -> Result<Environment> {
+    let (mut own, path) = (environment.clone(), environment.get("PATH").unwrap_or_default());
+    own.variables.retain(|name, _| !DROPPED.iter().any(|dropped| name == dropped));
+    let mut engines =
+        [Tool::Tofu, Tool::Terraform].map(|tool| (tool.to_string(), find_tool(tool, workspace, environment))).to_vec();
+    if let Some(chosen) = environment.get("TG_TF_PATH") {
+        let found = engines.iter().find(|(name, _)| name == chosen).and_then(|(_, binary)| binary.clone());
+        let found = found.or_else(|| search_path(chosen.as_ref(), path.as_ref()));
+        engines.push((
+            "chosen".into(),
+            Some(found.with_context(|| format!("cannot find {chosen}, which TG_TF_PATH names"))?),
+        ));
+        own.set("TG_TF_PATH", notes.join("chosen"));
+    }
+    for (name, binary) in engines.into_iter().filter_map(|(name, binary)| Some((name, binary?))) {
+        let quoted = |path: &Path| shlex::try_quote(&path.to_string_lossy()).map(String::from);
+        let script = format!("#!/bin/sh\nengine={} notes={}\n{STAND_IN}", quoted(&binary)?, quoted(notes)?);
+        // A file that we wrote could still be open in another check's fork, and then it cannot be run.
+        let mut write = Command::new("/bin/sh");
+        write.args(["-c", r#"printf %s "$1" >"$0" && chmod +x "$0""#]).arg(notes.join(name)).arg(script);
+        ensure!(group.run(write, false, |_| {}).await?.status.success(), "cannot write in the cache");
+    }
+    own.set("PATH", format!("{}:{path}", notes.display()));
+    for (name, value) in [
+        ("TG_NON_INTERACTIVE", "true"),
+        ("TG_NO_COLOR", "true"),
+        ("TG_LOG_LEVEL", "warn"),
+        ("TG_LOG_FORMAT", "bare"),
+        ("TG_NO_AUTO_PROVIDER_CACHE_DIR", "true"),
+        ("TG_NO_TIPS", "true"),
+    ] {
+        own.set(name, value);
+    }
+    environment.selected_workspace.iter().for_each(|name| own.set("TF_WORKSPACE", name));
+    Ok(own)
+}
+
+fn kept_flags(words: &[String]) -> Vec<(String, String)> {
+    let (mut words, mut flags) = (words.iter(), Vec::new());
+    while let Some(word) = words.next() {
+        let word = word.strip_prefix('-').filter(|rest| rest.starts_with('-')).unwrap_or(word);
+        let (flag, value) = word.split_once('=').map_or((word, None), |(flag, value)| (flag, Some(value)));
+        if KEPT_FLAGS.contains(&flag) {
+            flags.extend(value.or_else(|| words.next().map(String::as_str)).map(|value| (flag.into(), value.into())));
+        }
+    }
+    flags
+}

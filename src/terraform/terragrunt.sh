@@ -1,0 +1,25 @@
+#!/bin/sh
+# Stands in for the engine while Terragrunt prepares a unit. A line above this text sets $engine and $notes.
+
+# Whose init this is shows only with the next command, so it waits until then.
+if [ "$1" = init ]; then
+  shift
+  for word in "$@"; do printf '%s\0' "$word"; done >.anchorwatch-init
+  exit 0
+fi
+
+if [ "$1" = plan ]; then
+  shift
+  printf '%s\0' "$engine" "$PWD" "$@" >"$notes/plan"
+  env -0 >"$notes/env"
+  # Hooks that follow a plan or an error would act on one that never ran.
+  kill -s KILL "$(cat "$notes/pid")"
+  exit 1
+fi
+
+# A dependency, whose outputs Terragrunt wants.
+if [ "$1" = output ] && [ -f .anchorwatch-init ]; then
+  xargs -0 "$engine" init -input=false -lock=false <.anchorwatch-init >&2 || exit
+  rm .anchorwatch-init
+fi
+exec "$engine" "$@"

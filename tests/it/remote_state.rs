@@ -1,0 +1,154 @@
+//! Backends that others use at the same time, and what a check needs to reach them.
+
+use std::process::Stdio;
+
+use axum::Json;
+use axum::http::{Method, StatusCode, Uri};
+use serde_json::json;
+
+use crate::support::*;
+
+/// Replacing the gate keeps an apply waiting, after it has changed the thing.
+const GATE: &str = r#"
+resource "terraform_data" "gate" {
+  triggers_replace = restapi_object.one.data
+  provisioner "local-exec" {
+    command = "touch $HOME/applying; while [ -e $HOME/hold ]; do sleep 0.1; done"
+  }
+}
+"#;
+
+#[test]
+fn a_check_beside_an_apply_neither_blocks_it_nor_raises_an_alert() {
+    let (sandbox, cloud, receiver) = (Sandbox::with_aws("terraform"), RestCloud::start(), Receiver::start());
+    sandbox.boto(
+        "client('s3').create_bucket(Bucket='states')
+client('dynamodb').create_table(TableName='locks', BillingMode='PAY_PER_REQUEST', KeySchema=[{'AttributeName': 'LockID', 'KeyType': 'HASH'}],
+    AttributeDefinitions=[{'AttributeName': 'LockID', 'AttributeType': 'S'}])",
+    );
+    let s3 = |rest: &str| {
+        format!("terraform {{\n backend \"s3\" {{\n bucket = \"states\"\n use_path_style = true\n {rest}\n}}\n}}\n")
+    };
+    let backends = [
+        (
+            "file",
+            s3(
+                "key = \"a b/é\"\nuse_lockfile = true\nassume_role = { role_arn = \"arn:aws:iam::123456789012:role/state\" }",
+            ),
+        ),
+        ("table", s3("key = \"table\"\ndynamodb_table = \"locks\"")),
+        ("local", String::new()),
+    ];
+    for (name, backend) in &backends {
+        sandbox.write(
+            &format!("{name}/main.tf"),
+            cloud.workspace(&["one"]).replace("id = \"one\"", &format!("id = {name:?}")) + GATE + backend,
+        );
+        sandbox.apply(name);
+    }
+    sandbox.wrapper("wrapper", "if [ \"$1\" = show ] && [ -e \"$HOME/late\" ]; then rm \"$HOME/hold\"; while [ -e \"$HOME/late\" ]; do sleep 0.1; done; fi");
+    let tables = backends.each_ref().map(|(name, _)| sandbox.workspace_table(name) + "binary = './wrapper'\n").concat();
+    let service = sandbox.serve(&(tables + &receiver.table("ops", "webhook") + "after_failures = 1\n"));
+    service.settled(3);
+
+    for (name, _) in backends {
+        std::fs::remove_file(sandbox.path("home/applying")).unwrap();
+        sandbox.write("home/hold", "");
+        sandbox.edit(&format!("{name}/main.tf"), "blue", "red");
+        let mut apply = sandbox.command("terraform");
+        let mut apply = Running(
+            apply.args([&format!("-chdir={name}"), "apply", "-auto-approve"]).stdout(Stdio::null()).spawn().unwrap(),
+        );
+        eventually("the apply", || sandbox.path("home/applying").exists().then_some(()));
+        assert_holds(&service.check(name)["error"], "is running");
+
+        // This time the apply ends between the plan and the look at the lock.
+        sandbox.write("home/late", "");
+        let late = service.post(&format!("workspaces/{name}/checks")).1;
+        assert!(apply.0.wait().unwrap().success());
+        std::fs::remove_file(sandbox.path("home/late")).unwrap();
+        assert_holds(&service.finished(&late["id"])["error"], "wrote the state during the check");
+        service.check_succeeds(name);
+    }
+    assert_eq!((service.list("findings"), service.list("deliveries")), (json!([]), json!([])));
+}
+
+with_each_tool!(a_workspace_that_runs_remotely_is_refused_before_a_run_is_made);
+fn a_workspace_that_runs_remotely_is_refused_before_a_run_is_made(tool: &'static str) {
+    let mut sandbox = Sandbox::new(tool);
+    let url = serve(axum::Router::new().fallback(async |method: Method, uri: Uri| {
+        let data = |kind: &str, attributes| json!({"data": {"id": "ws-1", "type": kind, "attributes": attributes}});
+        let body = match uri.path().trim_start_matches("/api/v2/") {
+            _ if method != Method::GET => return Err(StatusCode::IM_A_TEAPOT),
+            "ping" => json!({}),
+            "organizations/acme/entitlement-set" => data("entitlement-sets", json!({"operations": true})),
+            "organizations/acme/workspaces/app" => data(
+                "workspaces",
+                json!({"name": "app", "execution-mode": "remote", "operations": true, "terraform-version": "latest", "permissions": {"can-queue-run": true}}),
+            ),
+            _ => return Err(StatusCode::NOT_FOUND),
+        };
+        Ok(([("tfp-api-version", "2.6")], Json(body)))
+    }));
+    let services = format!(
+        "host \"hcp.test\" {{\n services = {{ \"tfe.v2\" = \"{url}/api/v2/\", \"tfe.v2.1\" = \"{url}/api/v2/\", \"state.v2\" = \"{url}/api/v2/\" }}\n}}\n"
+    );
+    sandbox.write("cli.tfrc", services);
+    sandbox.set("TF_CLI_CONFIG_FILE", sandbox.path("cli.tfrc").to_str().unwrap());
+    sandbox.set("TF_TOKEN_hcp_test", "planted-hcp-token");
+    for block in ["cloud", "backend \"remote\""] {
+        let settings = "hostname = \"hcp.test\"\n organization = \"acme\"\n workspaces {\n name = \"app\"\n }";
+        sandbox.write("app/main.tf", format!("{PLAIN}terraform {{\n {block} {{\n {settings}\n }}\n}}\n"));
+        assert_holds(&sandbox.check(&["app"]).expect(1).workspace()["error"], "Execution Mode to Local");
+    }
+}
+
+const REGISTRY: &str = r#"
+import http.server, json, ssl, sys
+class Registry(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200 if self.headers["Authorization"] == "Bearer PLANTED-short-lived" else 401)
+        self.send_header("X-Terraform-Get", sys.argv[1])
+        self.end_headers()
+        if self.path.endswith("versions"):
+            self.wfile.write(json.dumps({"modules": [{"versions": [{"version": "1.0.0"}]}]}).encode())
+    def log_message(self, *_): pass
+server, tls = http.server.HTTPServer(("127.0.0.1", 0), Registry), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+tls.load_cert_chain("tls/registry.crt", "tls/registry.key")
+server.socket = tls.wrap_socket(server.socket, server_side=True)
+print(server.server_port, flush=True)
+server.serve_forever()
+"#;
+
+#[test]
+fn a_credentials_command_and_a_private_ca_open_a_private_registry_of_git_modules() {
+    let mut sandbox = Sandbox::new("terraform");
+    sandbox.certificate("registry");
+    sandbox.write("module/main.tf", "output \"name\" {\n value = 1\n}\n");
+    sandbox.publish("module", "module.git");
+    let mut registry = sandbox.command("python3");
+    registry.args(["-c", REGISTRY, &format!("git::file://{}", sandbox.path("module.git").display())]);
+    let mut registry = Running(registry.stdout(Stdio::piped()).spawn().unwrap());
+    let services = format!(
+        "host \"registry.test\" {{\n services = {{ \"modules.v1\" = \"https://127.0.0.1:{}/\" }}\n}}\n",
+        registry.read_line()
+    );
+    sandbox.write("app/terraform.tfstate", sandbox.plain_state());
+    sandbox.write("app/main.tf", format!("{PLAIN}module \"it\" {{\n source = \"registry.test/acme/naming/any\"\n}}\n"));
+    sandbox.write("cli.tfrc", services);
+    sandbox.set("TF_CLI_CONFIG_FILE", sandbox.path("cli.tfrc").to_str().unwrap());
+    let env = format!("env = {{ SSL_CERT_FILE = {:?} }}\n", sandbox.path("tls/ca.crt"));
+    sandbox
+        .write("config.toml", sandbox.workspace_table("app") + &env + "credentials_command = ['./login', 'short']\n");
+
+    sandbox.script(
+        "login",
+        "echo OPAQUE=PLANTED-half; echo \"$ANCHORWATCH_WORKSPACE: PLANTED-half has expired\" >&2; exit 3",
+    );
+    assert_holds(
+        &sandbox.check(&["--config", "config.toml"]).expect(1).workspace()["error"],
+        "app: (sensitive) has expired",
+    );
+    sandbox.script("login", "echo export TF_TOKEN_registry_test=PLANTED-$1-lived");
+    sandbox.check(&["--config", "config.toml"]).expect(0);
+}

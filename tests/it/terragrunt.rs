@@ -1,0 +1,83 @@
+//! Units with dependencies, through the real Terragrunt.
+
+use crate::support::*;
+
+const ROOT: &str = r#"
+remote_state {
+  backend  = "local"
+  generate = { path = "backend.tf", if_exists = "overwrite" }
+  config   = { path = "${get_parent_terragrunt_dir()}/../states/${path_relative_to_include()}.tfstate" }
+}
+terraform {
+  extra_arguments "all" {
+    commands  = ["plan", "apply"]
+    arguments = ["-lock=true", "-refresh=false", "-var-file=${get_parent_terragrunt_dir()}/common.tfvars"]
+  }
+  after_hook "note" {
+    commands     = ["plan"]
+    execute      = ["touch", "${get_env("HOME")}/hook-ran"]
+    run_on_error = true
+  }
+}
+"#;
+const INCLUDE: &str = "include \"root\" {\n  path = find_in_parent_folders(\"root.hcl\")\n}\n";
+const APP: &str = r#"
+terraform {
+  source = "../../modules//thing"
+}
+dependency "base" {
+  config_path  = "../base"
+  mock_outputs = { name = "mock" }
+}
+inputs = { name = dependency.base.outputs.name, api_token = "PLANTED-input" }
+"#;
+
+with_each_tool!(a_unit_is_planned_with_its_dependencys_outputs_and_nothing_is_written);
+fn a_unit_is_planned_with_its_dependencys_outputs_and_nothing_is_written(tool: &'static str) {
+    let (mut sandbox, cloud) = (Sandbox::new(tool), RestCloud::start());
+    sandbox.set("TG_TF_PATH", tool);
+    let variables = "variable \"name\" {}\nvariable \"path\" {}\nvariable \"api_token\" {}\n";
+    let module = cloud.workspace(&["one"]).replace("id = \"one\"", "id = var.name").replace("\"/things\"", "var.path");
+    sandbox.write("repo/modules/thing/main.tf", module + variables);
+    sandbox.write("repo/live/root.hcl", ROOT);
+    sandbox.write("repo/live/common.tfvars", "path = \"/things\"\n");
+    sandbox.write("repo/live/base/terragrunt.hcl", INCLUDE);
+    sandbox.write("repo/live/base/main.tf", format!("{PLAIN}output \"name\" {{\n value = \"real\"\n}}\n"));
+    sandbox.write("repo/live/app/terragrunt.hcl", [INCLUDE, APP].concat());
+    let check = || sandbox.anchorwatch(&["check", "--format", "json", "repo/live/app"]);
+    assert_holds(&check().expect(1).workspace()["error"], "mock_outputs");
+
+    for unit in ["repo/live/base", "repo/live/app"] {
+        sandbox.run("terragrunt", &["run", "--working-dir", unit, "--", "apply", "-auto-approve"]).expect(0);
+    }
+    cloud.paint("real", "red");
+    let before = sandbox.files("repo");
+    let service = sandbox.serve("[[workspace]]\nname = 'app'\npath = 'repo/live/app'\ntool = 'terragrunt'\n");
+    assert_eq!(service.first_check("app")["error"], serde_json::Value::Null);
+    assert_eq!(
+        rows(&service.list("findings"), &["address", "kind", "on_apply"]),
+        ["restapi_object.one changed update"]
+    );
+    let effort = service.check_succeeds("app")["effort"].take();
+    assert_eq!(
+        effort,
+        serde_json::json!({"inits": 0, "refresh_only_plans": 1, "normal_plans": 0, "relay_fallbacks": 0})
+    );
+    let fix = service.fix(&1.into(), "adopt")["result"].take();
+    assert_eq!(fix["outcome"], "verified", "{fix}");
+    assert_holds(&fix["patch"], "modules/thing/main.tf");
+    assert!(sandbox.files("repo") == before && !sandbox.path("home/hook-ran").exists());
+
+    sandbox.edit("repo/live/app/terragrunt.hcl", "outputs.name", "outputs.missing");
+    let error = service.check("app")["error"].to_string();
+    assert!(error.contains("missing") && !error.contains("PLANTED") && !error.contains("mirror"), "{error}");
+}
+
+#[test]
+fn a_unit_without_a_backend_is_checked_against_the_state_in_its_cache() {
+    let sandbox = Sandbox::new("tofu");
+    sandbox.write("unit/main.tf", PLAIN);
+    sandbox.write("unit/terragrunt.hcl", "");
+    sandbox.run("terragrunt", &["run", "--working-dir", "unit", "--", "apply", "-auto-approve"]).expect(0);
+    sandbox.anchorwatch(&["check", "--tool", "terragrunt", "unit"]).expect(0);
+}

@@ -1,0 +1,182 @@
+//! A server and its workers, over the real NATS with the shipped configuration.
+
+use std::fs::File;
+use std::net::TcpListener;
+use std::process::Stdio;
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::support::*;
+
+const HANG: &str = "echo $POOL >>\"$HOME/ran-$NAME\"\nif [ \"$1\" = plan ] && [ -e \"$HOME/hang-$NAME\" ]; then echo $WORKER >\"$HOME/hanging-$NAME\"; while [ -e \"$HOME/hang-$NAME\" ]; do sleep 0.1; done; fi";
+
+struct Fleet {
+    sandbox: Sandbox,
+    port: String,
+}
+
+impl Fleet {
+    fn new() -> Self {
+        let mut sandbox = Sandbox::new("tofu");
+        sandbox.certificate("nats");
+        sandbox.wrapper("wrapper", HANG);
+        for user in ["SERVER", "PROD", "DEV"] {
+            sandbox.set(&format!("ANCHORWATCH_NATS_{user}_PASSWORD"), &format!("PLANTED-{user}"));
+        }
+        Self { sandbox, port: TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string() }
+    }
+
+    fn nats(&self) -> Running {
+        let (mut command, config) =
+            (self.sandbox.command("nats-server"), concat!(env!("CARGO_MANIFEST_DIR"), "/config/nats-server.conf"));
+        Running(
+            command.args(["-c", config, "-a", "127.0.0.1", "-p", &self.port]).stderr(Stdio::null()).spawn().unwrap(),
+        )
+    }
+
+    fn queue(&self, user: &str) -> String {
+        format!(
+            "[queue]\nnats_url = 'tls://127.0.0.1:{}'\nca_file = 'tls/ca.crt'\nlease = '4s'\nuser = '{user}'\npassword = {{ env = 'ANCHORWATCH_NATS_{}_PASSWORD' }}\n",
+            self.port,
+            user.to_uppercase()
+        )
+    }
+
+    /// The server knows nothing of a workspace but its name and its pool.
+    fn serve(&self, workspaces: &[(&str, &str)], rest: &str) -> Service {
+        let table = |(name, pool): &(&str, &str)| {
+            format!("[[workspace]]\nname = '{name}'\npath = 'elsewhere'\nschedule = '300d'\npool = '{pool}'\n")
+        };
+        self.sandbox.serve(&(self.queue("server") + &workspaces.iter().map(table).collect::<String>() + rest))
+    }
+
+    fn worker(&self, name: &str, (user, pool): (&str, &str), key: &str, workspaces: &[&str]) -> Running {
+        let table = |name: &&str| {
+            self.sandbox.workspace_table(name) + &format!("binary = './wrapper'\nenv = {{ NAME = '{name}' }}\n")
+        };
+        let config =
+            self.queue(user) + "masking_key = { env = 'KEY' }\n" + &workspaces.iter().map(table).collect::<String>();
+        self.sandbox.write(&format!("{name}.toml"), config);
+        let mut command = self.sandbox.command(env!("CARGO_BIN_EXE_anchorwatch"));
+        command.args(["worker", "--config", &format!("{name}.toml"), "--pool", pool]).envs([
+            ("WORKER", name),
+            ("POOL", user),
+            ("KEY", &key.repeat(32)),
+        ]);
+        Running(command.stderr(File::create(self.sandbox.path(&format!("home/{name}.log"))).unwrap()).spawn().unwrap())
+    }
+
+    /// Starts a check that stays in its plan. Returns its id, and the worker that has it.
+    fn hang(&self, service: &Service, name: &str) -> (serde_json::Value, String) {
+        let _ = std::fs::remove_file(self.sandbox.path(&format!("home/hanging-{name}")));
+        self.sandbox.write(&format!("home/hang-{name}"), "");
+        let id = service.post(&format!("workspaces/{name}/checks")).1["id"].take();
+        let hanging = || {
+            std::fs::read_to_string(self.sandbox.path(&format!("home/hanging-{name}")))
+                .ok()
+                .filter(|it| it.ends_with('\n'))
+        };
+        (id, eventually("the hang", hanging).trim().into())
+    }
+
+    fn release(&self, name: &str) {
+        std::fs::remove_file(self.sandbox.path(&format!("home/hang-{name}"))).unwrap();
+    }
+}
+
+#[test]
+fn each_check_is_recorded_once_whichever_of_a_worker_nats_and_the_server_dies() {
+    let (fleet, receiver) = (Fleet::new(), Receiver::start());
+    let (sandbox, names) = (&fleet.sandbox, [("p1", "prod"), ("p2", "prod"), ("d1", "dev"), ("unlisted", "dev")]);
+    for name in ["p1", "p2", "d1"] {
+        sandbox.write(&format!("{name}/terraform.tfstate"), sandbox.plain_state());
+        sandbox.write(&format!("{name}/main.tf"), PLAIN);
+    }
+    let service = fleet.serve(&names, &receiver.table("ops", "webhook"));
+    let mut nats = fleet.nats();
+    // It has the password of another pool.
+    let _intruder = fleet.worker("intruder", ("dev", "prod"), "i", &["p1", "p2"]);
+    let _dev = fleet.worker("dev", ("dev", "dev"), "d", &["d1"]);
+    assert_holds(&service.first_check("unlisted")["error"], "the worker's configuration has no workspace");
+    assert_eq!(service.first_check("d1")["status"], "succeeded");
+    eventually("the refusal", || sandbox.read("home/intruder.log").contains("Permissions Violation").then_some(()));
+    assert_eq!(rows(&service.list("checks?status=queued"), &["workspace", "status"]), ["p2 queued", "p1 queued"]);
+    let mut prod =
+        Vec::from(["one", "two"].map(|name| (name, fleet.worker(name, ("prod", "prod"), "p", &["p1", "p2"]))));
+    service.settled(4);
+    let add_finding = |name: &str, resource: &str| {
+        sandbox.write(&format!("{name}/{resource}.tf"), PLAIN.replace("\"it\"", &format!("{resource:?}")))
+    };
+
+    add_finding("p1", "worker");
+    let (id, holder) = fleet.hang(&service, "p1");
+    eventually("progress", || {
+        service.get(&format!("checks/{id}"))["progress"].as_str().filter(|it| *it == "plan").map(drop)
+    });
+    prod.retain(|(name, _)| *name != holder);
+    fleet.release("p1");
+    assert_eq!(service.finished(&id)["status"], "succeeded");
+
+    add_finding("p2", "nats");
+    let (id, _) = fleet.hang(&service, "p2");
+    drop(nats);
+    let meanwhile = service.post("workspaces/d1/checks").1["id"].take();
+    fleet.release("p2");
+    nats = fleet.nats();
+    assert_eq!([id, meanwhile].map(|id| service.finished(&id)["status"].take()), ["succeeded"; 2]);
+
+    add_finding("d1", "server");
+    let (id, _) = fleet.hang(&service, "d1");
+    service.wait_for_the_outbox("ops");
+    service.stop(Signal::KILL);
+    fleet.release("d1");
+    // This time NATS also loses all that it had stored.
+    drop(nats);
+    std::fs::remove_dir_all(sandbox.path("jetstream")).unwrap();
+    let (service, _nats) = (fleet.serve(&names, &receiver.table("ops", "webhook")), fleet.nats());
+    assert_eq!(service.finished(&id)["status"], "succeeded");
+
+    service.wait_for_the_outbox("ops");
+    assert_eq!(receiver.events(), ["worker", "nats", "server"].map(|name| format!("new terraform_data.{name}")));
+    let mut checks = rows(&service.list("checks"), &["workspace"]);
+    checks.sort();
+    assert_eq!(checks, ["d1", "d1", "d1", "p1", "p1", "p2", "p2", "unlisted"]);
+    assert!(!(sandbox.read("home/ran-p1") + &sandbox.read("home/ran-p2")).contains("dev"));
+}
+
+#[test]
+fn a_pool_masks_under_its_own_key_and_makes_fixes_and_reports_of_any_size() {
+    let (fleet, cloud) = (Fleet::new(), RestCloud::start());
+    let sandbox = &fleet.sandbox;
+    sandbox.write(
+        "app/main.tf",
+        cloud.workspace(&["one", "two"]).replacen("colour = \"blue\"", "password = \"PLANTED-first\"", 1),
+    );
+    sandbox.apply("app");
+    let rotate =
+        |password: &str| cloud.objects.lock().unwrap().get_mut("/things/one").unwrap()["password"] = password.into();
+    rotate("PLANTED-second");
+    cloud.paint("two", "red");
+    let (_nats, service) = (fleet.nats(), fleet.serve(&[("app", "prod")], ""));
+    let worker = fleet.worker("one", ("prod", "prod"), "a", &["app"]);
+    assert_eq!(service.first_check("app")["open_findings"], 2);
+    assert_eq!(service.fix(&json!(2), "adopt")["result"]["outcome"], "verified");
+
+    drop(worker);
+    let _worker = fleet.worker("one", ("prod", "prod"), "b", &["app"]);
+    service.check_succeeds("app");
+    assert_eq!(rows(&service.list("findings/1/history"), &["event"]), ["new"]);
+    rotate("PLANTED-third");
+    let noise: String =
+        (0..40_000).map(|number: u32| blake3::hash(&number.to_le_bytes()).to_hex().to_string()).collect();
+    cloud.paint("two", &noise);
+    service.check_succeeds("app");
+    assert_eq!(
+        [1, 2].map(|id| rows(&service.list(&format!("findings/{id}/history")), &["event"])),
+        [["new", "changed"]; 2]
+    );
+    for (place, bytes) in sandbox.files("data").into_iter().chain(sandbox.files("home")) {
+        assert!(!bytes.windows(7).any(|part| part == b"PLANTED"), "in {place}");
+    }
+}
