@@ -46,6 +46,7 @@ CREATE TABLE snapshots (
     created_at INTEGER NOT NULL,
     body TEXT NOT NULL
 ) STRICT;
+CREATE INDEX snapshots_by_age ON snapshots (created_at);
 CREATE INDEX snapshots_of_workspace ON snapshots (workspace_id, id);
 
 -- Also the queue.
@@ -126,6 +127,7 @@ CREATE INDEX findings_by_priority ON findings (priority, state, kind, severity, 
 CREATE INDEX findings_repeated ON findings (episodes) WHERE episodes > 1;
 CREATE INDEX findings_snoozed ON findings (snoozed_until) WHERE snoozed_until IS NOT NULL;
 CREATE INDEX findings_open ON findings (workspace_id, severity) WHERE state = 'open';
+CREATE INDEX findings_ended ON findings (resolved_at) WHERE resolved_at IS NOT NULL;
 CREATE INDEX findings_followed ON findings (workspace_id) WHERE trail IS NOT NULL;
 
 CREATE TABLE episodes (
@@ -136,6 +138,7 @@ CREATE TABLE episodes (
     resolution TEXT,
     PRIMARY KEY (finding_id, number)
 ) STRICT, WITHOUT ROWID;
+CREATE INDEX episodes_ended ON episodes (resolved_at) WHERE resolved_at IS NOT NULL;
 
 CREATE TABLE events (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -2,7 +2,7 @@
 CREATE TABLE fixes (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     workspace_id INTEGER NOT NULL REFERENCES workspaces,
-    finding_id INTEGER NOT NULL REFERENCES findings,
+    finding_id INTEGER NOT NULL REFERENCES findings ON DELETE CASCADE,
     episode INTEGER NOT NULL,
     strategy TEXT NOT NULL,
     status TEXT NOT NULL,
@@ -15,7 +15,7 @@ CREATE INDEX fixes_of_finding ON fixes (finding_id, id);
 CREATE INDEX fixes_by_status ON fixes (status, id);
 
 CREATE TABLE pull_requests (
-    finding_id INTEGER NOT NULL REFERENCES findings,
+    finding_id INTEGER NOT NULL REFERENCES findings ON DELETE CASCADE,
     episode INTEGER NOT NULL,
     fix_id INTEGER NOT NULL,
     url TEXT NOT NULL,

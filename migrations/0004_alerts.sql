@@ -15,7 +15,7 @@ CREATE TABLE digests (
 -- Open questions to a cloud's audit log.
 CREATE TABLE lookups (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    finding_id INTEGER NOT NULL UNIQUE REFERENCES findings,
+    finding_id INTEGER NOT NULL UNIQUE REFERENCES findings ON DELETE CASCADE,
     due_at INTEGER NOT NULL,
     attempts INTEGER NOT NULL DEFAULT 0,
     body TEXT NOT NULL

@@ -86,7 +86,7 @@ impl Service {
         if let Some(url) = secrets.heartbeat_url {
             parts.spawn(heartbeat::run(url, sender, scheduler.ticked.subscribe(), cancel.clone()));
         }
-        parts.spawn(Arc::new(scheduler).run(pushes));
+        parts.spawn(Arc::new(scheduler).run(pushes, config.retention));
         let app = App {
             store: store.clone(),
             ingest,
@@ -115,7 +115,8 @@ impl Service {
 
 async fn serve(listener: TcpListener, app: App) -> Result<()> {
     let (stopping, listener) = (app.stopping.clone(), tokio::net::TcpListener::from_std(listener)?);
-    let server = axum::serve(listener, web::router(app)).with_graceful_shutdown(stopping.clone().cancelled_owned());
+    let server = axum::serve(listener, web::router(app).into_make_service_with_connect_info::<SocketAddr>())
+        .with_graceful_shutdown(stopping.clone().cancelled_owned());
     let overtime = async {
         stopping.cancelled().await;
         tokio::time::sleep(TIME_TO_ANSWER).await;

@@ -3,6 +3,7 @@
 
 mod email;
 mod http;
+mod reach;
 mod slack;
 
 use std::time::Duration;
@@ -16,6 +17,7 @@ use standardwebhooks::Webhook;
 
 pub use self::email::check_settings;
 use self::http::{ALL_BUT_PASSING, ONLY_THE_MESSAGE};
+pub use self::reach::reach;
 use crate::model::{Board, Channel, Message, Receiver, Secret, Thread};
 use crate::render::{self, card};
 

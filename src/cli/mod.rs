@@ -1,8 +1,10 @@
 //! The command line. Reports go to stdout; progress, logs and errors go to stderr.
 
+mod backup;
 mod channel;
 mod check;
 mod discover;
+mod doctor;
 mod fix;
 mod progress;
 mod reload;
@@ -16,7 +18,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
@@ -49,6 +51,12 @@ enum Command {
     Worker(worker::Arguments),
     /// Show what would be watched in a repository
     Discover(discover::Arguments),
+    /// Try the tools, credentials, backends and channels, and say what to mend
+    Doctor(doctor::Arguments),
+    /// Copy the database and its masking key, also while the service runs
+    Backup(backup::Arguments),
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
     /// Make a token for the API and the dashboard
     Token(token::Arguments),
     /// Work with the channels that alerts go to
@@ -108,6 +116,13 @@ async fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Channel(command) => channel::run(command).await,
         Command::Worker(arguments) => worker::run(arguments, cancel).await,
         Command::Discover(arguments) => discover::run(arguments),
+        Command::Doctor(arguments) => doctor::run(arguments, cancel).await,
+        Command::Backup(arguments) => backup::run(arguments).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "anchorwatch", &mut script);
+            print(&String::from_utf8(script)?).map(|()| ExitCode::SUCCESS)
+        }
         Command::Token(arguments) => token::run(arguments),
         Command::Fix(arguments) => fix::run(arguments, cancel).await,
         Command::Config(ConfigCommand::Check { config: path }) => {
@@ -127,6 +142,8 @@ async fn dispatch(command: Command) -> Result<ExitCode> {
 
 fn cancel_on_signal() -> Result<CancellationToken> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    // Once it is heard, a limit on a file's size is an error like a full disk, and not the end of the process.
+    drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
     let cancel = CancellationToken::new();
     let guard = cancel.clone().drop_guard();
     tokio::spawn(async move {

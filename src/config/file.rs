@@ -26,6 +26,7 @@ pub struct File {
     pub workspace: Vec<super::workspace::Written>,
     pub repository: Vec<super::repository::Written>,
     pub group: Vec<Group>,
+    pub retention: Retention,
     pub queue: Option<super::queue::Written>,
     pub channel: Vec<super::channel::Written>,
     pub heartbeat_url: Option<Spanned<Url>>,
@@ -39,6 +40,13 @@ pub struct Group {
     pub concurrency: Option<NonZeroUsize>,
     pub hours: Option<Spanned<String>>,
     pub time_zone: Option<Spanned<String>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Retention {
+    pub checks: Option<Spanned<String>>,
+    pub history: Option<Spanned<String>>,
 }
 
 /// Untagged, so that the error for a secret written in place does not quote it.

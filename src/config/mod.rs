@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Span, SpanRelativeTo};
 
 use self::document::Document;
 pub use self::secrets::ServiceSecrets;
@@ -25,7 +26,7 @@ pub use self::settings::check_pool;
 pub use self::workspace::find_file;
 use crate::host;
 use crate::knowledge::{Ignore, Knowledge};
-use crate::model::{Hours, LimitGroup, MaskKey, Queue, Repository, SecretSource, Workspace};
+use crate::model::{Hours, LimitGroup, MaskKey, Queue, Repository, Retention, SecretSource, Workspace};
 use crate::plan::Secrets;
 use crate::terraform::detect_tool;
 
@@ -44,6 +45,7 @@ pub struct Config {
     pub repositories: Vec<Repository>,
     pub groups: BTreeMap<String, LimitGroup>,
     pub knowledge: Knowledge,
+    pub retention: Retention,
     relay: bool,
     has_queue: bool,
     secret_env: Arc<BTreeSet<String>>,
@@ -69,6 +71,7 @@ impl Default for Config {
             groups: BTreeMap::new(),
             has_queue: false,
             knowledge: Knowledge::built_in(),
+            retention: Retention::default(),
             relay: true,
             secret_env: Arc::default(),
             source: None,
@@ -79,6 +82,16 @@ impl Default for Config {
 pub fn parse_address(text: &str) -> Result<SocketAddr> {
     let address = text.replace("localhost:", "127.0.0.1:").parse().ok();
     address.with_context(|| format!("{text:?} is not an address and a port. Write it as in \"127.0.0.1:8080\""))
+}
+
+fn parse_age(text: &str) -> Result<Option<SignedDuration>> {
+    let age = text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours())).ok();
+    let age = age.filter(|age| (1..=36_500 * 24).contains(&age.as_hours()));
+    ensure!(
+        age.is_some() || text == "forever",
+        "{text:?} is not an age of an hour or more. Write it as in \"90d\", or \"forever\""
+    );
+    Ok(age)
 }
 
 /// Without its closing slash.
@@ -118,6 +131,13 @@ impl Config {
             config.knowledge.ignore.push(document.check(rule, |rule| check_ignore_rule(rule).map(|()| rule.clone()))?);
         }
         config.public_url = document.optional(&file.public_url, |url| web_url(url))?;
+        let kept_for = |written, usual| {
+            document.optional(written, |text: &String| parse_age(text)).map(|age| age.unwrap_or(usual))
+        };
+        config.retention = Retention {
+            checks: kept_for(&file.retention.checks, config.retention.checks)?,
+            history: kept_for(&file.retention.history, config.retention.history)?,
+        };
         config.has_queue = file.queue.is_some();
         config.read_groups(&document, &file.group)?;
         config.read_what_to_watch(&document, &mut file)?;

@@ -18,6 +18,7 @@ mod queue;
 mod record;
 mod report;
 mod repository;
+mod retention;
 mod schedule;
 mod secret;
 mod settings;
@@ -53,6 +54,7 @@ pub use record::{
 };
 pub use report::{Diagnostic, FailedCheck, Report, Status, Tool, WorkspaceReport};
 pub use repository::{Globs, Override, Push, Repository, Root, Selection};
+pub use retention::Retention;
 pub use schedule::{Schedule, parse_duration};
 pub use secret::{Secret, SecretSource};
 pub use settings::Settings;

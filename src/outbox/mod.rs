@@ -23,6 +23,8 @@ const FIRST_BACKOFF: Duration = Duration::from_secs(1);
 const LONGEST_BACKOFF: Duration = Duration::from_mins(15);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(1);
 const GIVE_UP_AFTER: SignedDuration = SignedDuration::from_hours(72);
+/// Time alone is not enough, since the service may have been down or the clock may have jumped.
+const FEWEST_ATTEMPTS: u32 = 50;
 const PAUSE_FOR_THE_STORE: Duration = Duration::from_secs(5);
 /// Lets a message that is on its way be recorded, so that a restart does not repeat it.
 const TIME_TO_FINISH: Duration = Duration::from_secs(5);
@@ -89,7 +91,7 @@ impl Outbox {
 
     /// Otherwise it waits, or has been merged with the others.
     async fn goes_alone(&self, now: Timestamp) -> Result<bool> {
-        let (recent, waiting) = self.store.traffic(&self.channel.name, now - storm::WINDOW).await?;
+        let (recent, waiting) = self.store.traffic(&self.channel.name, now - storm::WINDOW, now).await?;
         let next_move = storm::next_move(&recent, &waiting, now);
         if next_move == Move::MergeAll {
             let mut transaction = self.store.begin().await?;
@@ -147,7 +149,8 @@ fn is_due(delivery: &Delivery, now: Timestamp) -> bool {
 
 fn decide(delivery: &Delivery, sent: Result<(), Failure>, now: Timestamp) -> DeliveryEnd {
     let Err(Failure { message: error, is_permanent, retry_after }) = sent else { return DeliveryEnd::Delivered };
-    if is_permanent || delivery.first_attempt_at.is_some_and(|first| now.duration_since(first) >= GIVE_UP_AFTER) {
+    let is_old = delivery.first_attempt_at.is_some_and(|first| now.duration_since(first) >= GIVE_UP_AFTER);
+    if is_permanent || (is_old && delivery.attempts >= FEWEST_ATTEMPTS) {
         return DeliveryEnd::Failed { error };
     }
     let backoff = FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(delivery.attempts)).min(LONGEST_BACKOFF);
@@ -183,7 +186,7 @@ mod tests {
             [0, 1, 5, 10, 300].map(|attempts| seconds_to_retry(attempts, 71, None).unwrap()),
             [1, 2, 32, 900, 900]
         );
-        assert_eq!(seconds_to_retry(300, 72, None), None);
+        assert_eq!([300, 3].map(|attempts| seconds_to_retry(attempts, 72, None)), [None, Some(8)]);
     }
 
     #[test]

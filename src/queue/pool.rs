@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use async_nats::jetstream::consumer::PullConsumer;
 use async_nats::jetstream::{self, AckKind};
 use async_nats::{Client, HeaderMap};
+use bytes::Bytes;
 use futures_util::StreamExt;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
@@ -93,26 +94,29 @@ impl PoolQueue {
         }
     }
 
-    pub async fn give_back(&self, lease: Lease) {
+    pub async fn give_back(&self, lease: &Lease) {
         let _ = timeout(PAUSE_AFTER_TROUBLE, lease.job.double_ack_with(AckKind::Nak(None))).await;
     }
 
     /// The job is done only once its report is stored.
-    pub async fn finish(&self, lease: Lease, answer: &Answer, cancel: &CancellationToken) {
-        while let Some(Err(error)) = cancel.run_until_cancelled(self.report(&lease, answer)).await {
+    pub async fn finish(&self, lease: &Lease, answer: Answer, cancel: &CancellationToken) {
+        let packed = tokio::task::spawn_blocking(move || wire::pack(&answer)).await.map_err(Into::into).flatten();
+        let too_large =
+            || wire::pack(&Answer::Failed(format!("the report is larger than {MAX_PARTS} MB. Split the workspace")));
+        let bytes = packed
+            .ok()
+            .filter(|it| it.len() <= MAX_PARTS * MAX_PART_BYTES)
+            .or_else(|| too_large().ok())
+            .unwrap_or_default();
+        while let Some(Err(error)) = cancel.run_until_cancelled(self.report(lease, &bytes)).await {
             tracing::warn!(error = format!("{error:#}"), "cannot report, and will try again");
             sleep(PAUSE_AFTER_TROUBLE).await;
         }
     }
 
-    async fn report(&self, lease: &Lease, answer: &Answer) -> Result<()> {
-        let mut bytes = wire::pack(answer)?;
-        if bytes.len() > MAX_PARTS * MAX_PART_BYTES {
-            bytes =
-                wire::pack(&Answer::Failed(format!("the report is larger than {MAX_PARTS} MB. Split the workspace")))?;
-        }
+    async fn report(&self, lease: &Lease, bytes: &Bytes) -> Result<()> {
         let subject = Flow::Reports.subject(&self.pool, ticket_of(&lease.job.subject));
-        for (header, part) in wire::split(&bytes) {
+        for (header, part) in wire::split(bytes) {
             let mut headers = HeaderMap::new();
             headers.insert(PART_HEADER, header);
             self.jetstream.publish_with_headers(subject.clone(), headers, part).await?.await?;

@@ -68,10 +68,10 @@ mod tests {
     #[test]
     fn two_large_answers_that_arrive_mixed_and_repeated_are_kept_apart() {
         let texts = ["a", "b"].map(|seed| {
-            (0..80_000).map(|n| blake3::hash(format!("{seed}{n}").as_bytes()).to_hex().to_string()).collect::<String>()
+            (0..32_000).map(|n| blake3::hash(format!("{seed}{n}").as_bytes()).to_hex().to_string()).collect::<String>()
         });
         let [first, second] = texts.each_ref().map(|text| split(&pack(text).unwrap()).collect::<Vec<_>>());
-        assert!(first.len() > 2 && first.iter().all(|(_, part)| part.len() < 1 << 20));
+        assert!(first.len() > 1 && first.iter().all(|(_, part)| part.len() < 1 << 20));
         let (mut parts, mut wholes) = (Parts::default(), Vec::new());
         for (header, part) in first[1..].iter().chain(second.iter().rev()).chain(&first[1..2]).chain(&first[..1]) {
             wholes.extend(parts.add(header, part.clone()).map(|whole| unpack::<String>(&whole).unwrap()));

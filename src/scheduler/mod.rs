@@ -7,6 +7,7 @@ mod lookups;
 mod roster;
 mod run;
 mod timetable;
+mod upkeep;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -19,10 +20,11 @@ use tokio_cron_scheduler::{Job, JobScheduler};
 use tokio_util::task::TaskTracker;
 
 pub use self::lanes::Lanes;
+use self::upkeep::Clocks;
 use crate::catalog::Catalog;
 use crate::ingest::Ingest;
 use crate::metrics::Metrics;
-use crate::model::{Answer, Freshness, Order, Push, Task, Trigger, Workspace};
+use crate::model::{Answer, Freshness, Order, Push, Retention, Task, Trigger, Workspace};
 use crate::queue::Dispatcher;
 use crate::store::Store;
 use crate::worker::Worker;
@@ -77,7 +79,8 @@ impl Scheduler {
 
     /// Until the worker's token is cancelled. The checks that this interrupts go back into the queue. `pushes` has
     /// one receiver for each repository, in their order.
-    pub async fn run(self: Arc<Self>, pushes: Vec<mpsc::Receiver<Push>>) -> Result<()> {
+    pub async fn run(self: Arc<Self>, pushes: Vec<mpsc::Receiver<Push>>, retention: Retention) -> Result<()> {
+        self.tasks.spawn(self.worker.cancel.clone().run_until_cancelled_owned(self.clone().prune_forever(retention)));
         for (followed, pushes) in self.catalog.repositories.iter().zip(pushes) {
             self.tasks.spawn(
                 self.worker.cancel.clone().run_until_cancelled_owned(self.clone().follow(followed.clone(), pushes)),
@@ -87,12 +90,18 @@ impl Scheduler {
         let mut ticker = JobScheduler::new().await?;
         ticker.add(Job::new_repeated(TICK, move |_, _| wake.send_replace(()))?).await?;
         ticker.start().await?;
+        let mut clocks = Clocks::read();
         while !self.worker.cancel.is_cancelled() {
-            if let Err(error) = self.tick().await {
+            if let Err(error) = self.tick(&mut clocks).await {
                 tracing::error!(error = format!("{error:#}"), "cannot schedule checks");
             }
             tokio::time::sleep(BETWEEN_ROUNDS).await;
-            self.worker.cancel.run_until_cancelled(woken.changed()).await;
+            // The ticker goes by the wall clock, and pauses for as long as that is set back.
+            if let Some(Err(_)) =
+                self.worker.cancel.run_until_cancelled(tokio::time::timeout(TICK * 2, woken.changed())).await
+            {
+                self.ingest.wake.send_replace(());
+            }
         }
         ticker.shutdown().await?;
         self.tasks.close();
@@ -102,13 +111,10 @@ impl Scheduler {
         transaction.commit().await
     }
 
-    async fn tick(self: &Arc<Self>) -> Result<()> {
-        let steps = [
-            self.queue_due().await,
-            self.start_queued().await,
-            self.ingest.tick(Timestamp::now()).await,
-            self.start_lookup().await,
-        ];
+    async fn tick(self: &Arc<Self>, clocks: &mut Clocks) -> Result<()> {
+        let now = self.follow_clock(clocks).await?;
+        let steps =
+            [self.queue_due().await, self.start_queued().await, self.ingest.tick(now).await, self.start_lookup().await];
         steps.into_iter().collect::<Result<()>>().map(|()| self.ticked.send_replace(()))
     }
 

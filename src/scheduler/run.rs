@@ -11,7 +11,7 @@ use super::Scheduler;
 use super::lanes::Slot;
 use crate::lifecycle;
 use crate::model::{Answer, Outcome, Task, Trigger, Workspace};
-use crate::store::Claimed;
+use crate::store::{Claimed, Store};
 
 /// A data source or `timestamp()` can change the plan while all that the fingerprint covers stays the same.
 const FULL_CHECK_EVERY: SignedDuration = SignedDuration::from_hours(23);
@@ -30,12 +30,15 @@ impl Scheduler {
 
     /// The workspace stays busy until its job's end is stored.
     pub(super) async fn until_stored<F: Future<Output = Result<()>>>(&self, workspace: &str, store: impl Fn() -> F) {
-        while let Err(error) = store().await {
-            tracing::error!(workspace, error = format!("{error:#}"), "cannot record a result");
-            if self.worker.cancel.run_until_cancelled(tokio::time::sleep(PAUSE_FOR_THE_STORE)).await.is_none() {
-                return;
-            }
-        }
+        while let Err(error) = store().await
+            && self.pause_for_the_store(workspace, &error).await
+        {}
+    }
+
+    /// Whether to try again.
+    async fn pause_for_the_store(&self, workspace: &str, error: &anyhow::Error) -> bool {
+        tracing::error!(workspace, error = format!("{error:#}"), "cannot record a result");
+        self.worker.cancel.run_until_cancelled(tokio::time::sleep(PAUSE_FOR_THE_STORE)).await.is_some()
     }
 
     async fn check_and_record(
@@ -70,10 +73,22 @@ impl Scheduler {
         }
         drop(slot);
         self.ingest.wake.send_replace(());
-        let consulted = self.worker.cancel.run_until_cancelled(self.ingest.consult_neighbours(&check, &outcome)).await;
-        match consulted.transpose()? {
-            Some(()) => self.record(&check, &outcome, &workspace).await,
-            None => Ok(()),
+        self.ingest.progress.follow(check.id, watch::channel("recording".into()).1);
+        let store = || async {
+            let consulted =
+                self.worker.cancel.run_until_cancelled(self.ingest.consult_neighbours(&check, &outcome)).await;
+            match consulted.transpose()? {
+                Some(()) => self.record(&check, &outcome, &workspace).await,
+                None => Ok(()),
+            }
+        };
+        // A full disk passes, and must not cost what the check saw. Any other error would come again.
+        loop {
+            match store().await {
+                Err(error)
+                    if Store::is_unavailable(&error) && self.pause_for_the_store(&check.workspace, &error).await => {}
+                stored => return stored,
+            }
         }
     }
 

@@ -80,15 +80,20 @@ impl Store {
     }
 
     /// What has gone out since then, and the workspaces of what waits.
-    pub async fn traffic(&self, channel: &str, since: Timestamp) -> Result<(Recent, BTreeSet<String>)> {
+    pub async fn traffic(&self, channel: &str, since: Timestamp, now: Timestamp) -> Result<(Recent, BTreeSet<String>)> {
         let query = sqlx::query(
             "SELECT json_group_array(DISTINCT workspace) FILTER (WHERE workspace IS NOT NULL) AS workspaces,
                 max(next_attempt_at) AS last_at, max(next_attempt_at) FILTER (WHERE workspace IS NULL) AS last_summary_at,
                 (SELECT json_group_array(DISTINCT workspace) FROM deliveries
                     WHERE channel = ?1 AND status = 'pending' AND workspace IS NOT NULL) AS waiting
-             FROM deliveries WHERE channel = ?1 AND status = 'delivered' AND next_attempt_at >= ?2",
+             FROM deliveries WHERE channel = ?1 AND status = 'delivered' AND next_attempt_at BETWEEN ?2 AND ?3",
         );
-        let row = query.bind(channel).bind(since.as_millisecond()).fetch_one(&self.readers).await?;
+        let row = query
+            .bind(channel)
+            .bind(since.as_millisecond())
+            .bind(now.as_millisecond())
+            .fetch_one(&self.readers)
+            .await?;
         let (last_at, last_summary_at) = (row.optional_time("last_at")?, row.optional_time("last_summary_at")?);
         Ok((Recent { workspaces: row.json("workspaces")?, last_at, last_summary_at }, row.json("waiting")?))
     }

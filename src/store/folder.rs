@@ -10,14 +10,15 @@ use anyhow::{Result, bail, ensure};
 use crate::host;
 use crate::model::MaskKey;
 
-const KEY_FILE: &str = "masking.key";
+pub const DATABASE_FILE: &str = "anchorwatch.db";
+pub const KEY_FILE: &str = "masking.key";
 
 pub struct Folder {
     path: PathBuf,
     _lock: File,
 }
 
-fn touch(path: &Path) -> std::io::Result<File> {
+pub fn touch(path: &Path) -> std::io::Result<File> {
     File::options().create(true).append(true).mode(0o600).open(path)
 }
 
@@ -34,7 +35,7 @@ impl Folder {
 
     /// Created here, since SQLite would let everyone read it.
     pub fn database(&self) -> Result<PathBuf> {
-        let path = self.path.join("anchorwatch.db");
+        let path = self.path.join(DATABASE_FILE);
         touch(&path)?;
         Ok(path)
     }
@@ -52,7 +53,7 @@ impl Folder {
             read => read?,
         };
         let key = MaskKey::new(bytes.as_slice().try_into().unwrap_or_default());
-        let check = key.of_text(KEY_FILE).to_string();
+        let check = key.id().to_string();
         ensure!(
             bytes.len() == 32 && expected.is_none_or(|expected| expected == check),
             "{KEY_FILE} is missing, or is not the one that the database was written with. Restore it beside the database"

@@ -2,6 +2,7 @@
 //! can be open at a time.
 
 mod audit;
+mod backup;
 mod checks;
 mod deliveries;
 mod findings;
@@ -11,6 +12,7 @@ mod inventories;
 mod lookups;
 mod overview;
 mod repositories;
+mod retention;
 mod rows;
 mod search;
 mod sessions;
@@ -22,12 +24,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use sqlx::migrate::MigrateError;
+use anyhow::{Context, Result, ensure};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
-use sqlx::{ConnectOptions, Sqlite, SqlitePool};
+use sqlx::{ConnectOptions, Connection, Sqlite, SqlitePool};
 
 pub use self::audit::Deed;
+pub use self::backup::back_up;
 pub use self::checks::{CheckFilter, Claimed, Ending, Full};
 pub use self::deliveries::{Delivery, DeliveryEnd, DeliveryFilter};
 pub use self::fixes::ClaimedFix;
@@ -65,13 +67,9 @@ impl Store {
             .synchronous(SqliteSynchronous::Full)
             .busy_timeout(Duration::from_secs(10))
             .disable_statement_logging();
+        refuse_if_newer(&options).await?;
         let writer = SqlitePoolOptions::new().max_connections(1).connect_with(options.clone()).await?;
-        match sqlx::migrate!().run(&writer).await {
-            Err(MigrateError::VersionMissing(_)) => {
-                bail!("a newer anchorwatch has written to it. Run that version, or restore a backup")
-            }
-            migrated => migrated?,
-        }
+        sqlx::migrate!().run(&writer).await?;
         let known = sqlx::query_scalar("SELECT value FROM settings WHERE name = 'key_check'");
         let (key, check) = folder.masking_key(known.fetch_optional(&writer).await?)?;
         sqlx::query("INSERT OR IGNORE INTO settings VALUES ('key_check', ?)").bind(check).execute(&writer).await?;
@@ -83,9 +81,24 @@ impl Store {
         Ok(Transaction(self.writer.begin_with("BEGIN IMMEDIATE").await?))
     }
 
+    /// Writes, since a store on a full disk can still be read.
     pub async fn ping(&self) -> Result<()> {
-        sqlx::query("SELECT 1 FROM settings").fetch_one(&self.readers).await?;
+        let write = sqlx::query("INSERT OR REPLACE INTO settings VALUES ('last_ping', hex(randomblob(8)))");
+        write.execute(&self.writer).await?;
         Ok(())
+    }
+
+    /// Whether the cause is the disk or a wait, and not what was to be stored.
+    pub fn is_unavailable(error: &anyhow::Error) -> bool {
+        // SQLITE_BUSY, SQLITE_READONLY, SQLITE_IOERR, SQLITE_FULL and SQLITE_CANTOPEN.
+        const CODES: [u32; 5] = [5, 8, 10, 13, 14];
+        match error.downcast_ref() {
+            Some(sqlx::Error::Database(error)) => error
+                .code()
+                .and_then(|code| code.parse::<u32>().ok())
+                .is_some_and(|code| CODES.contains(&(code & 0xff))),
+            other => matches!(other, Some(sqlx::Error::PoolTimedOut | sqlx::Error::Io(_))),
+        }
     }
 
     /// The writer goes last, so that it folds the write-ahead log into the database.
@@ -93,6 +106,18 @@ impl Store {
         self.readers.close().await;
         self.writer.close().await;
     }
+}
+
+/// Through a connection that cannot write, since merely opening the database for writing changes it.
+async fn refuse_if_newer(options: &SqliteConnectOptions) -> Result<()> {
+    let mut reader = SqliteConnectOptions::new().filename(options.get_filename()).read_only(true).connect().await?;
+    let applied = sqlx::query_scalar("SELECT max(version) FROM _sqlx_migrations").fetch_one(&mut reader).await;
+    reader.close().await?;
+    ensure!(
+        applied.unwrap_or(None) <= sqlx::migrate!().iter().map(|migration| migration.version).max(),
+        "a newer anchorwatch has written to it. Run that version, or restore a backup"
+    );
+    Ok(())
 }
 
 impl Transaction {

@@ -117,14 +117,14 @@ impl Transaction {
         query.fetch_all(&mut *self.0).await?.iter().map(read).collect()
     }
 
-    /// `stale_at` counts only for a new workspace, or a new schedule. Channels may have changed too, so it is reviewed,
+    /// `stale_at` counts only for a new workspace, a new schedule, or a clock that had run ahead. Channels may have changed too, so it is reviewed,
     /// but one that went stale while the service was down gets until then to be checked.
     pub async fn watch(&mut self, workspace: &Workspace, timetable: &Timetable, stale_at: Timestamp) -> Result<()> {
         let query = sqlx::query(
             "INSERT INTO workspaces (name, is_watched, schedule, due_at, stale_at, labels, review_at, pool, limit_group)
              VALUES (?1, 1, ?2, ?3, ?4, ?5, ?4, ?6, ?7)
              ON CONFLICT (name) DO UPDATE
-             SET is_watched = 1, schedule = ?2, due_at = ?3, stale_at = iif(schedule = ?2, stale_at, ?4), labels = ?5,
+             SET is_watched = 1, schedule = ?2, due_at = ?3, stale_at = iif(schedule = ?2 AND stale_at <= ?4 + 3600000, stale_at, ?4), labels = ?5,
                 review_at = iif(stale_at <= ?3, ?4, 0), pool = ?6, limit_group = ?7",
         );
         let query = query.bind(&workspace.name).bind(&timetable.schedule).bind(timetable.due_at.as_millisecond());

@@ -20,7 +20,7 @@ pub mod source;
 mod state_lock;
 mod terragrunt;
 
-pub use binary::{VERSION_FILES, detect_tool, find_binary};
+pub use binary::{VERSION_FILES, detect_tool};
 pub use cache::{Cache, RunFolder, Shelf};
 pub use engine::ToolFailed;
 pub use environment::Environment;

@@ -138,7 +138,10 @@ impl<'a> Session<'a> {
     /// Planning a workspace that does not exist would create it.
     async fn select_workspace(&self) -> Result<()> {
         let (name, selection) = (&self.inputs.terraform_workspace, self.engine.folder.join(".terraform/environment"));
-        if name != "default" {
+        if name == "default" && hcp::is_used_by(&self.inputs.code) {
+            // Where the code names one workspace, `init` has selected it.
+            return Ok(());
+        } else if name != "default" {
             let listed = self.engine.output(self.command(&["workspace", "list", "-no-color"])).await?;
             let listed = String::from_utf8_lossy(&listed);
             let names: Vec<&str> =

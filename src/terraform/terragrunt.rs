@@ -106,14 +106,12 @@ pub async fn prepare(
 
 /// A unit can read anything in its repository, by paths that only Terragrunt can work out.
 fn mirror_estate(origin: &Path, mirror: &mut Mirror) -> Result<()> {
-    let holds_settings = |folder: &&Path| {
-        folder
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .any(|file| file.path().extension().is_some_and(|it| it == "hcl"))
-    };
+    let holds_settings =
+        |folder: &&Path| {
+            folder.read_dir().into_iter().flatten().flatten().any(|file| {
+                file.file_name().to_str().is_some_and(|name| name.ends_with(".hcl") && !name.starts_with('.'))
+            })
+        };
     let repository = origin.ancestors().find(|folder| folder.join(".git").exists());
     let highest = origin.ancestors().filter(holds_settings).last().unwrap_or(origin);
     let top = repository.unwrap_or(highest);
@@ -130,12 +128,11 @@ fn mirror_estate(origin: &Path, mirror: &mut Mirror) -> Result<()> {
     let mut waiting = unread(mirror, &read);
     while let Some(file) = waiting.pop() {
         let (folder, text) = (file.with_file_name(""), crate::host::read_text(&file).unwrap_or_default());
-        let paths = text
-            .split('"')
-            .map(|text| text.trim_start_matches("${get_terragrunt_dir()}/"))
-            .filter(|text| text.starts_with("../"));
-        for path in paths.filter(|_| repository.is_none()) {
-            mirror.add(&folder.join(path.split("//").next().unwrap_or(path)))?;
+        let paths =
+            text.split(['"', '}']).map(|text| text.trim_start_matches('/')).filter(|text| text.starts_with("../"));
+        for path in paths.filter(|_| repository.is_none()).filter_map(|path| path.split('$').next()?.split("//").next())
+        {
+            mirror.add(&folder.join(path))?;
         }
         keep_cached_state(&folder, mirror)?;
         read.insert(file);

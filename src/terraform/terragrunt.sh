@@ -1,5 +1,6 @@
 #!/bin/sh
 # Stands in for the engine while Terragrunt prepares a unit. A line above this text sets $engine and $notes.
+: "${engine:?}" "${notes:?}"
 
 # Whose init this is shows only with the next command, so it waits until then.
 if [ "$1" = init ]; then

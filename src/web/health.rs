@@ -14,7 +14,7 @@ pub async fn live() -> &'static str {
     "ok\n"
 }
 
-/// The store answers, and the service is not shutting down.
+/// The store can be written, and the service is not shutting down.
 #[utoipa::path(get, path = "/readyz", security(), responses(
     (status = OK, body = String),
     (status = SERVICE_UNAVAILABLE, body = Problem, content_type = problem::MEDIA_TYPE),
@@ -24,7 +24,11 @@ pub async fn ready(State(app): State<App>) -> Result<&'static str, Problem> {
     if app.stopping.is_cancelled() {
         return Err(unavailable("The service is shutting down."));
     }
-    app.store.ping().await.map(|()| "ok\n").map_err(|_| unavailable("The database does not answer."))
+    app.store
+        .ping()
+        .await
+        .map(|()| "ok\n")
+        .map_err(|_| unavailable("The database cannot be written. See whether its disk is full."))
 }
 
 /// Prometheus metrics.

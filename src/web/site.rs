@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use url::Url;
 
+use super::auth::Attempts;
 use crate::model::{Access, in_segment};
 
 pub struct Site {
@@ -11,13 +12,14 @@ pub struct Site {
     /// The sub-path, such as `/drift`, or nothing.
     pub base: String,
     pub access: Access,
+    pub(super) attempts: Attempts,
 }
 
 impl Site {
     pub fn new(public_url: Option<&str>, access: Access) -> Self {
         let public_url = public_url.and_then(|url| Url::parse(url).ok());
         let base = public_url.as_ref().map(|url| url.path().trim_end_matches('/').to_owned()).unwrap_or_default();
-        Self { public_url, base, access }
+        Self { public_url, base, access, attempts: Attempts::default() }
     }
 
     pub fn path(&self, path: impl Display) -> String {

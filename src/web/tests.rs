@@ -40,7 +40,9 @@ async fn every_route_but_the_open_ones_needs_a_role_and_every_change_an_operator
             for token in ["unknown", "viewer", "operator"] {
                 let request = Request::builder().method(method).uri(path.replace("{id}", "1").replace("{name}", "a"));
                 let request = request.header("authorization", format!("Bearer {token}")).body(Body::empty()).unwrap();
-                let response = router.clone().oneshot(request).await.unwrap();
+                // Each from another address, or the limit on wrong tokens would answer.
+                let peer = std::net::SocketAddr::from((crate::host::random_bytes::<16>(), 0));
+                let response = router.clone().oneshot(with_peer(request, peer)).await.unwrap();
                 assert!(response.headers()["content-security-policy"].as_bytes().starts_with(b"default-src 'none'"));
                 statuses.push(response.status().as_u16());
             }
@@ -53,4 +55,9 @@ async fn every_route_but_the_open_ones_needs_a_role_and_every_change_an_operator
             }
         }
     }
+}
+
+fn with_peer(mut request: Request<Body>, peer: std::net::SocketAddr) -> Request<Body> {
+    request.extensions_mut().insert(axum::extract::ConnectInfo(peer));
+    request
 }

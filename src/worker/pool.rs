@@ -30,7 +30,7 @@ async fn work_on(lease: Lease, shared: Arc<(Worker, Catalog, PoolQueue)>) {
     let ((worker, _, queue), (step, steps)) = (&*shared, watch::channel("starting".to_owned()));
     let order = match lease.order() {
         Ok(order) => order,
-        Err(error) => return queue.finish(lease, &Answer::Failed(format!("{error:#}")), &worker.cancel).await,
+        Err(error) => return queue.finish(&lease, Answer::Failed(format!("{error:#}")), &worker.cancel).await,
     };
     let (workspace, own) = (order.workspace.clone(), shared.clone());
     tracing::info!(workspace, "job started");
@@ -39,13 +39,19 @@ async fn work_on(lease: Lease, shared: Arc<(Worker, Catalog, PoolQueue)>) {
         let (worker, catalog, queue) = &*own;
         worker.answer(order, Some(&queue.pool), catalog, &|text| drop(step.send_replace(text.to_owned()))).await
     });
-    let answer = tokio::select! {
-        answer = work => answer.unwrap_or_else(|error| Answer::Failed(format!("anchorwatch has a bug. Please report it: {error}"))),
-        never = queue.keep_alive(&lease, steps) => match never {},
+    let work_and_report = async {
+        let answer = work
+            .await
+            .unwrap_or_else(|error| Answer::Failed(format!("anchorwatch has a bug. Please report it: {error}")));
+        if !worker.cancel.is_cancelled() {
+            queue.finish(&lease, answer, &worker.cancel).await;
+        }
     };
-    if worker.cancel.is_cancelled() {
-        return queue.give_back(lease).await;
+    tokio::select! {
+        () = work_and_report => tracing::info!(workspace, "job ended"),
+        never = queue.keep_alive(&lease, steps) => match never {},
     }
-    queue.finish(lease, &answer, &worker.cancel).await;
-    tracing::info!(workspace, "job ended");
+    if worker.cancel.is_cancelled() {
+        queue.give_back(&lease).await;
+    }
 }

@@ -88,3 +88,74 @@ fn a_file_that_is_no_plan_is_named_for_what_it_is(tool: &'static str) {
         ["deleted"]
     );
 }
+
+#[test]
+fn every_configuration_in_the_manual_is_valid() {
+    let (mut sandbox, mut count) = (Sandbox::new("tofu"), 0);
+    sandbox.copy_in("../docs", "docs");
+    sandbox.copy_in("../deploy", "docs");
+    sandbox.write("docs/README.md", include_str!("../../README.md"));
+    for (page, bytes) in sandbox.files("docs") {
+        let text = String::from_utf8_lossy(&bytes);
+        let fenced = text.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap());
+        for example in fenced.chain(page.ends_with(".toml").then_some(&*text)) {
+            let quoted = |key: &str| {
+                Vec::from_iter(
+                    example.split(&format!("{key} = \"")).skip(1).map(|rest| rest.split('"').next().unwrap()),
+                )
+            };
+            for name in quoted("env") {
+                sandbox.set(
+                    name,
+                    if name.contains("URL") { "http://127.0.0.1:9/" } else { "whsec_AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA" },
+                );
+            }
+            quoted("\npath").iter().for_each(|folder| sandbox.write(&format!("{folder}/main.tf"), ""));
+            quoted("file").iter().for_each(|file| sandbox.write(file, "a secret of at least thirty-two characters"));
+            let is_knowledge = example.contains("[types.") || example.contains("[[children");
+            sandbox.write(if is_knowledge { "knowledge.toml" } else { "anchorwatch.toml" }, example);
+            if is_knowledge {
+                sandbox.write("anchorwatch.toml", "knowledge = ['knowledge.toml']");
+            }
+            let output = sandbox.anchorwatch(&["config", "check"]);
+            assert_eq!(output.code, 0, "{page}: {}\n{example}", output.stderr);
+            count += 1;
+        }
+    }
+    assert!(count >= 10, "{count}");
+}
+
+#[test]
+fn the_doctor_says_what_to_mend_and_sends_nothing() {
+    let (sandbox, receiver) = (Sandbox::new("tofu"), Receiver::start());
+    sandbox.plain_state();
+    sandbox.write(
+        "unreachable/main.tf",
+        format!(
+            "{PLAIN}terraform {{\n backend \"http\" {{\n address = \"http://127.0.0.1:9\"\n retry_max = 0\n}}\n}}\n"
+        ),
+    );
+    let good = sandbox.workspace_table("plain") + &receiver.table("ops", "webhook");
+    sandbox.write("anchorwatch.toml", &good);
+    assert_holds(sandbox.anchorwatch(&["doctor"]).expect(0).stdout, "refreshed 1 resource");
+
+    let missing = sandbox.workspace_table("plain").replacen("plain", "missing", 1) + "binary = 'tofu9'\n";
+    let rest = "[[channel]]\nname = 'down'\ntype = 'slack'\nurl = 'http://127.0.0.1:9/T0KEN'\n[[repository]]\nname = 'gone'\nurl = 'gone.git'\n";
+    sandbox.write("anchorwatch.toml", good + &missing + &sandbox.workspace_table("unreachable") + rest);
+    let report = sandbox.anchorwatch(&["doctor"]).expect(1).stdout;
+    let failed: Vec<_> = report.lines().filter_map(|line| line.strip_prefix("FAIL  ")?.split(':').next()).collect();
+    assert_eq!(failed, ["channel down", "repository gone", "workspace missing", "workspace unreachable"], "{report}");
+    assert!(
+        report.contains("Install it") && report.contains("backend's settings") && !report.contains("T0KEN"),
+        "{report}"
+    );
+    assert!(receiver.requests().iter().all(|request| request.path == "/") && !sandbox.path("data").exists());
+}
+
+#[test]
+fn bash_completes_a_command() {
+    let sandbox = Sandbox::new("tofu");
+    let script = sandbox.anchorwatch(&["completions", "bash"]).expect(0).stdout;
+    let ask = "COMP_WORDS=(anchorwatch disc) COMP_CWORD=1; _anchorwatch anchorwatch disc anchorwatch; echo $COMPREPLY";
+    assert_eq!(sandbox.run("bash", &["-c", &(script + ask)]).stdout, "discover\n");
+}

@@ -46,7 +46,7 @@ client('dynamodb').create_table(TableName='locks', BillingMode='PAY_PER_REQUEST'
         );
         sandbox.apply(name);
     }
-    sandbox.wrapper("wrapper", "if [ \"$1\" = show ] && [ -e \"$HOME/late\" ]; then rm \"$HOME/hold\"; while [ -e \"$HOME/late\" ]; do sleep 0.1; done; fi");
+    sandbox.wrapper("wrapper", "if [ \"$1\" = show ] && [ -e \"$HOME/late\" ]; then [ -s \"$HOME/late\" ] || { echo 1 >\"$HOME/late\"; exec terraform \"$@\"; }; rm \"$HOME/hold\"; while [ -e \"$HOME/late\" ]; do sleep 0.1; done; fi");
     let tables = backends.each_ref().map(|(name, _)| sandbox.workspace_table(name) + "binary = './wrapper'\n").concat();
     let service = sandbox.serve(&(tables + &receiver.table("ops", "webhook") + "after_failures = 1\n"));
     service.settled(3);
@@ -62,7 +62,7 @@ client('dynamodb').create_table(TableName='locks', BillingMode='PAY_PER_REQUEST'
         eventually("the apply", || sandbox.path("home/applying").exists().then_some(()));
         assert_holds(&service.check(name)["error"], "is running");
 
-        // This time the apply ends between the plan and the look at the lock.
+        // This time the apply ends between the second plan and the look at the lock.
         sandbox.write("home/late", "");
         let late = service.post(&format!("workspaces/{name}/checks")).1;
         assert!(apply.0.wait().unwrap().success());

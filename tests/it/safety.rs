@@ -123,6 +123,11 @@ fn no_secret_is_stored_logged_or_sent_and_a_rotation_still_shows() {
     let mut published: Vec<_> = ["findings", "findings/1/history", "checks", "snapshots", "workspaces"]
         .map(|path| (path.to_owned(), service.get(path).to_string().into_bytes()))
         .into();
+    let pages =
+        ["/", "/findings/1", "/workspaces/app", "/checks/1", "/metrics", "/api/v1/findings.csv", "/api/v1/deliveries"];
+    published.extend(pages.map(|path| (path.to_owned(), service.text(path).into_bytes())));
+    // The write-ahead log goes when the service stops.
+    published.extend(sandbox.files("data"));
     published.extend(receiver.requests().into_iter().map(|request| ("an alert".to_owned(), request.body.into_bytes())));
     service.stop(Signal::TERM);
     for (place, bytes) in published.into_iter().chain(sandbox.files("data")).chain(sandbox.files("home")) {

@@ -169,12 +169,17 @@ fn a_pool_masks_under_its_own_key_and_makes_fixes_and_reports_of_any_size() {
     assert_eq!(rows(&service.list("findings/1/history"), &["event"]), ["new"]);
     rotate("PLANTED-third");
     let noise: String =
-        (0..40_000).map(|number: u32| blake3::hash(&number.to_le_bytes()).to_hex().to_string()).collect();
+        (0..12_000).map(|number: u32| blake3::hash(&number.to_le_bytes()).to_hex().to_string()).collect();
     cloud.paint("two", &noise);
     service.check_succeeds("app");
     assert_eq!(
         [1, 2].map(|id| rows(&service.list(&format!("findings/{id}/history")), &["event"])),
         [["new", "changed"]; 2]
+    );
+    assert_eq!(
+        sandbox.sql("data", "SELECT length(body) > 2200000 FROM observations"),
+        ["1"],
+        "it fits into one message"
     );
     for (place, bytes) in sandbox.files("data").into_iter().chain(sandbox.files("home")) {
         assert!(!bytes.windows(7).any(|part| part == b"PLANTED"), "in {place}");

@@ -1,19 +1,24 @@
 //! The guard in front of every route. Whatever is not listed as open needs a role, so a new route is closed by default.
 
+mod attempts;
 mod cookie;
 mod oidc;
 mod sign_in;
 
+use std::net::{IpAddr, SocketAddr};
+use std::time::Instant;
+
 use axum::Router;
-use axum::extract::{Request, State};
+use axum::extract::{ConnectInfo, Request, State};
 use axum::http::header::{AUTHORIZATION, HOST, ORIGIN, WWW_AUTHENTICATE};
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::http::{Extensions, HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use jiff::Timestamp;
 
+pub use self::attempts::Attempts;
 use super::problem::{Problem, wants_page};
 use super::{App, Site};
 use crate::model::{Actor, Credential, Role, is_loopback_host, sha256};
@@ -60,7 +65,7 @@ pub async fn guard(State(app): State<App>, mut request: Request, next: Next) -> 
     } else if path == "/sign-in" || OPEN_PREFIXES.iter().any(|prefix| path.starts_with(prefix)) {
         return Ok(next.run(request).await);
     }
-    match identify(&app, headers).await? {
+    match identify(&app, headers, peer(request.extensions())).await? {
         Some(actor) if !is_safe && actor.role < Role::Operator && path != "/sign-out" => {
             forbid("That needs the role operator.")
         }
@@ -80,14 +85,24 @@ pub async fn guard(State(app): State<App>, mut request: Request, next: Next) -> 
     }
 }
 
-async fn identify(app: &App, headers: &HeaderMap) -> anyhow::Result<Option<Actor>> {
+fn peer(extensions: &Extensions) -> Option<IpAddr> {
+    extensions.get::<ConnectInfo<SocketAddr>>().map(|address| address.ip())
+}
+
+fn offered(site: &Site, token: &str, from: Option<IpAddr>) -> Result<Credential, Problem> {
+    let hash = sha256(token.trim());
+    let credential = Credential::Token { sha256: hash.clone() };
+    site.attempts.admit(from, &hash, site.access.actor(&credential).is_some(), Instant::now()).map(|()| credential)
+}
+
+async fn identify(app: &App, headers: &HeaderMap, from: Option<IpAddr>) -> Result<Option<Actor>, Problem> {
     if app.site.access.is_open() {
         return Ok(Some(Actor { name: "anonymous".into(), role: Role::Operator }));
     }
     let bearer = text(headers, AUTHORIZATION).and_then(|value| value.split_once(' '));
     let credential =
         match (bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")), cookie::SESSION.read(headers)) {
-            (Some((_, token)), _) => Some(Credential::Token { sha256: sha256(token.trim()) }),
+            (Some((_, token)), _) => Some(offered(&app.site, token, from)?),
             (None, Some(cookie)) => app.store.session(cookie, Timestamp::now()).await?,
             (None, None) => None,
         };

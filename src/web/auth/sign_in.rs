@@ -2,14 +2,14 @@
 
 use axum::Form;
 use axum::extract::{Query, State};
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{Extensions, HeaderMap, StatusCode};
 use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::cookie::{SESSION, SIGN_IN};
 use crate::host;
-use crate::model::{Credential, sha256};
+use crate::model::Credential;
 use crate::store::Deed;
 use crate::web::problem::Problem;
 use crate::web::{App, pages};
@@ -31,12 +31,13 @@ pub async fn page(State(app): State<App>, Query(Fields { next, .. }): Query<Fiel
 pub async fn with_token(
     State(app): State<App>,
     headers: HeaderMap,
+    extensions: Extensions,
     Form(fields): Form<Fields>,
 ) -> Result<Response, Problem> {
     if app.site.access.oidc.is_some() {
         return Err(Problem::new(StatusCode::FORBIDDEN, "People sign in through the identity provider here."));
     }
-    let credential = Credential::Token { sha256: sha256(fields.token.trim()) };
+    let credential = super::offered(&app.site, &fields.token, super::peer(&extensions))?;
     begin(&app, &headers, credential, &fields.next, "That is not a token of this service.").await
 }
 

@@ -10,13 +10,22 @@ use serde_json::Value;
 pub struct RestCloud {
     pub url: String,
     pub objects: Arc<Mutex<BTreeMap<String, Value>>>,
+    /// The status of every answer. With 0 there is none.
+    pub trouble: Arc<Mutex<Option<u16>>>,
 }
 
 impl RestCloud {
     pub fn start() -> Self {
         let objects = Arc::new(Mutex::new(BTreeMap::<String, Value>::new()));
-        let shared = objects.clone();
+        let trouble = Arc::new(Mutex::new(None));
+        let (shared, shared_trouble) = (objects.clone(), trouble.clone());
         let answer = async move |method: Method, uri: Uri, body: String| {
+            let trouble = *shared_trouble.lock().unwrap();
+            match trouble.map(StatusCode::from_u16) {
+                Some(Ok(status)) => return Err(status),
+                Some(Err(_)) => std::future::pending().await,
+                None => {}
+            }
             let (mut objects, mut path) = (shared.lock().unwrap(), uri.path().to_owned());
             if let Ok(object) = serde_json::from_str::<Value>(&body) {
                 if method == Method::POST {
@@ -27,7 +36,7 @@ impl RestCloud {
             let found = if method == Method::DELETE { objects.remove(&path) } else { objects.get(&path).cloned() };
             found.map(Json).ok_or(StatusCode::NOT_FOUND)
         };
-        Self { url: super::serve(axum::Router::new().fallback(answer)), objects }
+        Self { url: super::serve(axum::Router::new().fallback(answer)), objects, trouble }
     }
 
     pub fn paint(&self, name: &str, colour: &str) {

@@ -19,6 +19,30 @@ pub struct Service {
 }
 
 impl Sandbox {
+    /// The first column of each row, through Python's own SQLite.
+    pub fn sql(&self, folder: &str, statement: &str) -> Vec<String> {
+        let script = "import sqlite3, sys\nfor row in sqlite3.connect(sys.argv[1], isolation_level=None).execute(sys.argv[2]): print(row[0])";
+        let output = self.run("python3", &["-c", script, &format!("{folder}/anchorwatch.db"), statement]).expect(0);
+        output.stdout.lines().map(Into::into).collect()
+    }
+
+    /// From now on, programs read this offset, such as `+3d`, into their wall clock.
+    pub fn set_clock(&self, offset: &str) {
+        self.write("clock.new", offset);
+        std::fs::rename(self.path("clock.new"), self.path("clock")).unwrap();
+    }
+
+    pub fn with_settable_clock(mut self) -> Self {
+        self.set_clock("+0");
+        self.set("LD_PRELOAD", &std::env::var("FAKETIME_LIBRARY").unwrap());
+        self.set("FAKETIME_TIMESTAMP_FILE", self.path("clock").to_str().unwrap());
+        for name in ["FAKETIME_NO_CACHE", "FAKETIME_DONT_FAKE_MONOTONIC", "NO_FAKE_STAT"] {
+            self.set(name, "1");
+        }
+        self.set("FAKETIME_FORCE_MONOTONIC_FIX", "0");
+        self
+    }
+
     /// A `[[workspace]]` table for the folder of that name. It is checked once at the start, and then on request.
     pub fn workspace_table(&self, name: &str) -> String {
         format!("[[workspace]]\nname = {name:?}\npath = {name:?}\ntool = {:?}\nschedule = \"300d\"\n", self.tool)
@@ -120,8 +144,12 @@ impl Service {
         eventually("the outbox to empty", || (self.metric(&series) == 0.0).then_some(()));
     }
 
+    pub fn pid(&self) -> Pid {
+        Pid::from_child(&self.process)
+    }
+
     pub fn reload(&self) {
-        kill_process(Pid::from_child(&self.process), Signal::HUP).unwrap();
+        kill_process(self.pid(), Signal::HUP).unwrap();
     }
 
     pub fn wait_for_log(&self, text: &str, times: usize) {
@@ -140,7 +168,7 @@ impl Service {
     }
 
     pub fn stop(mut self, signal: Signal) -> ExitStatus {
-        kill_process(Pid::from_child(&self.process), signal).unwrap();
+        kill_process(self.pid(), signal).unwrap();
         self.process.wait().unwrap()
     }
 }
