@@ -21,13 +21,19 @@ fn fetch(url: &str) -> Option<Value> {
 fn five_hundred_findings_with_any_text_make_one_valid_message_everywhere() {
     let mut sandbox = Sandbox::new("terraform");
     sandbox.apply_one_file("app");
-    let many = r#"resource "terraform_data" "many" {
-      for_each = toset([for number in range(500) : "<!channel> `&` [x](y) ${number} ${join("", [for _ in range(200) : "é<"])}"])
-    }"#;
+    // Terraform takes quadratic time over one long `for_each`.
+    let key = format!("<!channel> `&` [x](y) {}", "é<".repeat(200));
+    let many = |name: &str| {
+        (0..500)
+            .map(|number| {
+                format!("resource \"terraform_data\" \"{name}{number}\" {{\n for_each = {{ {key:?} = 1 }}\n}}\n")
+            })
+            .collect::<String>()
+    };
     sandbox.set("KEY", ROUTING_KEY);
     let [slack, teams, pager] = [(); 3].map(|()| Receiver::start());
     let pager_table = pager.table("pager", "pagerduty") + "routing_key = { env = \"KEY\" }\n";
-    sandbox.write("app/many.tf", many);
+    sandbox.write("app/many.tf", many("many"));
     sandbox.delete_file_of("app");
     let service = sandbox.serve(
         &(sandbox.workspace_table("app")
@@ -39,7 +45,7 @@ fn five_hundred_findings_with_any_text_make_one_valid_message_everywhere() {
     assert_holds(teams.wait_for(1), "and 496 more");
     assert_eq!(pager.wait_for(1)["payload"]["severity"], "error");
 
-    sandbox.write("app/many.tf", many.replace("\"many\"", "\"more\""));
+    sandbox.write("app/many.tf", many("more"));
     sandbox.apply_target("app", "local_file.it");
     service.check_succeeds("app");
     let message = slack.wait_for(2);
