@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import bench_pages
+import bench_workers
 import measure
 import psutil
 import standin
@@ -169,12 +170,17 @@ def idle(program: Path, env: standin.Env, _rounds: int) -> None:
         print(f"\nAn idle service with {IDLE_WORKSPACES:,} workspaces, each checked once: {resident:.0f} MB resident.")
 
 
+def workers(program: Path, env: standin.Env, _rounds: int) -> None:
+    bench_workers.workers(program, build(program, env, 1, RESOURCES_PER_UNIT).folders[0], env)
+
+
 PARTS: dict[str, Callable[[Path, standin.Env, int], None]] = {
     "small": partial(race, workspaces=8, resources=10),
     "large": partial(race, workspaces=2, resources=200),
     "own": own_share,
     "idle": idle,
     "pages": bench_pages.pages,
+    "workers": workers,
 }
 
 

@@ -125,7 +125,7 @@ def pages(program: Path, env: standin.Env, _rounds: int) -> None:
     (scratch / "anchorwatch.toml").write_text("\n".join([f'listen = "127.0.0.1:{port}"', *tables]))
     command, site = [str(program), "serve", "--config", str(scratch / "anchorwatch.toml")], f"http://127.0.0.1:{port}"
     with standin.server(command, port, env, scratch / "log"):
-        milliseconds(f"{site}/readyz")
+        standin.wait_until_ready(port)
     fill(sqlite3.connect(scratch / "data/anchorwatch.db"))
 
     def filled(path: str) -> str:

@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import time
+import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,11 @@ def server(command: list[str], port: int, env: Env, log: Path) -> Iterator[subpr
             yield process
         finally:
             process.terminate()
+
+
+def wait_until_ready(port: int) -> None:
+    """The service opens its port before it has read the workspaces, and answers once it has."""
+    urllib.request.urlopen(f"http://127.0.0.1:{port}/readyz").close()
 
 
 @contextlib.contextmanager

@@ -1,4 +1,4 @@
-//! Watches Terraform and OpenTofu workspaces for drift. The product is the `anchorwatch` program, and this library
+//! Watches Terraform, OpenTofu and Terragrunt workspaces for drift. The product is the `anchorwatch` program, and this library
 //! exposes only its entry point. `docs/architecture.md` follows one check through the modules.
 
 mod aws;

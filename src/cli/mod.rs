@@ -28,7 +28,7 @@ use crate::config::{self, Config};
 /// The parsers of HCL and JSON recurse, up to their stated limits.
 const STACK_BYTES: usize = 16 << 20;
 
-/// Watches Terraform and OpenTofu workspaces for drift.
+/// Watches Terraform, OpenTofu and Terragrunt workspaces for drift.
 #[derive(Parser)]
 #[command(version)]
 struct Cli {
