@@ -78,7 +78,10 @@ async def work(url: str, facts: str, seconds: float) -> None:
 def workers(program: Path, folder: Path, env: standin.Env) -> None:
     facts, scratch = real_facts(program, folder, env), Path(env["HOME"])
     port, nats_port, config = standin.free_port(), standin.free_port(), scratch / "anchorwatch.toml"
-    url, table = f"nats://127.0.0.1:{nats_port}", '[[workspace]]\nname = "w{}"\npath = "."\nschedule = "5m"\npool = "p{}"'
+    url, table = (
+        f"nats://127.0.0.1:{nats_port}",
+        '[[workspace]]\nname = "w{}"\npath = "."\nschedule = "5m"\npool = "p{}"',
+    )
     tables = [table.format(number, number % POOLS) for number in range(WORKSPACES)]
     config.write_text("\n".join([f'listen = "127.0.0.1:{port}"\nqueue.nats_url = "{url}"', *tables]))
     queue = ["nats-server", "-js", "-sd", str(scratch), "-a", "127.0.0.1", "-p", str(nats_port)]
