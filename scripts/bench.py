@@ -166,8 +166,9 @@ def idle(program: Path, env: standin.Env, _rounds: int) -> None:
             if "failed" in statuses():
                 raise SystemExit((scratch / "log").read_text())
             time.sleep(10)
-        resident = psutil.Process(service.pid).memory_info().rss / 1e6
-        print(f"\nAn idle service with {IDLE_WORKSPACES:,} workspaces, each checked once: {resident:.0f} MB resident.")
+        memory = psutil.Process(service.pid).memory_info()
+        print(f"\nAn idle service with {IDLE_WORKSPACES:,} workspaces, each checked once:", end=" ")
+        print(f"{memory.rss / 1e6:.0f} MB resident, of which {memory.shared / 1e6:.0f} MB are mapped files.")
 
 
 def workers(program: Path, env: standin.Env, _rounds: int) -> None:

@@ -82,6 +82,12 @@ fn with_a_token_every_documented_route_but_the_probes_asks_for_it() {
     let document: Value = serde_json::from_str(&text).unwrap();
     assert!(document["paths"]["/api/v1/workspaces/{name}/checks"]["post"]["responses"]["202"].is_object());
     assert_eq!(document["paths"]["/api/v1/checks/{id}"]["get"]["parameters"][0]["in"], "path");
+    assert!(
+        document["paths"]["/metrics"]["get"]["responses"]["200"]["content"]["application/openmetrics-text"].is_object()
+    );
+    let paging =
+        rows(&document["paths"]["/api/v1/audit"]["get"]["parameters"], &["name", "schema/maximum", "schema/pattern"]);
+    assert_eq!(paging[1..], ["cursor null ^[0-9]{1,18}$", "limit 1000 null"]);
     for reference in text.split("\"$ref\":\"#").skip(1).map(|rest| rest.split('"').next().unwrap()) {
         assert!(document.pointer(reference).is_some(), "{reference} is not defined");
     }

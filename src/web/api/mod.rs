@@ -39,8 +39,9 @@ struct Refused(Problem);
 #[into_params(parameter_in = Query)]
 pub struct Paging {
     /// The `next` of the page before.
+    #[param(pattern = "^[0-9]{1,18}$")]
     cursor: Option<String>,
-    /// From 1 to 1000. The default is 100.
+    #[param(minimum = 1, maximum = 1000, default = 100)]
     limit: Option<u64>,
 }
 

@@ -8,6 +8,7 @@ use crate::model::{Actor, AuditEntry, Page, TrackedFinding, TriageRequest};
 
 #[derive(Deserialize, ToSchema)]
 pub struct BulkTriageRequest {
+    #[schema(min_items = 1, max_items = 1000)]
     ids: Vec<i64>,
     #[serde(flatten)]
     request: TriageRequest,
