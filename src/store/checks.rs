@@ -147,14 +147,13 @@ impl Transaction {
             failures_in_a_row: row.try_get("failures_in_a_row")?,
             trigger: row.word("trigger")?,
         };
-        match row.optional_text("pool")? {
-            Some(_) => drop(
-                sqlx::query("UPDATE checks SET status = 'sent' WHERE id = ?")
-                    .bind(claimed.id)
-                    .execute(&mut *self.0)
-                    .await?,
-            ),
-            None => self.start_check(claimed.id, now).await?,
+        if row.optional_text("pool")?.is_some() {
+            sqlx::query("UPDATE checks SET status = 'sent' WHERE id = ?")
+                .bind(claimed.id)
+                .execute(&mut *self.0)
+                .await?;
+        } else {
+            self.start_check(claimed.id, now).await?;
         }
         Ok(Some(claimed))
     }
