@@ -176,7 +176,7 @@ def workers(program: Path, env: standin.Env, _rounds: int) -> None:
 
 
 PARTS: dict[str, Callable[[Path, standin.Env, int], None]] = {
-    "small": partial(race, workspaces=8, resources=10),
+    "small": partial(race, workspaces=4, resources=10),
     "large": partial(race, workspaces=2, resources=200),
     "own": own_share,
     "idle": idle,

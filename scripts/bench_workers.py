@@ -90,7 +90,7 @@ def workers(program: Path, folder: Path, env: standin.Env) -> None:
         standin.server([str(program), "serve", "--config", str(config)], port, env, scratch / "log") as service,
     ):
         standin.wait_until_ready(port)
-        asyncio.run(work(url, facts, 2.5 * SECONDS_PER_TURN))
+        asyncio.run(work(url, facts, 2 * SECONDS_PER_TURN))
         process, database = psutil.Process(service.pid), sqlite3.connect(scratch / "data/anchorwatch.db")
         cpu, resident = sum(process.cpu_times()[:2]), process.memory_info().rss / 1e6
         now = time.time() * 1000
@@ -98,13 +98,14 @@ def workers(program: Path, folder: Path, env: standin.Env) -> None:
     def one(query: str, *values: float) -> float:
         return float(database.execute(query, values).fetchone()[0])
 
-    since = now - SECONDS_PER_TURN * 1000
+    # First checks put some second ones off, so the rate is steady only after a turn and a half.
+    since = now - SECONDS_PER_TURN / 2 * 1000
     rows = database.execute("SELECT finished_at - queued_at FROM checks WHERE finished_at > ?", (since,))
     waits = [row[0] / 1000 - SECONDS_PER_CHECK for row in rows]
     checks = one("SELECT count(*) FROM checks")
     per_check = one("SELECT sum(pgsize) FROM dbstat WHERE name LIKE 'checks%'") / checks
     figures = {
-        "Checks recorded in the last five minutes": f"{len(waits):,}",
+        "Checks recorded a second, of 33.3 due": f"{len(waits) / (SECONDS_PER_TURN / 2):.1f}",
         "Failed": f"{one('SELECT count(*) FROM checks WHERE error IS NOT NULL'):.0f}",
         "Queued to recorded, less the check itself: median": f"{statistics.median(waits):.2f} s",
         "The same, 99th percentile": f"{statistics.quantiles(waits, n=100)[-1]:.2f} s",

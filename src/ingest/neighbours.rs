@@ -15,11 +15,12 @@ use crate::store::{Claimed, KeyRole, Transaction};
 /// A neighbour gets as long as this check took, within these bounds.
 const SHORTEST_WAIT: Duration = Duration::from_secs(5);
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
+/// Each look takes the writer, and in a large estate many checks wait at once.
+const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
 
 impl Ingest {
     pub async fn consult_neighbours(&self, check: &Claimed, outcome: &Outcome) -> Result<()> {
         let Some(facts) = outcome.facts() else { return Ok(()) };
-        let mut woken = self.wake.subscribe();
         let (mut transaction, now) = (self.store.begin().await?, Timestamp::now());
         // A partial plan would make the workspace seem to have let go of the rest.
         if outcome.error.is_none() && transaction.put_inventory(check.workspace_id, &facts.inventory, now).await? {
@@ -48,9 +49,10 @@ impl Ingest {
         let deadline = tokio::time::Instant::now() + wait;
         loop {
             let is_settled = self.store.begin().await?.unsurveyed(check, &keys).await?.is_empty();
-            if is_settled || tokio::time::timeout_at(deadline, woken.changed()).await.is_err() {
+            if is_settled || tokio::time::Instant::now() >= deadline {
                 return Ok(());
             }
+            tokio::time::sleep(BETWEEN_LOOKS).await;
         }
     }
 }

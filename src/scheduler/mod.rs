@@ -30,7 +30,7 @@ use crate::store::Store;
 use crate::worker::Worker;
 
 const TICK: Duration = Duration::from_secs(1);
-/// Lets the news of many checks share one round.
+/// Lets the news of many checks share one round, and keeps rounds from crowding out the checks' own writes.
 const BETWEEN_ROUNDS: Duration = Duration::from_millis(20);
 const MAX_CLAIMS_AT_ONCE: usize = 100;
 
@@ -92,10 +92,11 @@ impl Scheduler {
         ticker.start().await?;
         let mut clocks = Clocks::read();
         while !self.worker.cancel.is_cancelled() {
+            let began = tokio::time::Instant::now();
             if let Err(error) = self.tick(&mut clocks).await {
                 tracing::error!(error = format!("{error:#}"), "cannot schedule checks");
             }
-            tokio::time::sleep(BETWEEN_ROUNDS).await;
+            tokio::time::sleep((began.elapsed() * 4).clamp(BETWEEN_ROUNDS, TICK / 2)).await;
             // The ticker goes by the wall clock, and pauses for as long as that is set back.
             if let Some(Err(_)) =
                 self.worker.cancel.run_until_cancelled(tokio::time::timeout(TICK * 2, woken.changed())).await
@@ -143,7 +144,8 @@ impl Scheduler {
             fixes.push((self.lanes.take(&workspace, false), fix, workspace));
         }
         while checks.len() < MAX_CLAIMS_AT_ONCE
-            && let Some(check) = transaction.claim_check(&self.lanes.full(now), now).await?
+            && let Some(check) =
+                transaction.claim_check(&self.lanes.full(now), checks.last().map(|(_, check, _)| check), now).await?
         {
             let workspace = self.workspace(&check.workspace)?;
             checks.push((self.lanes.take(&workspace, check.failures_in_a_row > 0), check, workspace));

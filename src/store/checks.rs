@@ -53,6 +53,14 @@ macro_rules! has_room {
 }
 pub(super) use has_room;
 
+const NEXT_IN_QUEUE: &str = concat!("SELECT c.id, c.workspace_id, c.attempts, c.trigger, w.name, w.failures_in_a_row, w.pool
+     FROM checks c INDEXED BY checks_queue CROSS JOIN workspaces w ON w.id = c.workspace_id
+     WHERE c.status = 'queued' AND (c.trigger = 'schedule') = ?2 AND c.id > ?3
+       AND NOT (w.is_failing AND w.pool IS NULL AND ?1 ->> 'for_failing')
+       AND (c.trigger = 'manual' OR coalesce(w.limit_group, '') NOT IN (SELECT value FROM json_each(?1, '$.closed_groups')))
+       AND ", has_room!(), " ORDER BY c.id LIMIT 1"
+        );
+
 pub struct Ending<'a> {
     pub outcome: &'a Outcome,
     pub snapshot_id: Option<i64>,
@@ -129,15 +137,26 @@ impl Transaction {
     }
 
     /// Takes the next check of a workspace that has none running. Those that somebody waits for go first.
-    pub async fn claim_check(&mut self, full: &Full, now: Timestamp) -> Result<Option<Claimed>> {
-        let next = sqlx::query(concat!(
-            "SELECT c.id, c.workspace_id, c.attempts, c.trigger, w.name, w.failures_in_a_row, w.pool
-             FROM checks c INDEXED BY checks_queue CROSS JOIN workspaces w ON w.id = c.workspace_id
-             WHERE c.status = 'queued' AND NOT (w.is_failing AND w.pool IS NULL AND ?1 ->> 'for_failing')
-               AND (c.trigger = 'manual' OR coalesce(w.limit_group, '') NOT IN (SELECT value FROM json_each(?1, '$.closed_groups')))
-               AND ", has_room!(), " ORDER BY c.trigger = 'schedule', c.id LIMIT 1"
-        ));
-        let Some(row) = next.bind(Json(full)).fetch_optional(&mut *self.0).await? else { return Ok(None) };
+    /// It looks on from the `last` one taken, so that one round reads a long queue once.
+    pub async fn claim_check(
+        &mut self,
+        full: &Full,
+        last: Option<&Claimed>,
+        now: Timestamp,
+    ) -> Result<Option<Claimed>> {
+        let (was_scheduled, after) = last.map_or((false, 0), |it| (it.trigger == Trigger::Schedule, it.id));
+        let mut found = None;
+        for (is_scheduled, after) in [(was_scheduled, after)].into_iter().chain((!was_scheduled).then_some((true, 0))) {
+            if found.is_none() {
+                found = sqlx::query(NEXT_IN_QUEUE)
+                    .bind(Json(full))
+                    .bind(is_scheduled)
+                    .bind(after)
+                    .fetch_optional(&mut *self.0)
+                    .await?;
+            }
+        }
+        let Some(row) = found else { return Ok(None) };
         let claimed = Claimed {
             id: row.try_get("id")?,
             workspace_id: row.try_get("workspace_id")?,
