@@ -48,7 +48,7 @@ macro_rules! has_room {
     () => {
         "coalesce(w.pool, '') NOT IN (SELECT value FROM json_each(?1, '$.pools'))
          AND coalesce(w.limit_group, '') NOT IN (SELECT value FROM json_each(?1, '$.groups'))
-         AND NOT EXISTS (SELECT 1 FROM busy_workspaces WHERE workspace_id = w.id)"
+         AND w.id NOT IN busy_workspaces"
     };
 }
 pub(super) use has_room;
@@ -58,8 +58,7 @@ const NEXT_IN_QUEUE: &str = concat!("SELECT c.id, c.workspace_id, c.attempts, c.
      WHERE c.status = 'queued' AND (c.trigger = 'schedule') = ?2 AND c.id > ?3
        AND NOT (w.is_failing AND w.pool IS NULL AND ?1 ->> 'for_failing')
        AND (c.trigger = 'manual' OR coalesce(w.limit_group, '') NOT IN (SELECT value FROM json_each(?1, '$.closed_groups')))
-       AND ", has_room!(), " ORDER BY c.id LIMIT 1"
-        );
+       AND ", has_room!(), " ORDER BY c.id LIMIT 1");
 
 pub struct Ending<'a> {
     pub outcome: &'a Outcome,
