@@ -75,10 +75,11 @@ impl Transaction {
 
     /// A workspace that was never checked, and those with one of `keys` that were last checked before this
     /// check began. Each comes with whether it was ever checked.
+    // The signs keep SQLite from an index that holds every watched workspace.
     pub async fn unsurveyed(&mut self, check: &Claimed, keys: &BTreeSet<Digest>) -> Result<Vec<(String, bool)>> {
         let query = sqlx::query_as(
-            "SELECT name, surveyed_at IS NOT NULL FROM workspaces WHERE is_watched AND NOT is_failing AND id != ?1 AND id IN (
-                SELECT * FROM (SELECT id FROM workspaces WHERE surveyed_at IS NULL AND is_watched AND id != ?1 LIMIT 1)
+            "SELECT name, surveyed_at IS NOT NULL FROM workspaces WHERE +is_watched AND NOT is_failing AND id != ?1 AND id IN (
+                SELECT * FROM (SELECT id FROM workspaces WHERE surveyed_at IS NULL AND +is_watched AND id != ?1 LIMIT 1)
                 UNION ALL SELECT workspace_id FROM object_keys
                 WHERE role = 'inventory' AND digest IN (SELECT value FROM json_each(?3))
             ) AND (surveyed_at IS NULL OR surveyed_at < ?2)",
