@@ -94,8 +94,9 @@ fn with_a_token_every_documented_route_but_the_probes_asks_for_it() {
     for (path, operations) in document["paths"].as_object().unwrap() {
         for method in operations.as_object().unwrap().keys() {
             let request = || service.request(method.to_uppercase().parse().unwrap(), &path.replace("{id}", "1"));
+            // There are more routes than wrong tokens are allowed.
             let statuses = [request(), request().bearer_auth("another"), request().bearer_auth(TOKEN)]
-                .map(|it| it.send().unwrap().status() == 401);
+                .map(|it| [401, 429].contains(&it.send().unwrap().status().as_u16()));
             let is_guarded = !["/healthz", "/readyz"].contains(&path.as_str());
             assert_eq!(statuses, [is_guarded, is_guarded, false], "{method} {path}");
         }
