@@ -12,9 +12,9 @@ use crate::lifecycle::Update;
 use crate::model::{Kind, Outcome, Trigger};
 use crate::store::{Claimed, KeyRole, Transaction};
 
-/// A neighbour gets as long as this check took, within these bounds.
-const SHORTEST_WAIT: Duration = Duration::from_secs(5);
-const LONGEST_WAIT: Duration = Duration::from_secs(30);
+/// A neighbour gets three times as long as this check took, within these bounds.
+const SHORTEST_WAIT: Duration = Duration::from_secs(10);
+const LONGEST_WAIT: Duration = Duration::from_secs(90);
 /// Each look takes the writer, and in a large estate many checks wait at once.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
 
@@ -45,7 +45,7 @@ impl Ingest {
         self.wake.send_replace(());
 
         let Some(keys) = keys else { return Ok(()) };
-        let wait = now.duration_since(check.started_at).unsigned_abs().clamp(SHORTEST_WAIT, LONGEST_WAIT);
+        let wait = (now.duration_since(check.started_at).unsigned_abs() * 3).clamp(SHORTEST_WAIT, LONGEST_WAIT);
         let deadline = tokio::time::Instant::now() + wait;
         loop {
             let is_settled = self.store.begin().await?.unsurveyed(check, &keys).await?.is_empty();
