@@ -9,6 +9,7 @@ use reqsign::aws::{DefaultCredentialProvider, RequestSigner};
 use reqsign::{Context, Error, FileRead, HttpSend, Signer, StaticEnv};
 use serde_json::Value as Json;
 
+use crate::host;
 use crate::model::sha256;
 
 /// As AWS names them in an answer, and in the environment.
@@ -54,7 +55,7 @@ impl Caller {
         let region = region.or_else(|| env.get("AWS_REGION").or(env.get("AWS_DEFAULT_REGION")).map(String::as_str));
         let region = region.filter(|region| region.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-'));
         let region = region.context("the region is not known. Set AWS_REGION")?.to_owned();
-        let client = reqwest::Client::builder().timeout(TIMEOUT).redirect(reqwest::redirect::Policy::none()).build()?;
+        let client = host::http_client(TIMEOUT)?;
         Ok(Self { env, region, outside: Outside(client) })
     }
 

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::Method;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
-use reqwest::{Client, Method, redirect};
 use secrecy::ExposeSecret;
 use serde_json::{Value as Json, json};
 
+use crate::host;
 use crate::model::{Forge, ForgeKind, Proposal};
 use crate::plan::Secrets;
 
@@ -51,14 +52,15 @@ impl Project<'_> {
 
     async fn call(&self, method: Method, query: &str, body: Option<Json>) -> Result<Json> {
         let (api, token) = (&self.forge.api_url, self.forge.token.expose_secret());
-        let client = Client::builder().timeout(TIMEOUT).redirect(redirect::Policy::none()).user_agent("anchorwatch");
+        let client = host::http_client(TIMEOUT)?;
         let request = match self.forge.kind {
-            ForgeKind::Github => (client.build()?.request(method, format!("{api}/repos/{}/pulls{query}", self.path)))
+            ForgeKind::Github => client
+                .request(method, format!("{api}/repos/{}/pulls{query}", self.path))
                 .header(ACCEPT, "application/vnd.github+json")
                 .header("x-github-api-version", "2022-11-28"),
             ForgeKind::Gitlab => {
                 let id = utf8_percent_encode(self.path, NON_ALPHANUMERIC);
-                client.build()?.request(method, format!("{api}/projects/{id}/merge_requests{query}"))
+                client.request(method, format!("{api}/projects/{id}/merge_requests{query}"))
             }
         };
         let request = body.into_iter().fold(request.bearer_auth(token), |request, body| {

@@ -1,9 +1,10 @@
-//! The few things that every layer above the pure core asks of the machine: text files, private folders, secrets
-//! and randomness.
+//! The few things that every layer above the pure core asks of the machine: text files, private folders, secrets,
+//! HTTP and randomness.
 
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{env, io};
 
 use anyhow::{Context, Result, ensure};
@@ -82,6 +83,12 @@ pub fn hide_memory() -> io::Result<()> {
     Ok(())
 }
 
+/// It follows no redirect, which would turn a POST into a GET, or take a secret to a host that nobody configured.
+pub fn http_client(timeout: Duration) -> reqwest::Result<reqwest::Client> {
+    let builder = reqwest::Client::builder().timeout(timeout).redirect(reqwest::redirect::Policy::none());
+    builder.user_agent(concat!("anchorwatch/", env!("CARGO_PKG_VERSION"))).build()
+}
+
 /// 256 bits, in letters that fit into a URL, a header or a cookie.
 pub fn random_word() -> String {
     base64::Engine::encode(&base64::prelude::BASE64_URL_SAFE_NO_PAD, random_bytes::<32>())
@@ -91,4 +98,13 @@ pub fn random_bytes<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
     ring::rand::SecureRandom::fill(&ring::rand::SystemRandom::new(), &mut bytes).expect("the system has randomness");
     bytes
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    #[test]
+    fn hidden_memory_cannot_be_dumped() {
+        super::hide_memory().unwrap();
+        assert_eq!(rustix::process::dumpable_behavior().unwrap(), rustix::process::DumpableBehavior::NotDumpable);
+    }
 }

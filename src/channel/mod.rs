@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
-use reqwest::{Client, redirect};
+use reqwest::Client;
 use secrecy::ExposeSecret;
 use serde_json::Value as Json;
 use standardwebhooks::Webhook;
@@ -18,6 +18,7 @@ use standardwebhooks::Webhook;
 pub use self::email::check_settings;
 use self::http::{ALL_BUT_PASSING, ONLY_THE_MESSAGE};
 pub use self::reach::reach;
+use crate::host;
 use crate::model::{Board, Channel, Message, Receiver, Secret, Thread};
 use crate::render::{self, card};
 
@@ -41,14 +42,8 @@ pub struct Failure {
 
 impl Sender {
     pub fn new(site: String, installation: String) -> Result<Self> {
-        // A redirect would turn the POST into a GET, or hand the message to a host that nobody configured.
-        let client = Client::builder().timeout(TIMEOUT).redirect(redirect::Policy::none());
-        let client = client.user_agent(concat!("anchorwatch/", env!("CARGO_PKG_VERSION"))).build();
-        Ok(Self {
-            client: client.context("cannot set up HTTPS. Install the system's CA certificates")?,
-            site,
-            installation,
-        })
+        let client = host::http_client(TIMEOUT).context("cannot set up HTTPS. Install the system's CA certificates")?;
+        Ok(Self { client, site, installation })
     }
 
     /// `board` is for a Slack bot, and the answer is the thread that its workspace has from now on.

@@ -17,8 +17,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use jiff::SignedDuration;
 use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Span, SpanRelativeTo};
 
 use self::document::Document;
 pub use self::secrets::ServiceSecrets;
@@ -26,7 +26,7 @@ pub use self::settings::check_pool;
 pub use self::workspace::find_file;
 use crate::host;
 use crate::knowledge::{Ignore, Knowledge};
-use crate::model::{Hours, LimitGroup, MaskKey, Queue, Repository, Retention, SecretSource, Workspace};
+use crate::model::{Hours, LimitGroup, MaskKey, Queue, Repository, Retention, SecretSource, Workspace, parse_length};
 use crate::plan::Secrets;
 use crate::terraform::detect_tool;
 
@@ -85,8 +85,7 @@ pub fn parse_address(text: &str) -> Result<SocketAddr> {
 }
 
 fn parse_age(text: &str) -> Result<Option<SignedDuration>> {
-    let age = text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours())).ok();
-    let age = age.filter(|age| (1..=36_500 * 24).contains(&age.as_hours()));
+    let age = parse_length(text).filter(|age| (1..=36_500 * 24).contains(&age.as_hours()));
     ensure!(
         age.is_some() || text == "forever",
         "{text:?} is not an age of an hour or more. Write it as in \"90d\", or \"forever\""

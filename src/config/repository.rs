@@ -10,7 +10,7 @@ use super::channel::OneOrMany;
 use super::document::Document;
 use super::file::Reference;
 use super::settings::{check_name, with_shared_keys};
-use crate::model::{Globs, Override, Repository, Selection, Tool, Workspace, parse_duration};
+use crate::model::{Globs, Override, Repository, Selection, Workspace, parse_duration};
 
 with_shared_keys!(
     struct Written {
@@ -59,6 +59,7 @@ impl Written {
             ensure!(is_plain && !name.is_empty(), "{name:?} is not the name of a branch");
             Ok(name.clone())
         };
+        let plain = Repository::of_folder(name);
         Ok(Repository {
             url: document.check(&self.url, |url| remote(url, &document.folder))?,
             branch: document.optional(&self.branch, branch)?,
@@ -66,17 +67,14 @@ impl Written {
             token: self.token.as_ref().map(|it| it.get_ref().source().clone().starting_at(&document.folder)),
             ssh_key: self.ssh_key.as_ref().map(|path| document.folder.join(path)),
             known_hosts: self.known_hosts.as_ref().map(|path| document.folder.join(path)),
-            poll: document.optional(&self.poll, |text| parse_duration(text))?.unwrap_or(Repository::DEFAULT_POLL),
+            poll: document.optional(&self.poll, |text| parse_duration(text))?.unwrap_or(plain.poll),
             selection: Selection {
                 include: document.optional(&self.include, globs)?,
                 exclude: document.optional(&self.exclude, globs)?,
             },
-            template: Workspace {
-                relay: config.relay,
-                ..Workspace::new(name.clone(), PathBuf::new(), Tool::Terraform)
-            },
+            template: Workspace { relay: config.relay, ..plain.template },
             overrides,
-            name,
+            ..plain
         })
     }
 }

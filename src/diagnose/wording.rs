@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::sift::{Fate, Sifted, forces_replacement};
-use crate::model::{Action, Change, Step, Value};
+use crate::model::{Action, Change, Step, Value, shorten};
 
 const MAX_VALUE_CHARACTERS: usize = 110;
 const MAX_NAMED: usize = 3;
@@ -28,11 +28,7 @@ pub fn show(value: &Value) -> String {
             scalar => scalar.to_json().to_string(),
         }
     }
-    let text = compact(value);
-    match text.char_indices().nth(MAX_VALUE_CHARACTERS) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text,
-    }
+    shorten(&compact(value), MAX_VALUE_CHARACTERS)
 }
 
 /// "a", "a and b", or "a, b, c and 4 more".

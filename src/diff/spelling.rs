@@ -3,9 +3,9 @@
 use std::net::IpAddr;
 
 use ipnet::IpNet;
-use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
+use jiff::{SignedDuration, Timestamp};
 
-use crate::model::{Digest, MaskKey, Path, Value};
+use crate::model::{Digest, MaskKey, Path, Value, parse_length};
 
 /// An API stores these as given, so another spelling there is somebody's edit.
 const FREE_TEXT: &[&str] = &[
@@ -110,8 +110,7 @@ fn number(field: &str, text: &str) -> Option<String> {
 }
 
 fn duration(_field: &str, text: &str) -> Option<String> {
-    let in_days = || text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok();
-    let length = text.parse::<SignedDuration>().ok().or_else(in_days).filter(|_| !text.contains(':'))?;
+    let length = text.parse::<SignedDuration>().ok().or_else(|| parse_length(text)).filter(|_| !text.contains(':'))?;
     Some(format!("{length:#}"))
 }
 

@@ -53,14 +53,6 @@ pub enum Credential {
     Oidc { issuer: String, name: String, groups: BTreeSet<String> },
 }
 
-pub fn sha256(text: &str) -> String {
-    ring::digest::digest(&ring::digest::SHA256, text.as_bytes())
-        .as_ref()
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
-}
-
 impl Access {
     pub fn is_open(&self) -> bool {
         self.tokens.is_empty() && self.oidc.is_none()

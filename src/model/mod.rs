@@ -24,11 +24,12 @@ mod secret;
 mod settings;
 mod shape;
 mod situation;
+mod text;
 mod triage;
 mod value;
 mod workspace;
 
-pub use access::{Access, Actor, Credential, Oidc, Role, Token, is_loopback_host, sha256};
+pub use access::{Access, Actor, Credential, Oidc, Role, Token, is_loopback_host};
 pub use address::{Address, InstanceKey};
 pub use alert::{
     Board, Call, DeliveryRecord, DeliveryStatus, Event, Group, Health, Message, News, Notice, Summary, Thread, Told,
@@ -55,11 +56,12 @@ pub use record::{
 pub use report::{Diagnostic, FailedCheck, Report, Status, Tool, WorkspaceReport};
 pub use repository::{Globs, Override, Push, Repository, Root, Selection};
 pub use retention::Retention;
-pub use schedule::{Schedule, parse_duration};
+pub use schedule::{Schedule, parse_duration, parse_length};
 pub use secret::{Secret, SecretSource};
 pub use settings::Settings;
 pub use shape::{Form, Schemas, Shape};
 pub use situation::{Situation, Standing};
+pub use text::{hex, sha256, shorten};
 pub use triage::{AuditEntry, Triage, TriageAction, TriageRequest, TriageStatus};
 pub use value::{Document, Value};
 pub use workspace::{LimitGroup, Mode, Setting, Workspace, in_segment};

@@ -115,7 +115,7 @@ impl Root {
 }
 
 impl Repository {
-    pub const DEFAULT_POLL: Duration = Duration::from_secs(5 * 60);
+    const DEFAULT_POLL: Duration = Duration::from_secs(5 * 60);
 
     /// With no settings of its own.
     pub fn of_folder(name: String) -> Self {

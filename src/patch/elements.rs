@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices};
+use similar::{DiffOp, DiffTag, TextDiff};
 
 use super::Refusal;
 use super::edit::{self, Edit, Holder};
@@ -64,10 +64,11 @@ impl<'a> Walk<'a> {
         let old: Vec<String> =
             items.iter().map(|it| self.tracker.value(it, &source.scope).scalar_text()).collect::<Option<_>>()?;
         let new: Vec<String> = cloud.iter().map(Value::scalar_text).collect::<Option<_>>()?;
+        let [old, new] = [&old, &new].map(|texts| Vec::from_iter(texts.iter().map(String::as_str)));
         let style = self.style(source.expression.span);
         let edits = |holder: Holder| {
             let (mut edits, mut after) = (Vec::new(), None);
-            for (tag, old, new) in capture_diff_slices(Algorithm::Myers, &old, &new).iter().map(DiffOp::as_tag_tuple) {
+            for (tag, old, new) in TextDiff::from_slices(&old, &new).ops().iter().map(DiffOp::as_tag_tuple) {
                 after = old.clone().last().or(after);
                 if tag == DiffTag::Equal {
                     continue;

@@ -16,6 +16,7 @@ pub mod webhook;
 use jiff::SignedDuration;
 use serde_json::Value as Json;
 
+pub use crate::model::shorten;
 use crate::model::{Finding, Kind, Location, OnApply, Path, ShownChange, Step, WorkspaceReport};
 
 pub fn path(change: &ShownChange) -> String {
@@ -72,10 +73,6 @@ pub fn source_link(template: &str, Location { file, line }: &Location) -> Option
     let escaped = file.replace('%', "%25").replace('#', "%23").replace('?', "%3F");
     let url = url::Url::parse(&template.replace("{line}", &line.to_string()).replace("{file}", &escaped)).ok()?;
     (!file.starts_with(".terraform/") && url.scheme().starts_with("http")).then(|| url.into())
-}
-
-pub fn shorten(text: &str, max_characters: usize) -> String {
-    text.char_indices().nth(max_characters).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 /// Without line breaks, terminal escapes, or the marks that reverse the direction of text.

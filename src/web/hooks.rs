@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 
 use super::App;
 use super::problem::Problem;
-use crate::model::{Push, Repository, Secret, sha256};
+use crate::model::{Push, Repository, Secret, hex, sha256};
 
 pub const MAX_BODY_BYTES: usize = 25 << 20;
 const MAX_WAITING: usize = 100;
@@ -72,6 +72,5 @@ fn is_signed(secret: &str, headers: &HeaderMap, body: &[u8]) -> bool {
         headers.get(name).and_then(|it| it.to_str().ok()).is_some_and(|given| sha256(given) == sha256(wanted))
     };
     let signature = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), body);
-    let signature: String = signature.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
-    holds("x-hub-signature-256", &format!("sha256={signature}")) || holds("x-gitlab-token", secret)
+    holds("x-hub-signature-256", &format!("sha256={}", hex(signature))) || holds("x-gitlab-token", secret)
 }

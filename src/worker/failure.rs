@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-use crate::model::{Diagnostic, Location, Outcome, Workspace};
+use crate::model::{Diagnostic, Location, Outcome, Workspace, shorten};
 use crate::plan::{Scrubber, Secrets};
 use crate::process::Stopped;
 use crate::terraform::ToolFailed;
@@ -54,10 +54,6 @@ impl<'a> Words<'a> {
 
     /// Masks before it cuts, or half a secret would go unrecognised.
     fn text(&self, text: &str) -> String {
-        let text = self.scrubber.scrub(&text.replace(self.mirror_prefix, ""));
-        match text.char_indices().nth(MAX_CHARACTERS) {
-            Some((end, _)) => format!("{}…", &text[..end]),
-            None => text,
-        }
+        shorten(&self.scrubber.scrub(&text.replace(self.mirror_prefix, "")), MAX_CHARACTERS)
     }
 }

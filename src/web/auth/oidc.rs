@@ -20,6 +20,7 @@ use serde_json::Value as Json;
 
 use super::cookie::SIGN_IN;
 use super::sign_in::{self, Fields};
+use crate::host;
 use crate::model::{Credential, Oidc};
 use crate::web::problem::Problem;
 use crate::web::{App, Site, pages};
@@ -100,7 +101,7 @@ async fn redeem(site: &Site, oidc: &Oidc, attempt: Option<Attempt>, answer: Answ
     let mut claims: Json =
         id_token.to_string().split('.').nth(1).and_then(decode).context("the ID token is not valid")?;
     if let Some(url) = client.user_info_url().filter(|_| groups(oidc, &claims).is_none()) {
-        let request = http()?.get(url.as_str()).bearer_auth(tokens.access_token().secret());
+        let request = host::http_client(TIMEOUT)?.get(url.as_str()).bearer_auth(tokens.access_token().secret());
         let fetch =
             async { anyhow::Ok(serde_json::from_slice(&request.send().await?.error_for_status()?.bytes().await?)?) };
         let more: Json = fetch.await.context("the identity provider did not tell who you are")?;
@@ -134,12 +135,8 @@ async fn discover(site: &Site, oidc: &Oidc) -> Result<Client> {
         .set_redirect_uri(RedirectUrl::from_url(back)))
 }
 
-fn http() -> reqwest::Result<reqwest::Client> {
-    reqwest::Client::builder().timeout(TIMEOUT).redirect(reqwest::redirect::Policy::none()).build()
-}
-
 async fn send(request: HttpRequest) -> reqwest::Result<HttpResponse> {
-    let response = http()?.execute(request.try_into()?).await?;
+    let response = host::http_client(TIMEOUT)?.execute(request.try_into()?).await?;
     let (status, headers) = (response.status(), response.headers().clone());
     let mut answer = HttpResponse::new(response.bytes().await?.into());
     (*answer.status_mut(), *answer.headers_mut()) = (status, headers);
