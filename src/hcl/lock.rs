@@ -25,7 +25,7 @@ pub fn parse(text: &str) -> Option<Vec<Locked>> {
     native::parse_file(text, 0)?.blocks_of("provider").map(locked).collect()
 }
 
-/// `init` adds the constraints again.
+/// Without the constraints, which only inform a reader.
 pub fn write(providers: &[Locked]) -> String {
     let block = |Locked { address, version, hashes }: &Locked| {
         format!("provider {address:?} {{\n  version = {version:?}\n  hashes = {:?}\n}}\n", Vec::from_iter(hashes))

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::environment::Environment;
 use super::providers::LOCK_FILE;
-use super::terragrunt::UNIT_FILES;
+use super::terragrunt::is_unit;
 use crate::host;
 use crate::model::{Tool, Workspace};
 
@@ -73,7 +73,7 @@ pub fn search_path(program: &Path, path: &OsStr) -> Option<PathBuf> {
 }
 
 pub fn detect_tool(folder: &Path) -> Tool {
-    if UNIT_FILES.iter().any(|name| folder.join(name).is_file()) {
+    if is_unit(folder) {
         return Tool::Terragrunt;
     }
     let is_installed = |name: &str| search_path(name.as_ref(), &std::env::var_os("PATH").unwrap_or_default()).is_some();

@@ -24,11 +24,12 @@ pub enum Shelf {
     Runs,
     Inits,
     Providers,
+    Checksums,
     Schemas,
     Repositories,
 }
 
-const KEPT: [Shelf; 4] = [Shelf::Inits, Shelf::Providers, Shelf::Schemas, Shelf::Repositories];
+const KEPT: [Shelf; 5] = [Shelf::Inits, Shelf::Providers, Shelf::Checksums, Shelf::Schemas, Shelf::Repositories];
 
 /// One check's private folder, which holds secrets. It is locked while in use and deleted afterwards.
 pub struct RunFolder {

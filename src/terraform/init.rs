@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use tokio::task::block_in_place;
 
 use super::cache::Cache;
 use super::engine::{Engine, ToolFailed};
@@ -28,7 +29,7 @@ pub struct Initialised {
 pub async fn run(engine: &Engine, inputs: &Inputs, cache: &Cache, private: &Path) -> Result<Initialised> {
     let plugin_cache = private_temp_dir(private)?;
     prepare(engine, inputs)?;
-    providers::offer(cache, &engine.folder, plugin_cache.path())?;
+    let proxies = block_in_place(|| providers::offer(cache, engine, plugin_cache.path()))?;
     let empty_cache = private_temp_dir(private)?;
     let output = match attempt(engine, inputs, plugin_cache.path(), None).await {
         Err(error) => {
@@ -51,7 +52,7 @@ pub async fn run(engine: &Engine, inputs: &Inputs, cache: &Cache, private: &Path
             }
             output
         }
-        Ok(output) => output,
+        Ok(output) => providers::withdraw(&proxies, &engine.folder).map(|()| output)?,
     };
     cache.sweep()?;
     Ok(Initialised {

@@ -19,6 +19,7 @@ mod shapes;
 pub mod source;
 mod state_lock;
 mod terragrunt;
+mod verified;
 
 pub use binary::{VERSION_FILES, detect_tool};
 pub use cache::{Cache, RunFolder, Shelf};
@@ -27,4 +28,4 @@ pub use environment::Environment;
 pub use mirror::relative;
 pub use session::{Progress, Session};
 pub use state_lock::Overlap;
-pub use terragrunt::UNIT_FILES;
+pub use terragrunt::{UNIT_FILES, is_unit};

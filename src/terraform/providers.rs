@@ -6,13 +6,15 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::cache::{Cache, Shelf};
+use super::engine::Engine;
 use super::environment::Environment;
+use super::verified::{self, Proxy};
 use crate::hcl::lock::{self, Locked};
 use crate::host::{self, private_temp_dir};
 
@@ -59,27 +61,71 @@ fn locked(folder: &Path) -> Option<Vec<Locked>> {
     host::read_text(&folder.join(LOCK_FILE)).map_or(Some(Vec::new()), |text| lock::parse(&text))
 }
 
-/// Links the stored packages that the lock file allows into an empty plugin cache.
-pub fn offer(cache: &Cache, folder: &Path, plugin_cache: &Path) -> Result<()> {
-    let Some(mut locks) = locked(folder) else { return Ok(()) };
-    let original = locks.clone();
-    for (entry, record) in stored(cache) {
-        match locks.iter_mut().find(|lock| lock.address == record.address) {
+fn program_in(package: &Path, address: &str) -> Result<PathBuf> {
+    let prefix = format!("terraform-provider-{}", address.rsplit('/').next().unwrap_or_default());
+    let files = fs::read_dir(package)?.flatten().filter(|file| file.file_name().to_string_lossy().starts_with(&prefix));
+    let program = files.map(|file| file.path()).filter(|file| file.is_file()).min();
+    program.with_context(|| format!("the package of {address} holds no program"))
+}
+
+/// Fills an empty plugin cache with the packages that the lock file allows: the store's, or else the user's own.
+pub fn offer(cache: &Cache, engine: &Engine, plugin_cache: &Path) -> Result<Vec<Proxy>> {
+    let Some(mut locks) = locked(&engine.folder) else { return Ok(Vec::new()) };
+    let (original, stored, mut proxies) = (locks.clone(), Vec::from_iter(stored(cache)), Vec::new());
+    for lock in &mut locks {
+        let mut packages = Vec::new();
+        for (entry, record) in stored.iter().filter(|(_, record)| record.address == lock.address) {
             // A lock file from another platform knows this package only by its archive's checksum.
-            Some(lock) if lock.version == record.version && !lock.hashes.is_disjoint(&record.hashes) => {
-                lock.hashes.extend(record.hashes);
+            if lock.version == record.version && !lock.hashes.is_disjoint(&record.hashes) {
+                lock.hashes.extend(record.hashes.clone());
+                packages.push((record.platform.clone().into(), entry.join("package")));
             }
-            Some(_) => continue,
-            None => {}
         }
-        let versions = plugin_cache.join(record.address).join(record.version);
-        fs::create_dir_all(&versions)?;
-        let _ = symlink(entry.join("package"), versions.join(record.platform));
+        let versions = Path::new(&lock.address).join(&lock.version);
+        // The lock file is not checked yet, and could name any path.
+        if !versions.components().all(|part| matches!(part, Component::Normal(_))) {
+            continue;
+        }
+        let own = fs::read_dir(engine.environment.data_folder.join("providers").join(&versions));
+        let own = own.into_iter().flatten().flatten();
+        packages.extend(own.filter_map(|platform| Some((platform.file_name(), platform.path().canonicalize().ok()?))));
+        for (platform, package) in packages {
+            let place = plugin_cache.join(&versions).join(platform);
+            let Ok(program) = program_in(&package, &lock.address) else { continue };
+            if !place.exists() && verified::is_allowed(&package, lock, cache).unwrap_or(false) {
+                let proxy = Proxy::write(place, package, &program)?;
+                lock.hashes.insert(proxy.checksum.clone());
+                proxies.push(proxy);
+            }
+        }
+    }
+    for (entry, record) in stored {
+        let lock = locks.iter().find(|lock| lock.address == record.address);
+        // `init` hashes these itself. That is also how a damaged one comes to light.
+        if lock.is_none_or(|lock| lock.version == record.version && !lock.hashes.is_disjoint(&record.hashes)) {
+            let versions = plugin_cache.join(record.address).join(record.version);
+            fs::create_dir_all(&versions)?;
+            let _ = symlink(entry.join("package"), versions.join(record.platform));
+        }
     }
     if locks != original {
-        host::write_atomically(&folder.join(LOCK_FILE), lock::write(&locks).as_bytes())?;
+        write_lock_file(&engine.folder, &locks)?;
     }
-    Ok(())
+    Ok(proxies)
+}
+
+/// Leaves the root module as if `init` had been given the packages themselves.
+pub fn withdraw(proxies: &[Proxy], folder: &Path) -> Result<()> {
+    let Some(mut locks) = locked(folder).filter(|_| !proxies.is_empty()) else { return Ok(()) };
+    for proxy in proxies {
+        proxy.give_way()?;
+        locks.iter_mut().for_each(|lock| _ = lock.hashes.remove(&proxy.checksum));
+    }
+    write_lock_file(folder, &locks)
+}
+
+fn write_lock_file(folder: &Path, locks: &[Locked]) -> Result<()> {
+    Ok(host::write_atomically(&folder.join(LOCK_FILE), lock::write(locks).as_bytes())?)
 }
 
 /// Moves what `init` downloaded into the store, and links the root module to each package's lasting place.
@@ -106,11 +152,7 @@ pub fn adopt(cache: &Cache, folder: &Path, private: &Path) -> Result<Vec<Provide
         let _ = fs::remove_file(&link);
         symlink(&package, &link)?;
 
-        let prefix = format!("terraform-provider-{}", address.rsplit('/').next().unwrap_or_default());
-        let files =
-            fs::read_dir(&package)?.flatten().filter(|file| file.file_name().to_string_lossy().starts_with(&prefix));
-        let program = files.map(|file| file.path()).filter(|file| file.is_file()).min();
-        let program = program.with_context(|| format!("the package of {address} {version} holds no program"))?;
+        let program = program_in(&package, &address)?;
         providers.push(Provider { address, version, stamp: host::file_stamp(&program)?, program });
     }
     Ok(providers)

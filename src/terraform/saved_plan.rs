@@ -21,6 +21,8 @@ pub struct States {
 
 #[derive(Deserialize)]
 struct State<'a> {
+    serial: u64,
+    lineage: String,
     #[serde(borrow)]
     resources: Vec<&'a RawValue>,
     #[serde(borrow)]
@@ -39,7 +41,11 @@ pub fn revision_of(state: &[u8], key: &MaskKey) -> Option<Digest> {
         lineage: String,
     }
     let Header { serial, lineage } = serde_json::from_slice(state).ok()?;
-    Some(key.of_parts([lineage, serial.to_string()]))
+    Some(revision(lineage, serial, key))
+}
+
+fn revision(lineage: String, serial: u64, key: &MaskKey) -> Digest {
+    key.of_parts([lineage, serial.to_string()])
 }
 
 pub fn read(path: &Path, key: &MaskKey) -> Option<States> {
@@ -53,7 +59,7 @@ pub fn read(path: &Path, key: &MaskKey) -> Option<States> {
         let parts = state.resources.into_iter().filter(is_managed).chain(state.check_results.unwrap_or_default());
         let mut parts: Vec<&str> = parts.map(RawValue::get).collect();
         parts.sort_unstable();
-        Some((revision_of(&json, key)?, key.of_parts(parts)))
+        Some((revision(state.lineage, state.serial, key), key.of_parts(parts)))
     };
     let ((revision, refreshed), (_, stored)) = (digests("tfstate")?, digests("tfstate-prev")?);
     Some(States { revision, values: key.of_parts([revision, refreshed, stored]) })

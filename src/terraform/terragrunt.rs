@@ -6,6 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value as Json;
 use tokio::process::Command;
 use tokio::task::block_in_place;
 
@@ -41,6 +42,10 @@ pub struct Prepared {
     pub flags: Vec<(String, String)>,
 }
 
+pub fn is_unit(folder: &Path) -> bool {
+    UNIT_FILES.iter().any(|name| folder.join(name).is_file())
+}
+
 /// Also turns `environment` into the one that the engine would have had.
 pub async fn prepare(
     workspace: &Workspace,
@@ -49,29 +54,38 @@ pub async fn prepare(
     group: &Group,
     private: &Path,
 ) -> Result<Prepared> {
-    let is_unit = UNIT_FILES.iter().any(|name| origin.join(name).is_file());
-    ensure!(is_unit, "{} holds no terragrunt.hcl. Name the folder of a unit", workspace.path.display());
+    ensure!(is_unit(origin), "{} holds no terragrunt.hcl. Name the folder of a unit", workspace.path.display());
     let (terragrunt, notes) = (find_binary(workspace, environment)?, private.join("terragrunt"));
-    block_in_place(|| mirror_estate(origin, mirror))?;
+    let may_name_engine = block_in_place(|| mirror_estate(origin, mirror))?;
     fs::create_dir(&notes)?;
-    let own = with_stand_ins(workspace, environment, group, &notes).await?;
+    let mut own = with_stand_ins(workspace, environment, group, &notes).await?;
     let unit = mirror.place_of(origin);
-    let command = |script: &str| {
+    let command = |script: &str, own: &Environment| {
         let mut command = Command::new("/bin/sh");
         command.args(["-c", script]).arg(&terragrunt).arg(&notes).current_dir(&unit).env_clear().envs(&own.variables);
         command
     };
 
     let mut version = Vec::new();
-    group.run(command(r#"exec "$0" --version"#), false, |chunk| version.extend_from_slice(chunk)).await?;
+    group.run(command(r#"exec "$0" --version"#, &own), false, |chunk| version.extend_from_slice(chunk)).await?;
     let version = String::from_utf8_lossy(&version);
     ensure!(
         !version.contains("version v0.") && !version.contains("version 0."),
         "{} may create a backend unasked. Install Terragrunt 1.0 or later",
         version.trim()
     );
+    if may_name_engine && environment.get("TG_TF_PATH").is_none() {
+        let named = named_engine(command(r#"exec "$0" render --json"#, &own), group).await?;
+        // Any other would go around the stand-ins, and plan with the unit's hooks and flags.
+        if let Some(named) = named.filter(|named| !["terraform", "tofu"].contains(&named.as_str())) {
+            let program = if named.contains('/') { unit.join(&named) } else { named.as_str().into() };
+            let found = search_path(&program, environment.get("PATH").unwrap_or_default().as_ref());
+            let found = found.with_context(|| format!("cannot find {named}, which terraform_binary names"))?;
+            own.set("TG_TF_PATH", write_stand_in("chosen", &found, group, &notes).await?);
+        }
+    }
     let exit = group
-        .run(command(r#"echo $$ >"$1/pid"; exec "$0" run -- plan -input=false -lock=false"#), false, |_| {})
+        .run(command(r#"echo $$ >"$1/pid"; exec "$0" run -- plan -input=false -lock=false"#, &own), false, |_| {})
         .await?;
     if let Some(line) = exit.stderr.lines().find(|line| line.contains("mock outputs provided")) {
         bail!(
@@ -104,26 +118,27 @@ pub async fn prepare(
     Ok(Prepared { tool: if is_tofu { Tool::Tofu } else { Tool::Terraform }, binary, folder, flags })
 }
 
-/// A unit can read anything in its repository, by paths that only Terragrunt can work out.
-fn mirror_estate(origin: &Path, mirror: &mut Mirror) -> Result<()> {
+async fn named_engine(render: Command, group: &Group) -> Result<Option<String>> {
+    let mut output = Vec::new();
+    let exit = group.run(render, false, |chunk| output.extend_from_slice(chunk)).await?;
+    ensure!(exit.status.success(), "terragrunt failed: {}", exit.stderr.trim());
+    let settings: Json = serde_json::from_slice(&output).context("`terragrunt render` printed no JSON")?;
+    Ok(settings["terraform_binary"].as_str().filter(|name| !name.is_empty()).map(Into::into))
+}
+
+/// A unit can read anything in its repository, by paths that only Terragrunt can work out. Returns whether some file
+/// there may name the engine.
+fn mirror_estate(origin: &Path, mirror: &mut Mirror) -> Result<bool> {
     let holds_settings =
-        |folder: &&Path| {
-            folder.read_dir().into_iter().flatten().flatten().any(|file| {
-                file.file_name().to_str().is_some_and(|name| name.ends_with(".hcl") && !name.starts_with('.'))
-            })
-        };
+        |folder: &&Path| folder.read_dir().into_iter().flatten().flatten().any(|file| is_settings(&file.path()));
     let repository = origin.ancestors().find(|folder| folder.join(".git").exists());
     let highest = origin.ancestors().filter(holds_settings).last().unwrap_or(origin);
     let top = repository.unwrap_or(highest);
     mirror.add(top)?;
     // Sources and dependencies may lie further out. Each is followed once.
-    let mut read = BTreeSet::new();
+    let (mut read, mut may_name_engine) = (BTreeSet::new(), false);
     let unread = |mirror: &Mirror, read: &BTreeSet<PathBuf>| -> Vec<PathBuf> {
-        mirror
-            .originals()
-            .filter(|file| file.extension().is_some_and(|it| it == "hcl") && !read.contains(*file))
-            .cloned()
-            .collect()
+        mirror.originals().filter(|file| is_settings(file) && !read.contains(*file)).cloned().collect()
     };
     let mut waiting = unread(mirror, &read);
     while let Some(file) = waiting.pop() {
@@ -134,7 +149,10 @@ fn mirror_estate(origin: &Path, mirror: &mut Mirror) -> Result<()> {
         {
             mirror.add(&folder.join(path))?;
         }
-        keep_cached_state(&folder, mirror)?;
+        if UNIT_FILES.iter().any(|name| file.ends_with(name)) {
+            keep_cached_state(&folder, mirror)?;
+        }
+        may_name_engine |= text.contains("terraform_binary");
         read.insert(file);
         if waiting.is_empty() {
             waiting = unread(mirror, &read);
@@ -146,7 +164,12 @@ fn mirror_estate(origin: &Path, mirror: &mut Mirror) -> Result<()> {
         ["objects", "refs"].iter().try_for_each(|name| fs::create_dir_all(git.join(name)))?;
         fs::write(git.join("HEAD"), "ref: refs/heads/main\n")?;
     }
-    Ok(())
+    Ok(may_name_engine)
+}
+
+fn is_settings(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    name.trim_end_matches(".json").ends_with(".hcl") && !name.starts_with('.')
 }
 
 /// Without a backend, a unit's state is in its `.terragrunt-cache`. Terragrunt copies it along from beside the unit.
@@ -169,24 +192,19 @@ async fn with_stand_ins(
 ) -> Result<Environment> {
     let (mut own, path) = (environment.clone(), environment.get("PATH").unwrap_or_default());
     own.variables.retain(|name, _| !DROPPED.iter().any(|dropped| name == dropped));
-    let mut engines =
-        [Tool::Tofu, Tool::Terraform].map(|tool| (tool.to_string(), find_tool(tool, workspace, environment))).to_vec();
-    if let Some(chosen) = environment.get("TG_TF_PATH") {
-        let found = engines.iter().find(|(name, _)| name == chosen).and_then(|(_, binary)| binary.clone());
-        let found = found.or_else(|| search_path(chosen.as_ref(), path.as_ref()));
-        engines.push((
-            "chosen".into(),
-            Some(found.with_context(|| format!("cannot find {chosen}, which TG_TF_PATH names"))?),
-        ));
-        own.set("TG_TF_PATH", notes.join("chosen"));
+    let mut chosen = environment.get("TG_TF_PATH");
+    for tool in [Tool::Tofu, Tool::Terraform] {
+        if let Some(binary) = find_tool(tool, workspace, environment) {
+            let stand_in = write_stand_in(&tool.to_string(), &binary, group, notes).await?;
+            if chosen.take_if(|chosen| *chosen == tool.to_string()).is_some() {
+                own.set("TG_TF_PATH", stand_in);
+            }
+        }
     }
-    for (name, binary) in engines.into_iter().filter_map(|(name, binary)| Some((name, binary?))) {
-        let quoted = |path: &Path| shlex::try_quote(&path.to_string_lossy()).map(String::from);
-        let script = format!("#!/bin/sh\nengine={} notes={}\n{STAND_IN}", quoted(&binary)?, quoted(notes)?);
-        // A file that we wrote could still be open in another check's fork, and then it cannot be run.
-        let mut write = Command::new("/bin/sh");
-        write.args(["-c", r#"printf %s "$1" >"$0" && chmod +x "$0""#]).arg(notes.join(name)).arg(script);
-        ensure!(group.run(write, false, |_| {}).await?.status.success(), "cannot write in the cache");
+    if let Some(chosen) = chosen {
+        let found = search_path(chosen.as_ref(), path.as_ref());
+        let found = found.with_context(|| format!("cannot find {chosen}, which TG_TF_PATH names"))?;
+        own.set("TG_TF_PATH", write_stand_in("chosen", &found, group, notes).await?);
     }
     own.set("PATH", format!("{}:{path}", notes.display()));
     for (name, value) in [
@@ -201,6 +219,16 @@ async fn with_stand_ins(
     }
     environment.selected_workspace.iter().for_each(|name| own.set("TF_WORKSPACE", name));
     Ok(own)
+}
+
+async fn write_stand_in(name: &str, engine: &Path, group: &Group, notes: &Path) -> Result<PathBuf> {
+    let quoted = |path: &Path| shlex::try_quote(&path.to_string_lossy()).map(String::from);
+    let script = format!("#!/bin/sh\nengine={} notes={}\n{STAND_IN}", quoted(engine)?, quoted(notes)?);
+    // A file that we wrote could still be open in another check's fork, and then it cannot be run.
+    let mut write = Command::new("/bin/sh");
+    write.args(["-c", r#"printf %s "$1" >"$0" && chmod +x "$0""#]).arg(notes.join(name)).arg(script);
+    ensure!(group.run(write, false, |_| {}).await?.status.success(), "cannot write in the cache");
+    Ok(notes.join(name))
 }
 
 fn kept_flags(words: &[String]) -> Vec<(String, String)> {

@@ -157,6 +157,32 @@ fn init_runs_only_when_it_has_to(tool: &'static str) {
     assert_eq!(service.metric("relay_fallbacks_total"), 0.0);
 }
 
+with_each_tool!(a_provider_is_hashed_once_and_still_held_to_the_lock_file);
+fn a_provider_is_hashed_once_and_still_held_to_the_lock_file(tool: &'static str) {
+    let sandbox = Sandbox::new(tool);
+    sandbox.apply_one_file("app");
+    sandbox.run("sh", &["-ec", "cd app; cp -rL .terraform copy; rm -r .terraform; mv copy .terraform"]).expect(0);
+    sandbox.wrapper("spy", r#"[ "$1" = init ] && cat "$TF_PLUGIN_CACHE_DIR"/*/*/*/*/*/* >"$HOME/offered" 2>&1"#);
+    sandbox.write("config.toml", sandbox.workspace_table("app") + "binary = \"./spy\"\n");
+    let check = |flags: &[&str]| sandbox.check(&[&["--config", "config.toml"], flags].concat());
+    let before = sandbox.files("app");
+    // On the plain path the tool itself compares the package with the lock file that the proxy has left.
+    check(&["--no-relay"]).expect(0);
+    assert_holds(sandbox.read("home/offered"), "app/.terraform/providers");
+    assert!(sandbox.files("app") == before);
+
+    let constraint = "terraform {\n required_providers {\n local = { version = \"< 1.0\" }\n}\n}\n";
+    sandbox.write("app/versions.tf", constraint);
+    assert_holds(&check(&[]).expect(1).workspace()["error"], "init failed");
+    sandbox.write("app/versions.tf", "");
+    check(&[]).expect(0);
+
+    let program = before.keys().find(|name| name.contains("terraform-provider-local")).unwrap();
+    sandbox.write(&format!("app/{program}"), "#!/bin/sh\ntouch \"$HOME/altered-ran\"\n");
+    check(&[]).expect(0);
+    assert!(!sandbox.path("home/altered-ran").exists() && !sandbox.read("home/offered").contains("app/.terraform"));
+}
+
 #[test]
 fn processes_that_start_at_once_share_one_copy_of_a_downloaded_provider() {
     let mut sandbox = Sandbox::new("terraform");

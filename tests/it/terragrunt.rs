@@ -81,3 +81,19 @@ fn a_unit_without_a_backend_is_checked_against_the_state_in_its_cache() {
     sandbox.run("terragrunt", &["run", "--working-dir", "unit", "--", "apply", "-auto-approve"]).expect(0);
     sandbox.anchorwatch(&["check", "--tool", "terragrunt", "unit"]).expect(0);
 }
+
+#[test]
+fn a_unit_that_names_its_own_engine_is_taken_over_too() {
+    let sandbox = Sandbox::new("terraform");
+    sandbox.wrapper("repo/engine", "echo \"$@\" >>\"$HOME/commands\"");
+    sandbox.write("repo/live/root.hcl", format!("{ROOT}terraform_binary = {:?}\n", sandbox.path("repo/engine")));
+    sandbox.write("repo/live/common.tfvars", "");
+    sandbox.write("repo/live/unit/terragrunt.hcl", INCLUDE);
+    sandbox.write("repo/live/unit/main.tf", PLAIN);
+    sandbox.write("repo/states/unit.tfstate", sandbox.plain_state());
+    sandbox.git("repo", &["init"]);
+    sandbox.anchorwatch(&["check", "repo/live/unit"]).expect(0);
+    let commands = sandbox.read("home/commands");
+    assert!(commands.contains("plan -json") && !commands.contains("-lock=true"), "{commands}");
+    assert!(!sandbox.path("home/hook-ran").exists());
+}
