@@ -1,6 +1,6 @@
 //! Tells the root modules and Terragrunt units in a tree from the modules and examples beside them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -10,12 +10,14 @@ use super::{atlantis, environments};
 use crate::hcl::Code;
 use crate::host;
 use crate::model::{Repository, Root, Tool};
-use crate::terraform::{UNIT_FILES, VERSION_FILES, detect_tool, source};
+use crate::terraform::{UNIT_FILES, VERSION_FILES, detect_tool, is_unit, source};
 
 const MAX_ROOTS: usize = 20_000;
 const EXAMPLES: [&str; 6] = ["example", "examples", "_examples", "fixtures", "testdata", "samples"];
 /// Under these, only a backend or a state makes a root. `test` is also the name of an environment.
 const LIBRARIES: [&str; 6] = ["module", "modules", "_modules", "templates", "test", "tests"];
+
+const SETTINGS: [&str; 5] = ["hcl", "yaml", "yml", "json", "tfvars"];
 
 #[derive(Default)]
 pub struct Discovery {
@@ -36,8 +38,36 @@ pub(super) struct Candidate {
 struct Tree<'a> {
     top: &'a Path,
     candidates: BTreeMap<String, Candidate>,
-    /// Terragrunt's files, and what they may read, that belong to no unit.
-    settings: Vec<String>,
+    /// The files that a Terragrunt unit might read.
+    settings: Paths,
+    /// The candidates that are no units.
+    modules: Paths,
+    above_units: HashSet<PathBuf>,
+}
+
+/// Indexed, since every unit searches them.
+#[derive(Default)]
+struct Paths {
+    by_folder: HashMap<PathBuf, Vec<String>>,
+    by_end: HashMap<PathBuf, Vec<String>>,
+}
+
+impl Paths {
+    fn add(&mut self, path: &str) {
+        self.by_folder.entry(Path::new(path).with_file_name("")).or_default().push(path.into());
+        let inner = path.match_indices('/').map(|(at, _)| &path[at + 1..]);
+        for end in inner.chain([path]) {
+            self.by_end.entry(end.into()).or_default().push(path.into());
+        }
+    }
+
+    fn in_and_above(&self, folder: &str) -> impl Iterator<Item = &String> {
+        Path::new(folder).ancestors().filter_map(|folder| self.by_folder.get(folder)).flatten()
+    }
+
+    fn ending_in(&self, end: PathBuf) -> &[String] {
+        self.by_end.get(&end).map_or(&[], Vec::as_slice)
+    }
 }
 
 pub fn discover(top: &Path, repository: &Repository) -> Result<Discovery> {
@@ -84,16 +114,16 @@ impl<'a> Tree<'a> {
             let name = entry.file_name().to_string_lossy();
             entry.depth() == 0 || !(name.starts_with('.') || name == "node_modules")
         };
-        let mut tree = Self { top, candidates: BTreeMap::new(), settings: Vec::new() };
+        let (settings, modules) = Default::default();
+        let mut tree = Self { top, candidates: BTreeMap::new(), settings, modules, above_units: HashSet::new() };
         for entry in WalkDir::new(top).into_iter().filter_entry(is_searched) {
             let entry = entry?;
             let (path, place) = (entry.path(), entry.path().strip_prefix(top)?.to_string_lossy().into_owned());
             if !entry.file_type().is_dir() {
-                let is_setting = path
-                    .extension()
-                    .is_some_and(|it| ["hcl", "yaml", "yml", "json", "tfvars"].iter().any(|name| it == *name));
-                tree.settings.extend(is_setting.then_some(place));
-            } else if source::has_source_files(path) || UNIT_FILES.iter().any(|name| path.join(name).is_file()) {
+                if path.extension().is_some_and(|it| SETTINGS.iter().any(|name| it == *name)) {
+                    tree.settings.add(&place);
+                }
+            } else if source::has_source_files(path) || is_unit(path) {
                 let (tool, mut code) = (detect_tool(path), Code::default());
                 source::index(&mut code, path, Tool::Tofu, |_| {});
                 let modules = code
@@ -102,6 +132,10 @@ impl<'a> Tree<'a> {
                     .filter_map(|module| inside(&place, &module.folder))
                     .filter(|it| *it != place)
                     .collect();
+                match tool {
+                    Tool::Terragrunt => tree.above_units.extend(Path::new(&place).ancestors().skip(1).map(Into::into)),
+                    _ => tree.modules.add(&place),
+                }
                 tree.candidates.insert(place.clone(), Candidate { folder: place, tool, code, modules });
             }
         }
@@ -119,20 +153,11 @@ impl<'a> Tree<'a> {
 
     /// Only Terragrunt can evaluate its paths. So a unit is taken to read its own file, the settings in the folders
     /// above it, and those whose names end a path that it writes.
-    fn settings_of(&self, unit: &Candidate) -> Vec<&String> {
+    fn settings_of<'b>(&'b self, unit: &'b Candidate) -> BTreeSet<&'b String> {
         let own = UNIT_FILES.map(|name| self.text(Path::new(&unit.folder).join(name))).concat();
-        let named: Vec<PathBuf> = own
-            .split('"')
-            .filter(|text| text.contains('/'))
-            .map(fixed_end)
-            .filter(|it| it.extension().is_some())
-            .collect();
-        let is_read = |file: &&String| {
-            let file = Path::new(file);
-            file.parent().is_some_and(|folder| Path::new(&unit.folder).starts_with(folder))
-                || named.iter().any(|end| file.ends_with(end))
-        };
-        self.settings.iter().filter(is_read).collect()
+        let ends = own.split('"').filter(|text| text.contains('/')).map(fixed_end);
+        let named = ends.flat_map(|end| self.settings.ending_in(end));
+        self.settings.in_and_above(&unit.folder).chain(named).collect()
     }
 
     fn modules_of_unit(&self, unit: &Candidate) -> BTreeSet<String> {
@@ -145,14 +170,10 @@ impl<'a> Tree<'a> {
         let written = texts
             .lines()
             .filter_map(|line| line.split_once("source")?.1.trim_start_matches([' ', '"']).strip_prefix(['=', ':']));
-        let ends: Vec<PathBuf> = written
+        let ends = written
             .filter_map(|value| Some(fixed_end(value.rsplit_once('"')?.0)))
-            .filter(|it| it.file_name().is_some())
-            .collect();
-        let modules = self
-            .candidates
-            .values()
-            .filter(|it| it.tool != Tool::Terragrunt && ends.iter().any(|end| Path::new(&it.folder).ends_with(end)));
+            .filter(|it| it.file_name().is_some());
+        let modules = ends.flat_map(|end| self.modules.ending_in(end)).map(|folder| &self.candidates[folder]);
         modules.flat_map(|module| module.modules.iter().chain([&module.folder])).cloned().collect()
     }
 
@@ -160,17 +181,12 @@ impl<'a> Tree<'a> {
         let path = self.top.join(&it.folder);
         let has_state = ["terraform.tfstate", "terraform.tfstate.d"].iter().any(|name| path.join(name).exists());
         let backend = it.code.backend();
-        let is_unit_below = |other: &Candidate| {
-            other.tool == Tool::Terragrunt
-                && other.folder != it.folder
-                && Path::new(&other.folder).starts_with(&it.folder)
-        };
         let declares =
             |kind: &str| it.code.root().is_some_and(|root| root.blocks.values().any(|block| block.kind == kind));
         match () {
             () if is_under(&it.folder, &EXAMPLES) => Some("an example"),
             () if it.tool == Tool::Terragrunt => {
-                let is_parent = !source::has_source_files(&path) && self.candidates.values().any(is_unit_below);
+                let is_parent = !source::has_source_files(&path) && self.above_units.contains(Path::new(&it.folder));
                 (is_parent && !self.text(path.join(UNIT_FILES[0])).contains("include"))
                     .then_some("settings for the units below it")
             }

@@ -7,7 +7,7 @@ use walkdir::WalkDir;
 
 use super::discovery::Candidate;
 use crate::model::{Root, Tool};
-use crate::terraform::source;
+use crate::terraform::{is_unit, source};
 
 /// Every environment gets these.
 const SHARED: [&str; 6] = ["common", "shared", "global", "base", "defaults", "secrets"];
@@ -74,7 +74,7 @@ pub(super) fn of(top: &Path, candidate: &Candidate) -> Vec<Root> {
 fn files_in(folder: &Path) -> Vec<String> {
     let is_own = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy();
-        let is_other = source::has_source_files(entry.path()) || entry.path().join("terragrunt.hcl").exists();
+        let is_other = source::has_source_files(entry.path()) || is_unit(entry.path());
         entry.depth() == 0 || !(name.starts_with('.') || ["tests", "examples"].contains(&&*name) || is_other)
     };
     let all = WalkDir::new(folder).max_depth(3).sort_by_file_name().into_iter().filter_entry(is_own).flatten();

@@ -1,6 +1,6 @@
 //! Follows one branch. One fetch and one checkout serve all of its workspaces.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -78,10 +78,7 @@ impl Followed {
     pub async fn touched_since<'a>(&self, before: &str, checkout: &'a Checkout) -> Result<Vec<&'a Root>> {
         let git = Git::start(&self.cancel)?;
         let changed = git.changed_paths(&self.clone_folder(), before, &checkout.revision.commit).await;
-        let is_touched = |root: &&Root| {
-            changed.as_ref().is_none_or(|paths| paths.iter().any(|path| checkout.is_read_by(root, path)))
-        };
-        Ok(checkout.roots.iter().filter(is_touched).collect())
+        Ok(changed.map_or_else(|| checkout.roots.iter().collect(), |paths| checkout.readers_of(&paths)))
     }
 
     fn clone_folder(&self) -> PathBuf {
@@ -123,10 +120,15 @@ impl Checkout {
     }
 
     /// A root's folder may hold other roots, whose files are theirs alone.
-    fn is_read_by(&self, root: &Root, path: &str) -> bool {
-        let is_in = |folder: &str| Path::new(path).starts_with(folder);
-        let owner =
-            self.roots.iter().map(|it| it.folder.as_str()).filter(|folder| is_in(folder)).max_by_key(|it| it.len());
-        owner == Some(&root.folder) || root.reads.iter().any(|read| *read != root.folder && is_in(read))
+    fn readers_of(&self, paths: &[String]) -> Vec<&Root> {
+        let folders: HashSet<&Path> = self.roots.iter().map(|root| Path::new(&root.folder)).collect();
+        let upwards = || paths.iter().map(|path| Path::new(path).ancestors());
+        let owners: HashSet<&Path> = upwards().filter_map(|mut all| all.find(|it| folders.contains(it))).collect();
+        let touched: HashSet<&Path> = upwards().flatten().collect();
+        let is_reader = |root: &&Root| {
+            let mut elsewhere = root.reads.iter().filter(|read| **read != root.folder);
+            owners.contains(Path::new(&root.folder)) || elsewhere.any(|read| touched.contains(Path::new(read)))
+        };
+        self.roots.iter().filter(is_reader).collect()
     }
 }
