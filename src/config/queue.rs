@@ -12,6 +12,7 @@ use toml::Spanned;
 use super::document::Document;
 use super::file::{Reference, Url};
 use crate::model::{MaskKey, Queue, QueueLogin, SecretSource, parse_duration};
+use crate::queue::check_credentials;
 
 const MIN_KEY_BYTES: usize = 32;
 
@@ -53,7 +54,7 @@ impl Written {
             let mut login = match (self.user.clone(), password, credentials) {
                 (None, None, None) => QueueLogin::None,
                 (Some(user), Some(password), None) => QueueLogin::Password { user, password },
-                (None, None, Some(text)) => QueueLogin::Credentials(text),
+                (None, None, Some(text)) => check_credentials(&text).map(|()| QueueLogin::Credentials(text))?,
                 _ => bail!("give `user` with `password`, or else `credentials`"),
             };
             let urls = text

@@ -70,7 +70,7 @@ impl Dispatcher {
         let (link, bytes) = (&*self.link, wire::pack(order)?);
         ensure!(
             bytes.len() <= MAX_PART_BYTES,
-            "the workspace's open findings do not fit into one job of 1 MiB. Split the workspace"
+            "the workspace's open findings do not fit into one job of 1 MB. Split the workspace"
         );
         let ((report, mut reports), mut steps) = (mpsc::channel(1), progress.subscribe());
         let ticket = Ticket(link, (pool.to_owned(), host::random_word()));

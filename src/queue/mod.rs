@@ -14,7 +14,7 @@ use secrecy::ExposeSecret;
 
 pub use self::dispatcher::Dispatcher;
 pub use self::pool::{Lease, PoolQueue};
-use crate::model::{Queue, QueueLogin};
+use crate::model::{Queue, QueueLogin, Secret};
 
 const CONSUMER: &str = "main";
 const PAUSE_AFTER_TROUBLE: Duration = Duration::from_secs(1);
@@ -43,6 +43,16 @@ fn ticket_of(subject: &str) -> &str {
     subject.rsplit('.').next().unwrap_or_default()
 }
 
+fn options_from_credentials(text: &Secret) -> Result<ConnectOptions> {
+    ConnectOptions::with_credentials(text.expose_secret())
+        .ok()
+        .context("`credentials` is not the text of a .creds file")
+}
+
+pub fn check_credentials(text: &Secret) -> Result<()> {
+    options_from_credentials(text).map(drop)
+}
+
 /// Returns at once, and keeps trying for as long as NATS is away.
 async fn connect(queue: &Queue, inbox: &str) -> Result<Client> {
     let mut options = match &queue.login {
@@ -50,8 +60,7 @@ async fn connect(queue: &Queue, inbox: &str) -> Result<Client> {
         QueueLogin::Password { user, password } => {
             ConnectOptions::with_user_and_password(user.clone(), password.expose_secret().into())
         }
-        QueueLogin::Credentials(text) => ConnectOptions::with_credentials(text.expose_secret())
-            .context("the queue's `credentials` are not a .creds file")?,
+        QueueLogin::Credentials(text) => options_from_credentials(text)?,
     };
     if let Some(file) = &queue.ca_file {
         options = options.add_root_certificates(file.clone()).require_tls(true);

@@ -185,3 +185,18 @@ fn a_pool_masks_under_its_own_key_and_makes_fixes_and_reports_of_any_size() {
         assert!(!bytes.windows(7).any(|part| part == b"PLANTED"), "in {place}");
     }
 }
+
+#[test]
+fn the_doctor_tries_the_queue_and_malformed_credentials_never_load() {
+    let (fleet, doctor) = (Fleet::new(), ["doctor", "--pool", "prod"]);
+    let (sandbox, _nats) = (&fleet.sandbox, fleet.nats());
+    sandbox.write("anchorwatch.toml", fleet.queue("prod"));
+    assert_holds(sandbox.anchorwatch(&doctor).expect(0).stdout, "ok    queue");
+    sandbox.edit("anchorwatch.toml", "NATS_PROD", "NATS_DEV");
+    assert_holds(sandbox.anchorwatch(&doctor).expect(1).stdout, "NATS does not let us in");
+
+    let credentials = "credentials = { env = 'ANCHORWATCH_NATS_DEV_PASSWORD' }";
+    sandbox.write("anchorwatch.toml", format!("[queue]\nnats_url = 'nats://127.0.0.1:9'\n{credentials}\n"));
+    let said = sandbox.anchorwatch(&["config", "check"]).expect(1).stderr;
+    assert!(said.contains("not the text of a .creds file") && !said.contains("PLANTED"), "{said}");
+}
