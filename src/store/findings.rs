@@ -114,15 +114,19 @@ impl Transaction {
     }
 
     pub async fn put_finding(&mut self, id: i64, finding: &Finding, trail: &Trail) -> Result<()> {
-        sqlx::query("UPDATE findings SET address = ?, kind = ?, severity = ?, priority = (? << 48) + id, body = ?, trail = ? WHERE id = ?")
-            .bind(&finding.address)
-            .bind(finding.kind.to_string())
-            .bind(finding.severity.to_string())
-            .bind(finding.severity as i64).bind(Json(finding))
-            .bind(Json(trail))
-            .bind(id)
-            .execute(&mut *self.0)
-            .await?;
+        sqlx::query(
+            "UPDATE findings SET address = ?, kind = ?, severity = ?, priority = (? << 48) + id, body = ?, trail = ?
+             WHERE id = ?",
+        )
+        .bind(&finding.address)
+        .bind(finding.kind.to_string())
+        .bind(finding.severity.to_string())
+        .bind(finding.severity as i64)
+        .bind(Json(finding))
+        .bind(Json(trail))
+        .bind(id)
+        .execute(&mut *self.0)
+        .await?;
         Ok(())
     }
 

@@ -81,9 +81,12 @@ impl Store {
         Ok(Transaction(self.writer.begin_with("BEGIN IMMEDIATE").await?))
     }
 
-    /// Writes, since a store on a full disk can still be read.
+    /// Writes, since a store on a full disk can still be read. Anybody can ask, so it writes once a second at most.
     pub async fn ping(&self) -> Result<()> {
-        let write = sqlx::query("INSERT OR REPLACE INTO settings VALUES ('last_ping', hex(randomblob(8)))");
+        let write = sqlx::query(
+            "INSERT INTO settings VALUES ('last_ping', datetime())
+             ON CONFLICT DO UPDATE SET value = excluded.value WHERE value != excluded.value",
+        );
         write.execute(&self.writer).await?;
         Ok(())
     }

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use anyhow::{Context, Result};
+use futures_util::TryStreamExt;
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use sqlx::sqlite::SqliteRow;
@@ -90,10 +91,24 @@ impl Window {
             query.push(format_args!(" AND {column} {beyond} ")).push_bind(after);
         }
         query.push(format_args!(" ORDER BY {column} {direction} LIMIT ")).push_bind(i64::from(self.limit) + 1);
-        let rows = query.build().fetch_all(pool).await?;
-        let (shown, rest) = rows.split_at(rows.len().min(self.limit.into()));
         let name = column.rsplit('.').next().unwrap_or(column);
-        let last = shown.last().filter(|_| !rest.is_empty()).map(|row| row.try_get::<i64, _>(name)).transpose()?;
-        Ok(Page { items: shown.iter().map(read).collect::<Result<_>>()?, next: last.map(|id| id.to_string()) })
+        let mut all = read_each(pool, query, |row| Ok((row.try_get::<i64, _>(name)?, read(row)?))).await?;
+        let is_cut = all.len() > self.limit.into();
+        all.truncate(self.limit.into());
+        let next = all.last().filter(|_| is_cut).map(|(id, _)| id.to_string());
+        Ok(Page { items: all.into_iter().map(|(_, item)| item).collect(), next })
     }
+}
+
+/// As they arrive: a row takes several times the memory of what is read from it.
+pub async fn read_each<T>(
+    pool: &SqlitePool,
+    mut query: Query,
+    read: impl Fn(&SqliteRow) -> Result<T>,
+) -> Result<Vec<T>> {
+    let (mut rows, mut all) = (query.build().fetch(pool), Vec::new());
+    while let Some(row) = rows.try_next().await? {
+        all.push(read(&row)?);
+    }
+    Ok(all)
 }

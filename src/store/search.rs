@@ -42,12 +42,9 @@ impl Store {
         let index = if filter.workspace.is_some() { "address" } else { column };
         let mut query = Query::new(format!(
             "SELECT f.*, w.name FROM findings f INDEXED BY findings_by_{index} CROSS JOIN workspaces w
-             WHERE w.id = f.workspace_id AND f.workspace_id IN (SELECT id FROM workspaces WHERE {}",
-            if filter.workspace.is_some() { "true" } else { "is_watched" }
+             WHERE w.id = f.workspace_id"
         ));
-        and_equals(&mut query, "name", filter.workspace);
-        and_labelled(&mut query, filter.label);
-        query.push(")");
+        // SQLite tests these in their order. Looking up a finding's workspace costs most, so it comes last.
         and_equals(&mut query, "f.state", filter.state);
         and_equals(&mut query, "f.kind", filter.kind);
         and_equals(&mut query, "f.severity", filter.severity);
@@ -55,10 +52,24 @@ impl Store {
         and_equals(&mut query, "f.address", filter.address);
         if let Some(part) = &filter.q {
             like(query.push(" AND (f.address"), part);
-            like(query.push(" OR +f.workspace_id IN (SELECT id FROM workspaces WHERE name"), part);
-            query.push("))");
+            if self.is_in_a_workspace_name(part).await? {
+                like(query.push(" OR +f.workspace_id IN (SELECT id FROM workspaces WHERE name"), part);
+                query.push(")");
+            }
+            query.push(")");
         }
+        query.push(" AND f.workspace_id IN (SELECT id FROM workspaces WHERE ");
+        query.push(if filter.workspace.is_some() { "true" } else { "is_watched" });
+        and_equals(&mut query, "name", filter.workspace);
+        and_labelled(&mut query, filter.label);
+        query.push(")");
         window.fetch(&self.readers, query, (&format!("f.{column}"), Order::NewestFirst), tracked).await
+    }
+
+    async fn is_in_a_workspace_name(&self, part: &str) -> Result<bool> {
+        let mut query = Query::new("SELECT 1 FROM workspaces WHERE name");
+        like(&mut query, part);
+        Ok(query.build().fetch_optional(&self.readers).await?.is_some())
     }
 
     /// Those that came back most often, each with the seconds that an episode lasted on average.

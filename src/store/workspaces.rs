@@ -1,3 +1,5 @@
+//! Workspaces, and when each is due.
+
 use std::collections::HashMap;
 
 use anyhow::Result;
@@ -8,7 +10,7 @@ use sqlx::sqlite::SqliteRow;
 use sqlx::types::Json;
 use utoipa::IntoParams;
 
-use super::rows::{Columns, Order, Query, and_equals, like};
+use super::rows::{Columns, Order, Query, and_equals, like, read_each};
 use super::{Store, Transaction, Window};
 use crate::model::{Page, Workspace, WorkspaceRecord, WorkspaceStatus};
 
@@ -86,7 +88,7 @@ impl Store {
     }
 
     pub async fn all_workspaces(&self) -> Result<Vec<WorkspaceRecord>> {
-        selection(WorkspaceFilter::default()).build().fetch_all(&self.readers).await?.iter().map(record).collect()
+        read_each(&self.readers, selection(WorkspaceFilter::default()), record).await
     }
 
     pub async fn workspace(&self, name: &str, is_archived: bool) -> Result<Option<WorkspaceRecord>> {
@@ -117,8 +119,8 @@ impl Transaction {
         query.fetch_all(&mut *self.0).await?.iter().map(read).collect()
     }
 
-    /// `stale_at` counts only for a new workspace, a new schedule, or a clock that had run ahead. Channels may have changed too, so it is reviewed,
-    /// but one that went stale while the service was down gets until then to be checked.
+    /// `stale_at` counts only for a new workspace, a new schedule, or a clock that had run ahead. Channels may have
+    /// changed too, so it is reviewed, but one that went stale while the service was down first gets its turn.
     pub async fn watch(&mut self, workspace: &Workspace, timetable: &Timetable, stale_at: Timestamp) -> Result<()> {
         let query = sqlx::query(
             "INSERT INTO workspaces (name, is_watched, schedule, due_at, stale_at, labels, review_at, pool, limit_group)

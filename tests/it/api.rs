@@ -96,9 +96,10 @@ fn with_a_token_every_documented_route_but_the_probes_asks_for_it() {
             let request = || service.request(method.to_uppercase().parse().unwrap(), &path.replace("{id}", "1"));
             // There are more routes than wrong tokens are allowed.
             let statuses = [request(), request().bearer_auth("another"), request().bearer_auth(TOKEN)]
-                .map(|it| [401, 429].contains(&it.send().unwrap().status().as_u16()));
+                .map(|it| it.send().unwrap().status().as_u16());
+            let is_refused = [statuses[0] == 401, [401, 429].contains(&statuses[1]), [401, 429].contains(&statuses[2])];
             let is_guarded = !["/healthz", "/readyz"].contains(&path.as_str());
-            assert_eq!(statuses, [is_guarded, is_guarded, false], "{method} {path}");
+            assert_eq!(is_refused, [is_guarded, is_guarded, false], "{method} {path}");
         }
     }
 }

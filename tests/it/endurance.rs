@@ -125,7 +125,9 @@ fn a_database_that_cannot_grow_loses_nothing_and_goes_on_once_it_can() {
     service.wait_for_log("cannot record a result", 1);
     assert_eq!(service.get(&format!("checks/{id}"))["status"], "running");
     assert_eq!(service.post("workspaces/app/checks").0, 500);
-    assert_eq!(service.request(reqwest::Method::GET, "/readyz").send().unwrap().status(), 503);
+    eventually("503", || {
+        (service.request(reqwest::Method::GET, "/readyz").send().unwrap().status() == 503).then_some(())
+    });
 
     limit(None);
     assert_eq!(service.finished(&id)["open_findings"], 1);

@@ -1,3 +1,5 @@
+//! Checks, and asking for one.
+
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::http::header::LOCATION;

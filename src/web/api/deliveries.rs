@@ -1,3 +1,5 @@
+//! The outbox, and trying a delivery again.
+
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::{Extension, Json};

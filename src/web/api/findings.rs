@@ -1,3 +1,5 @@
+//! Findings, with their episodes and history.
+
 use axum::Json;
 use axum::body::Body;
 use axum::extract::{Path, State};

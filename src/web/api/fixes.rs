@@ -1,3 +1,5 @@
+//! Fixes, and the pull requests made from them.
+
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::http::header::LOCATION;

@@ -1,3 +1,5 @@
+//! Snapshots.
+
 use axum::Json;
 use axum::extract::{Path, State};
 use serde::Deserialize;

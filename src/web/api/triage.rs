@@ -1,3 +1,5 @@
+//! Triage, and the audit trail.
+
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
 use serde::Deserialize;

@@ -1,3 +1,5 @@
+//! Workspaces, and pausing their alerts.
+
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
 use jiff::Timestamp;
@@ -21,7 +23,10 @@ pub(super) async fn list_workspaces(
 /// One workspace, watched or archived.
 #[utoipa::path(get, path = "/workspaces/{name}", responses((status = OK, body = WorkspaceRecord), Refused))]
 pub(super) async fn get_workspace(State(app): State<App>, Path(name): Path<String>) -> Answer<WorkspaceRecord> {
-    let found = app.store.workspace(&name, false).await?.or(app.store.workspace(&name, true).await?);
+    let found = match app.store.workspace(&name, false).await? {
+        None => app.store.workspace(&name, true).await?,
+        watched => watched,
+    };
     found.map(Json).ok_or_else(|| Problem::not_found(format!("workspace {name:?}")))
 }
 

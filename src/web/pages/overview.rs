@@ -14,6 +14,8 @@ const WORKSPACES: u32 = 20;
 const TROUBLED: usize = 5;
 const FIRST_WORKSPACE: &str = "[[workspace]]\nname = \"network\"\npath = \"infra/network\"\nschedule = \"15m\"";
 
+const FIRST_REPOSITORY: &str = "[[repository]]\nname = \"infra\"\nurl = \"git@git.example.com:acme/infra.git\"";
+
 pub async fn page(State(app): State<App>, view: View) -> Shown {
     let totals = app.store.totals(view.now).await?;
     if totals.workspaces == 0 {
@@ -105,6 +107,8 @@ fn first_steps() -> Markup {
         (copyable("the command", html! { "anchorwatch serve infra/network" }))
         p { "Or add it to " code { "anchorwatch.toml" } ", and start the service again:" }
         (copyable("the configuration", html! { (FIRST_WORKSPACE) }))
+            p { "Or have every root module of a repository found and watched:" }
+            (copyable("the repository's configuration", html! { (FIRST_REPOSITORY) }))
         p.muted { "It needs terraform or tofu, and read-only credentials. The first check starts at once." }
     } }
 }
