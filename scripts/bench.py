@@ -189,7 +189,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("program", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--only", choices=PARTS, action="append", help="run this part alone; may be repeated")
-    parser.add_argument("--rounds", type=int, default=3, help="timed rounds, of which the median counts")
+    parser.add_argument("--rounds", type=int, default=3, help="rounds, of which the median counts")
     arguments = parser.parse_args()
     for part in arguments.only or PARTS:
         with tempfile.TemporaryDirectory(prefix="anchorwatch-bench-") as scratch, standin.aws(Path(scratch)) as env:

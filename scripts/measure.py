@@ -56,13 +56,6 @@ def peak_megabytes(work: Work) -> float:
 
 
 def compare(works: dict[str, Work], rounds: int) -> dict[str, Cost]:
-    """Medians over rounds in which the works take turns. Sampling memory is slow, so it has a round of its own."""
-    timed = [{name: times(work) for name, work in works.items()} for _ in range(rounds)]
-    return {
-        name: Cost(
-            statistics.median(one[name][0] for one in timed),
-            statistics.median(one[name][1] for one in timed),
-            peak_megabytes(work),
-        )
-        for name, work in works.items()
-    }
+    """Medians over rounds in which the works take turns. Sampling memory is slow, so it has a run of its own."""
+    costs = [{name: (*times(work), peak_megabytes(work)) for name, work in works.items()} for _ in range(rounds)]
+    return {name: Cost(*map(statistics.median, zip(*(one[name] for one in costs), strict=True))) for name in works}
