@@ -67,8 +67,11 @@ impl Store {
         and_equals(&mut query, "f.address", filter.address);
         if let Some(part) = &filter.q {
             like(query.push(" AND (f.address"), part);
-            like(query.push(" OR +f.workspace_id IN (SELECT id FROM workspaces WHERE name"), part);
-            query.push("))");
+            if self.is_in_a_workspace_name(part).await? {
+                like(query.push(" OR +f.workspace_id IN (SELECT id FROM workspaces WHERE name"), part);
+                query.push(")");
+            }
+            query.push(")");
         }
         query.push(" AND f.workspace_id IN (SELECT id FROM workspaces WHERE ");
         query.push(if filter.workspace.is_some() { "true" } else { "is_watched" });
@@ -76,6 +79,13 @@ impl Store {
         and_labelled(&mut query, filter.label);
         query.push(")");
         window.fetch(&self.readers, query, (&format!("f.{column}"), Order::NewestFirst), tracked).await
+    }
+
+    /// A text too short for the index is held against every finding, and that test should be one and not two.
+    async fn is_in_a_workspace_name(&self, part: &str) -> Result<bool> {
+        let mut query = Query::new("SELECT 1 FROM workspaces WHERE name");
+        like(&mut query, part);
+        Ok(query.build().fetch_optional(&self.readers).await?.is_some())
     }
 
     /// The findings that may match a search, unless there are so many that reading on in order soon fills a page.
