@@ -209,4 +209,15 @@ fn processes_that_start_at_once_share_one_copy_of_a_downloaded_provider() {
         cached.iter().filter(|(name, bytes)| name.contains("terraform-provider-") && !bytes.is_empty()).count(),
         1
     );
+
+    // Later inits take it from the store, and replace it once it is damaged.
+    let forget_inits = || std::fs::remove_dir_all(sandbox.path("home/.cache/anchorwatch/inits")).unwrap();
+    forget_inits();
+    sandbox.check(&["a", "--no-relay"]).expect(0);
+    let (name, whole) =
+        cached.iter().find(|(name, bytes)| name.contains("terraform-provider-") && !bytes.is_empty()).unwrap();
+    sandbox.write(&format!("home/.cache/{name}"), "damaged");
+    forget_inits();
+    sandbox.check(&["a"]).expect(0);
+    assert!(sandbox.files("home/.cache")[name] == *whole);
 }
