@@ -38,11 +38,11 @@ enum Rule {
 
 /// Of any sign and size, with days of 24 hours.
 pub fn parse_length(text: &str) -> Option<SignedDuration> {
-    text.trim().parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()
+    text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()
 }
 
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    let length = parse_length(text).and_then(|length| Duration::try_from(length).ok());
+    let length = parse_length(text.trim()).and_then(|length| Duration::try_from(length).ok());
     let length = length.filter(|length| (Duration::from_secs(1)..=LONGEST).contains(length));
     length.ok_or_else(|| {
         format!("{text:?} is not a duration from 1s to 366d. Write it as in \"90s\", \"15m\" or \"1h 30m\"")
