@@ -170,9 +170,7 @@ impl<'a> Tree<'a> {
         let written = texts
             .lines()
             .filter_map(|line| line.split_once("source")?.1.trim_start_matches([' ', '"']).strip_prefix(['=', ':']));
-        let ends = written
-            .filter_map(|value| Some(fixed_end(value.rsplit_once('"')?.0)))
-            .filter(|it| it.file_name().is_some());
+        let ends = written.filter_map(|value| Some(fixed_end(value.rsplit_once('"')?.0)));
         let modules = ends.flat_map(|end| self.modules.ending_in(end)).map(|folder| &self.candidates[folder]);
         modules.flat_map(|module| module.modules.iter().chain([&module.folder])).cloned().collect()
     }

@@ -40,6 +40,12 @@ struct Record {
     hashes: BTreeSet<String>,
 }
 
+impl Record {
+    fn fits(&self, lock: &Locked) -> bool {
+        lock.address == self.address && lock.version == self.version && !lock.hashes.is_disjoint(&self.hashes)
+    }
+}
+
 impl Provider {
     pub fn is_unchanged(&self) -> bool {
         host::file_stamp(&self.program).is_ok_and(|stamp| stamp == self.stamp)
@@ -74,9 +80,9 @@ pub fn offer(cache: &Cache, engine: &Engine, plugin_cache: &Path) -> Result<Vec<
     let (original, stored, mut proxies) = (locks.clone(), Vec::from_iter(stored(cache)), Vec::new());
     for lock in &mut locks {
         let mut packages = Vec::new();
-        for (entry, record) in stored.iter().filter(|(_, record)| record.address == lock.address) {
+        for (entry, record) in &stored {
             // A lock file from another platform knows this package only by its archive's checksum.
-            if lock.version == record.version && !lock.hashes.is_disjoint(&record.hashes) {
+            if record.fits(lock) {
                 lock.hashes.extend(record.hashes.clone());
                 packages.push((record.platform.clone().into(), entry.join("package")));
             }
@@ -102,7 +108,7 @@ pub fn offer(cache: &Cache, engine: &Engine, plugin_cache: &Path) -> Result<Vec<
     for (entry, record) in stored {
         let lock = locks.iter().find(|lock| lock.address == record.address);
         // `init` hashes these itself. That is also how a damaged one comes to light.
-        if lock.is_none_or(|lock| lock.version == record.version && !lock.hashes.is_disjoint(&record.hashes)) {
+        if lock.is_none_or(|lock| record.fits(lock)) {
             let versions = plugin_cache.join(record.address).join(record.version);
             fs::create_dir_all(&versions)?;
             let _ = symlink(entry.join("package"), versions.join(record.platform));

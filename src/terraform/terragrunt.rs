@@ -79,9 +79,7 @@ pub async fn prepare(
         // Any other would go around the stand-ins, and plan with the unit's hooks and flags.
         if let Some(named) = named.filter(|named| !["terraform", "tofu"].contains(&named.as_str())) {
             let program = if named.contains('/') { unit.join(&named) } else { named.as_str().into() };
-            let found = search_path(&program, environment.get("PATH").unwrap_or_default().as_ref());
-            let found = found.with_context(|| format!("cannot find {named}, which terraform_binary names"))?;
-            own.set("TG_TF_PATH", write_stand_in("chosen", &found, group, &notes).await?);
+            choose_engine(&mut own, &program, "terraform_binary", group, &notes).await?;
         }
     }
     let exit = group
@@ -202,9 +200,7 @@ async fn with_stand_ins(
         }
     }
     if let Some(chosen) = chosen {
-        let found = search_path(chosen.as_ref(), path.as_ref());
-        let found = found.with_context(|| format!("cannot find {chosen}, which TG_TF_PATH names"))?;
-        own.set("TG_TF_PATH", write_stand_in("chosen", &found, group, notes).await?);
+        choose_engine(&mut own, chosen.as_ref(), "TG_TF_PATH", group, notes).await?;
     }
     own.set("PATH", format!("{}:{path}", notes.display()));
     for (name, value) in [
@@ -219,6 +215,20 @@ async fn with_stand_ins(
     }
     environment.selected_workspace.iter().for_each(|name| own.set("TF_WORKSPACE", name));
     Ok(own)
+}
+
+/// Has Terragrunt run a stand-in for the program that a setting names.
+async fn choose_engine(
+    own: &mut Environment,
+    program: &Path,
+    setting: &str,
+    group: &Group,
+    notes: &Path,
+) -> Result<()> {
+    let found = search_path(program, own.get("PATH").unwrap_or_default().as_ref());
+    let found = found.with_context(|| format!("cannot find {}, which {setting} names", program.display()))?;
+    own.set("TG_TF_PATH", write_stand_in("chosen", &found, group, notes).await?);
+    Ok(())
 }
 
 async fn write_stand_in(name: &str, engine: &Path, group: &Group, notes: &Path) -> Result<PathBuf> {

@@ -107,8 +107,8 @@ fn first_steps() -> Markup {
         (copyable("the command", html! { "anchorwatch serve infra/network" }))
         p { "Or add it to " code { "anchorwatch.toml" } ", and start the service again:" }
         (copyable("the configuration", html! { (FIRST_WORKSPACE) }))
-            p { "Or have every root module of a repository found and watched:" }
-            (copyable("the repository's configuration", html! { (FIRST_REPOSITORY) }))
+        p { "Or have every root module of a repository found and watched:" }
+        (copyable("the repository's configuration", html! { (FIRST_REPOSITORY) }))
         p.muted { "It needs terraform or tofu, and read-only credentials. The first check starts at once." }
     } }
 }
