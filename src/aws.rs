@@ -55,7 +55,12 @@ impl Caller {
         let region = region.or_else(|| env.get("AWS_REGION").or(env.get("AWS_DEFAULT_REGION")).map(String::as_str));
         let region = region.filter(|region| region.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-'));
         let region = region.context("the region is not known. Set AWS_REGION")?.to_owned();
-        let client = host::http_client(TIMEOUT)?;
+        let mut client = host::http_client_builder(TIMEOUT);
+        if let Some(bundle) = env.get("AWS_CA_BUNDLE").filter(|path| !path.is_empty()) {
+            let pem = std::fs::read(bundle).with_context(|| format!("cannot read the CA bundle {bundle}"))?;
+            client = client.tls_certs_merge(reqwest::Certificate::from_pem_bundle(&pem)?);
+        }
+        let client = client.build()?;
         Ok(Self { env, region, outside: Outside(client) })
     }
 
@@ -94,14 +99,32 @@ impl Caller {
     }
 
     pub async fn assume_role(&mut self, arn: &str, external_id: Option<&str>) -> Result<()> {
-        let fields =
-            [("Action", "AssumeRole"), ("Version", "2011-06-15"), ("RoleArn", arn), ("RoleSessionName", "anchorwatch")];
-        let form = serde_urlencoded::to_string(Vec::from_iter(
-            fields.into_iter().chain(external_id.map(|id| ("ExternalId", id))),
-        ))?;
-        let head =
-            http::Request::post(self.endpoint("sts") + "/").header("content-type", "application/x-www-form-urlencoded");
+        let (head, form) = self.sts_request("AssumeRole", arn, external_id.map(|id| ("ExternalId", id)))?;
         let response = self.send("sts", head, form).await?;
+        self.take_credentials(&response)
+    }
+
+    /// The token stands in for a signature.
+    pub async fn assume_role_with_web_identity(&mut self, arn: &str, token: &str) -> Result<()> {
+        let (head, form) = self.sts_request("AssumeRoleWithWebIdentity", arn, Some(("WebIdentityToken", token)))?;
+        let response = self.outside.http_send(head.body(form.into())?).await?;
+        self.take_credentials(&response)
+    }
+
+    fn sts_request(
+        &self,
+        action: &str,
+        arn: &str,
+        more: Option<(&str, &str)>,
+    ) -> Result<(http::request::Builder, String)> {
+        let fields =
+            [("Action", action), ("Version", "2011-06-15"), ("RoleArn", arn), ("RoleSessionName", "anchorwatch")];
+        let form = serde_urlencoded::to_string(Vec::from_iter(fields.into_iter().chain(more)))?;
+        let head = http::Request::post(self.endpoint("sts") + "/");
+        Ok((head.header("content-type", "application/x-www-form-urlencoded"), form))
+    }
+
+    fn take_credentials(&mut self, response: &http::Response<Bytes>) -> Result<()> {
         ensure!(response.status().is_success(), "AssumeRole was answered with {}", response.status());
         let answer = String::from_utf8_lossy(response.body());
         for (element, variable) in CREDENTIAL_FIELDS {

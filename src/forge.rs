@@ -45,6 +45,24 @@ impl Project<'_> {
         self.address_in(&self.call(Method::POST, "", Some(body)).await?).context("the answer names no request")
     }
 
+    /// Puts `reason` before its description. Returns whether it was open, and not merged or closed by somebody.
+    pub async fn close_request(&self, address: &str, reason: &str) -> Result<bool> {
+        let number = address.rsplit('/').next().and_then(|number| number.parse::<u64>().ok());
+        let path = format!("/{}", number.with_context(|| format!("{address} does not end in a request's number"))?);
+        let request = self.call(Method::GET, &path, None).await?;
+        if !matches!(request["state"].as_str(), Some("open" | "opened")) {
+            return Ok(false);
+        }
+        let explained = |field: &str| format!("{reason}\n\n{}", request[field].as_str().unwrap_or_default());
+        let (method, body) = match self.forge.kind {
+            ForgeKind::Github => (Method::PATCH, json!({"state": "closed", "body": explained("body")})),
+            ForgeKind::Gitlab => {
+                (Method::PUT, json!({"state_event": "close", "description": explained("description")}))
+            }
+        };
+        self.call(method, &path, Some(body)).await.map(|_| true)
+    }
+
     fn address_in(&self, request: &Json) -> Option<String> {
         let url = request[if self.forge.kind == ForgeKind::Github { "html_url" } else { "web_url" }].as_str();
         url.filter(|url| url.starts_with("https://") || url.starts_with("http://")).map(Into::into)

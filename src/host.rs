@@ -11,8 +11,23 @@ use anyhow::{Context, Result, ensure};
 
 use crate::model::{Secret, SecretSource};
 
-/// Reads UTF-8, or what a byte order mark announces.
+/// Reads UTF-8, or what a byte order mark announces. Any other encoding would silently change the text.
 pub fn read_text(path: &Path) -> io::Result<String> {
+    let bytes = fs::read(path)?;
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed {
+        let line =
+            text.chars().take_while(|it| *it != char::REPLACEMENT_CHARACTER).filter(|it| *it == '\n').count() + 1;
+        return Err(io::Error::new(
+            io::ErrorKind::InvalidData,
+            format!("line {line} is not in UTF-8. Save the file as UTF-8"),
+        ));
+    }
+    Ok(text.into_owned())
+}
+
+/// Reads one of Terraform's own files. It allows other encodings in comments, and refuses them elsewhere itself.
+pub fn read_code(path: &Path) -> io::Result<String> {
     Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.into_owned())
 }
 
@@ -64,7 +79,9 @@ pub fn xdg_folder(variable: &str, in_home: &str) -> Result<PathBuf> {
 pub fn read_secret(source: &SecretSource) -> Result<Secret> {
     let (text, place) = match source {
         SecretSource::Env(name) => {
-            let text = env::var(name).ok().with_context(|| format!("the environment variable {name} is not set"))?;
+            let text = env::var_os(name).with_context(|| format!("the environment variable {name} is not set"))?;
+            let text =
+                text.into_string().ok().with_context(|| format!("the environment variable {name} is not in UTF-8"))?;
             (text, format!("the environment variable {name}"))
         }
         SecretSource::File(path) => {
@@ -83,10 +100,14 @@ pub fn hide_memory() -> io::Result<()> {
     Ok(())
 }
 
-/// It follows no redirect, which would turn a POST into a GET, or take a secret to a host that nobody configured.
 pub fn http_client(timeout: Duration) -> reqwest::Result<reqwest::Client> {
+    http_client_builder(timeout).build()
+}
+
+/// It follows no redirect, which would turn a POST into a GET, or take a secret to a host that nobody configured.
+pub fn http_client_builder(timeout: Duration) -> reqwest::ClientBuilder {
     let builder = reqwest::Client::builder().timeout(timeout).redirect(reqwest::redirect::Policy::none());
-    builder.user_agent(concat!("anchorwatch/", env!("CARGO_PKG_VERSION"))).build()
+    builder.user_agent(concat!("anchorwatch/", env!("CARGO_PKG_VERSION")))
 }
 
 /// 256 bits, in letters that fit into a URL, a header or a cookie.

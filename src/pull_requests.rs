@@ -1,6 +1,8 @@
-//! Proposes a verified patch to its repository, once for each episode of a finding.
+//! Proposes a verified patch to its repository, and closes the request again if the finding changes. A finding has one
+//! request at a time.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::sync::Mutex;
@@ -11,6 +13,11 @@ use crate::git::Git;
 use crate::model::{FindingState, FixOutcome, FixRecord, Forge, Proposal, PullRequest, TrackedFinding};
 use crate::render;
 use crate::store::{Deed, Store};
+
+const BETWEEN_LOOKS: Duration = Duration::from_secs(2);
+const AFTER_A_FAILURE: Duration = Duration::from_mins(5);
+const WITHDRAWAL: &str =
+    "anchorwatch closed this: the drift has changed since, so the patch would write outdated values.";
 
 #[derive(Clone)]
 pub struct PullRequests {
@@ -43,10 +50,17 @@ impl PullRequests {
         actor: &str,
     ) -> Result<(PullRequest, bool), NotOpened> {
         let forges = self.forges.lock().await;
+        if fix.is_outdated() {
+            return Err(NotOpened::Unfit("The finding has changed since this fix was made. Ask for a new one.".into()));
+        }
         if let Some(existing) = self.store.pull_request(fix.finding_id, fix.episode).await? {
             return Ok((existing, false));
         }
-        let proposal = self.proposal(fix, finding).map_err(|reason| NotOpened::Unfit(reason.into()))?;
+        let mut proposal = self.proposal(fix, finding).map_err(|reason| NotOpened::Unfit(reason.into()))?;
+        // The branch of an outdated patch belongs to its closed request.
+        if let outdated @ 1.. = self.store.count_outdated_fixes(fix.finding_id, fix.episode).await? {
+            proposal.branch += &format!("-{}", outdated + 1);
+        }
         let remote = &proposal.base.url;
         let (forge, path) =
             forges.iter().find_map(|forge| Some((forge, forge.project_at(remote)?))).ok_or_else(|| {
@@ -59,6 +73,54 @@ impl PullRequests {
         transaction.add_deed(deed, Timestamp::now()).await?;
         transaction.commit().await?;
         Ok((PullRequest { fix_id: fix.id, url }, true))
+    }
+
+    /// Until the service stops.
+    pub async fn withdraw_outdated(self) -> anyhow::Result<()> {
+        let work = async {
+            loop {
+                let pause = match self.withdraw_all().await {
+                    Ok(()) => BETWEEN_LOOKS,
+                    Err(error) => {
+                        tracing::warn!(error = format!("{error:#}"), "cannot close an outdated pull request");
+                        AFTER_A_FAILURE
+                    }
+                };
+                tokio::time::sleep(pause).await;
+            }
+        };
+        self.cancel.run_until_cancelled(work).await;
+        Ok(())
+    }
+
+    /// One that fails holds up no other.
+    async fn withdraw_all(&self) -> anyhow::Result<()> {
+        let mut result = Ok(());
+        for fix in self.store.fixes_to_withdraw().await? {
+            result = result.and(self.withdraw(&fix).await);
+        }
+        result
+    }
+
+    async fn withdraw(&self, fix: &FixRecord) -> anyhow::Result<()> {
+        let forges = self.forges.lock().await;
+        let remote = fix.result.as_ref().and_then(|result| result.revision.as_ref()).map(|revision| &revision.url);
+        let project = forges.iter().find_map(|forge| Some((forge, forge.project_at(remote?)?)));
+        let Some(((forge, path), url)) = project.zip(fix.pull_request_url.as_ref()) else { return Ok(()) };
+        let was_open = Project { forge, path: &path }.close_request(url, WITHDRAWAL).await?;
+        let mut transaction = self.store.begin().await?;
+        transaction.note_withdrawal(fix.id).await?;
+        if was_open {
+            let deed = Deed {
+                actor: "anchorwatch",
+                action: "withdraw",
+                finding_id: Some(fix.finding_id),
+                note: url,
+                ..Deed::default()
+            };
+            transaction.add_deed(deed, Timestamp::now()).await?;
+        }
+        transaction.commit().await
     }
 
     fn proposal(&self, fix: &FixRecord, finding: &TrackedFinding) -> Result<Proposal, &'static str> {

@@ -43,6 +43,10 @@ impl Service {
         Ok(Self { store, data_dir, listener: listener.into_std()?, metrics: Arc::new(Metrics::new()) })
     }
 
+    pub async fn has_watched_workspaces(&self) -> Result<bool> {
+        Ok(self.store.totals(jiff::Timestamp::now()).await?.workspaces > 0)
+    }
+
     /// Runs until `cancel`, or until one of its parts ends: a service that no longer checks must not look healthy.
     pub async fn run(&self, mut config: Config, secrets: ServiceSecrets, cancel: CancellationToken) -> Result<()> {
         let (Self { store, data_dir, metrics, .. }, address) = (self, self.listener.local_addr()?);
@@ -87,11 +91,13 @@ impl Service {
             parts.spawn(heartbeat::run(url, sender, scheduler.ticked.subscribe(), cancel.clone()));
         }
         parts.spawn(Arc::new(scheduler).run(pushes, config.retention));
+        let pull_requests = PullRequests::new(store.clone(), secrets.forges, cancel.clone());
+        parts.spawn(pull_requests.clone().withdraw_outdated());
         let app = App {
             store: store.clone(),
             ingest,
             metrics: metrics.clone(),
-            pull_requests: PullRequests::new(store.clone(), secrets.forges, cancel.clone()),
+            pull_requests,
             site: Arc::new(Site::new(config.public_url.as_deref(), secrets.access)),
             hooks: Arc::new(hooks),
             stopping: cancel.clone(),

@@ -58,7 +58,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: anchorwatch
-          image: anchorwatch:0.1.0
+          image: anchorwatch:0.2.0
           envFrom:
             - secretRef: {name: anchorwatch}
           ports:

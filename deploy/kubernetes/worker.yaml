@@ -48,7 +48,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: anchorwatch
-          image: anchorwatch:0.1.0
+          image: anchorwatch:0.2.0
           args: [worker, --config, anchorwatch.toml, --pool, prod]
           envFrom:
             - secretRef: {name: anchorwatch-prod}

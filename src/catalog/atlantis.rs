@@ -35,10 +35,10 @@ struct Project {
 }
 
 pub(super) fn read(top: &Path) -> Result<Option<Projects>> {
-    let Some(text) = ["atlantis.yaml", "atlantis.yml"].iter().find_map(|name| host::read_text(&top.join(name)).ok())
-    else {
+    let Some(name) = ["atlantis.yaml", "atlantis.yml"].into_iter().find(|name| top.join(name).is_file()) else {
         return Ok(None);
     };
+    let text = host::read_text(&top.join(name)).map_err(|error| anyhow!("{name}: {error}"))?;
     // Below its first line, an error quotes the file.
     let file: Option<File> = serde_saphyr::from_str(&text)
         .map_err(|error| anyhow!("atlantis.yaml: {}", error.to_string().lines().next().unwrap_or_default()))?;

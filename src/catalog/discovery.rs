@@ -148,7 +148,7 @@ impl<'a> Tree<'a> {
     }
 
     fn text(&self, path: impl AsRef<Path>) -> String {
-        host::read_text(&self.top.join(path)).unwrap_or_default()
+        host::read_code(&self.top.join(path)).unwrap_or_default()
     }
 
     /// Only Terragrunt can evaluate its paths. So a unit is taken to read its own file, the settings in the folders
@@ -193,7 +193,9 @@ impl<'a> Tree<'a> {
             () if called.contains(&it.folder) && backend.is_none_or(|block| block.attributes.is_empty()) => {
                 Some("a module that another one calls")
             }
-            () if !declares("resource") && !declares("module") && !it.code.has_gaps() => Some("it manages no resource"),
+            () if !declares("resource") && !declares("module") && it.code.ensure_whole().is_ok() => {
+                Some("it manages no resource")
+            }
             () => (backend.is_none() && is_under(&it.folder, &LIBRARIES))
                 .then_some("a module or a test, without a backend"),
         }

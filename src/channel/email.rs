@@ -6,7 +6,7 @@ use lettre::message::header::ContentType;
 use lettre::transport::smtp::AsyncSmtpTransportBuilder;
 use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
 
-use super::{Failure, TIMEOUT};
+use super::{Failure, FailureKind, TIMEOUT};
 
 /// A login is never sent in the clear, except to this machine.
 fn server(url: &str) -> Result<AsyncSmtpTransportBuilder> {
@@ -52,7 +52,11 @@ pub async fn send(
     sent.map(drop).map_err(|error| match error.status() {
         // 53x is about the login, which passes once it is mended. The server's own words could quote it.
         Some(code) => Failure {
-            is_permanent: error.is_permanent() && !code.to_string().starts_with("53"),
+            kind: match u16::from(code) {
+                552 => FailureKind::TooLarge,
+                500..530 | 540.. => FailureKind::Refused,
+                _ => FailureKind::Passing,
+            },
             ..Failure::passing(format!("the mail server answered {code}"))
         },
         None => Failure::passing(error.to_string()),

@@ -5,17 +5,24 @@ use std::time::Duration;
 use secrecy::ExposeSecret;
 use serde_json::Value as Json;
 
-use super::{Failure, Sender, http};
+use super::{Failure, FailureKind, Sender, http};
 use crate::model::{Board, Message, Notice, Secret, Severity, Thread};
 use crate::render::card::{self, Card};
-use crate::render::slack;
+use crate::render::{Length, slack};
 
 /// Slack takes one message a second.
 pub const PAUSE: Duration = Duration::from_secs(1);
 /// The rest, such as `not_in_channel` or `invalid_auth`, pass once somebody mends the app.
-const PERMANENT: [&str; 6] =
-    ["invalid_blocks", "invalid_arguments", "msg_too_long", "msg_blocks_too_long", "is_archived", "channel_not_found"];
-const CANNOT_EDIT: [&str; 3] = ["message_not_found", "edit_window_closed", "cant_update_message"];
+const REFUSALS: [&str; 4] = ["invalid_arguments", "is_archived", "is_inactive", "channel_not_found"];
+/// The configuration may name another channel by now, so even then a new message is worth a try.
+const CANNOT_EDIT: [&str; 6] = [
+    "message_not_found",
+    "edit_window_closed",
+    "cant_update_message",
+    "is_inactive",
+    "is_archived",
+    "channel_not_found",
+];
 
 pub struct Bot<'a> {
     pub sender: &'a Sender,
@@ -25,13 +32,19 @@ pub struct Bot<'a> {
 }
 
 impl Bot<'_> {
-    pub async fn send(&self, message: &Message, board: Option<&Board>) -> Result<Option<Thread>, Failure> {
-        let (site, news) = (&self.sender.site, card::of_message(message, &self.sender.site));
+    pub async fn send(
+        &self,
+        message: &Message,
+        board: Option<&Board>,
+        length: Length,
+    ) -> Result<Option<Thread>, Failure> {
+        let site = &self.sender.site;
+        let news = card::of_message(message, site).cut_to(length);
         let (Message::Findings(findings), Some(board)) = (message, board) else {
             self.post(&news, None, false).await?;
             return Ok(board.and_then(|board| board.thread.clone()));
         };
-        let (state, is_open) = (card::of_board(board, site), !board.findings.is_empty());
+        let (state, is_open) = (card::of_board(board, site).cut_to(length), !board.findings.is_empty());
         if let Some(thread) = &board.thread {
             let mut edit = slack::render(&state);
             (edit["channel"], edit["ts"]) = (thread.channel.as_str().into(), thread.ts.as_str().into());
@@ -71,9 +84,11 @@ impl Bot<'_> {
             return Ok(answer);
         }
         let code = answer["error"].as_str().and_then(http::as_code).unwrap_or("an answer that is not Slack's");
-        Err(Failure {
-            is_permanent: PERMANENT.contains(&code),
-            ..Failure::passing(format!("{method} failed ({code})"))
-        })
+        let kind = match code {
+            code if http::TOO_LARGE.contains(&code) => FailureKind::TooLarge,
+            code if REFUSALS.contains(&code) => FailureKind::Refused,
+            _ => FailureKind::Passing,
+        };
+        Err(Failure { kind, ..Failure::passing(format!("{method} failed ({code})")) })
     }
 }

@@ -58,6 +58,7 @@ fn sample(event: Notice) -> Result<News> {
     let call = Call {
         event,
         is_flapping: false,
+        growth: 0,
         incident: "test".into(),
         former_severity: is_resolved.then_some(Severity::Low),
     };

@@ -16,7 +16,8 @@ use super::{print, progress, write_to};
 use crate::config::Config;
 use crate::diagnose::{self, Context};
 use crate::knowledge::Knowledge;
-use crate::model::{Job, MaskKey, Mode, Neighbour, Outcome, Report, Severity, Status, WorkspaceReport};
+use crate::model::{Job, MaskKey, Mode, Neighbour, Outcome, Report, Seen, Severity, Status, WorkspaceReport};
+use crate::observe::shared_secrets;
 use crate::terraform::detect_tool;
 use crate::worker::{Worker, read_plan_file};
 use crate::{host, render};
@@ -144,7 +145,11 @@ fn judge(checked: Vec<Checked>, knowledge: &Knowledge, key: &MaskKey) -> Report 
     let neighbour =
         |one: &Checked| Some(Neighbour { name: one.name.clone(), inventory: one.outcome.facts()?.inventory.clone() });
     let (neighbours, memories) = (&checked.iter().filter_map(neighbour).collect::<Vec<_>>(), &BTreeMap::new());
-    let report = |Checked { name, folder, outcome }| {
+    let report = |Checked { name, folder, mut outcome }| {
+        if let Seen::Facts(facts) = &mut outcome.seen {
+            let others: Vec<&Neighbour> = neighbours.iter().filter(|neighbour| neighbour.name != name).collect();
+            shared_secrets::mask(facts, &mut BTreeMap::new(), &others, key);
+        }
         let context = Context { workspace: &name, key, knowledge, memories, neighbours };
         let diagnosis = outcome.facts().map(|facts| diagnose::diagnose(facts, &context)).unwrap_or_default();
         WorkspaceReport {

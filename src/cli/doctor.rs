@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
@@ -121,7 +122,12 @@ fn try_folder(folder: &Path) -> Result<String> {
 /// One refresh-only plan needs the tool, the backend and the cloud's credentials, in that order.
 async fn try_workspace(name: &str, worker: &Worker, catalog: &Catalog) -> Result<String> {
     let found = catalog.find(name, &Freshness::default(), None).await?;
-    let workspace = Arc::new(Workspace { mode: Mode::RefreshOnly, lock: false, ..(*found.workspace).clone() });
+    let workspace = Arc::new(Workspace {
+        mode: Mode::RefreshOnly,
+        lock: false,
+        settle: Duration::ZERO,
+        ..(*found.workspace).clone()
+    });
     let outcome =
         worker.check(&Job { workspace: workspace.clone(), previous: None, memories: BTreeMap::new() }, &|_| {}).await;
     let resources = crate::render::count(outcome.facts().map_or(0, |facts| facts.addresses.len()), "resource");

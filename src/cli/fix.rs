@@ -56,7 +56,7 @@ pub async fn run(arguments: Arguments, cancel: CancellationToken) -> Result<Exit
     let check = Job { workspace: Arc::new(workspace), previous: None, memories: BTreeMap::new() };
     let job = FixJob { check, address, strategy, neighbours: Vec::new() };
     let mut fix =
-        tokio::spawn(async move { worker.fix(&job, &|step| line.set_message(step.to_owned())).await }).await??;
+        tokio::spawn(async move { worker.fix(&job, &|step| line.set_message(step.to_owned())).await }).await??.fix;
 
     let is_verified = fix.outcome == FixOutcome::Verified;
     if write && is_verified {

@@ -1,10 +1,31 @@
 //! SIGHUP, for the commands that keep running.
 
-use anyhow::Result;
+use std::cell::Cell;
+
+use anyhow::{Result, ensure};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
+use crate::config::Config;
+
 pub struct Reloads(Signal);
+
+/// Keeps a file that is still being written from ending all watching.
+#[derive(Default)]
+pub struct TruncationGuard {
+    has_watched: Cell<bool>,
+}
+
+impl TruncationGuard {
+    pub fn admit(&self, config: &Config) -> Result<()> {
+        ensure!(
+            config.watches_anything() || !self.has_watched.get(),
+            "it is empty of workspaces and repositories, so all would be archived. If that is meant, restart with it"
+        );
+        self.has_watched.set(config.watches_anything());
+        Ok(())
+    }
+}
 
 impl Reloads {
     /// Before anything slow, since an unheard SIGHUP would end the process.

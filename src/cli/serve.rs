@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use tokio_util::sync::CancellationToken;
 
-use super::reload::Reloads;
+use super::reload::{Reloads, TruncationGuard};
 use super::target::parse_tool;
 use crate::config::{self, Config, DEFAULT_FILE, ServiceSecrets};
 use crate::host;
@@ -43,12 +43,17 @@ pub struct Arguments {
 pub async fn run(arguments: Arguments, cancel: CancellationToken) -> Result<ExitCode> {
     let reloads = Reloads::listen()?;
     host::hide_memory()?;
-    let (config, secrets) = load(&arguments)?;
+    let guard = TruncationGuard::default();
+    let (config, secrets) = load(&arguments, &guard)?;
     let place = (config.data_dir.clone(), config.listen);
     let data_dir = place.0.clone().map_or_else(|| host::xdg_folder("XDG_DATA_HOME", ".local/share"), Ok)?;
     let service = Service::open(data_dir, config.listen).await?;
+    ensure!(
+        !config.is_from_an_empty_file() || config.watches_anything() || !service.has_watched_workspaces().await?,
+        "the configuration is empty, so every workspace would be archived. Restore it, or choose another --data-dir"
+    );
     let reload = || {
-        let (config, secrets) = load(&arguments)?;
+        let (config, secrets) = load(&arguments, &guard)?;
         ensure!(
             (config.data_dir.clone(), config.listen) == place,
             "`listen` and `data_dir` change only with a restart"
@@ -61,7 +66,7 @@ pub async fn run(arguments: Arguments, cancel: CancellationToken) -> Result<Exit
     ended.map(|()| ExitCode::SUCCESS)
 }
 
-fn load(arguments: &Arguments) -> Result<(Config, ServiceSecrets)> {
+fn load(arguments: &Arguments, guard: &TruncationGuard) -> Result<(Config, ServiceSecrets)> {
     let mut config = match &arguments.config {
         Some(path) => Config::load(path)?,
         None if !arguments.folders.is_empty() => Config::default(),
@@ -73,6 +78,7 @@ fn load(arguments: &Arguments) -> Result<(Config, ServiceSecrets)> {
             Config::load(Path::new(DEFAULT_FILE))?
         }
     };
+    guard.admit(&config)?;
     let schedule = Schedule::parse(&arguments.schedule, config.time_zone.clone()).map_err(anyhow::Error::msg)?;
     for (workspace, folder) in config.workspaces_in(&arguments.folders)? {
         if config.workspaces.iter().all(|configured| configured.name != workspace.name) {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::Args;
 
 use crate::config::{Config, find_file};
-use crate::model::{Setting, Tool, Workspace, parse_duration};
+use crate::model::{Setting, Tool, Workspace, parse_duration, parse_wait};
 
 #[derive(Args)]
 pub struct Target {
@@ -26,6 +26,9 @@ pub struct Target {
     /// How long one folder may take [default: 30m]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     timeout: Option<Duration>,
+    /// How long findings wait for a running apply to show, where the state's lock cannot be seen [default: 30s]
+    #[arg(long, value_name = "DURATION", value_parser = parse_wait)]
+    settle: Option<Duration>,
     /// Do not treat a state without resources as a failure
     #[arg(long)]
     allow_empty: bool,
@@ -51,6 +54,7 @@ impl Target {
         workspace.tool = self.tool.unwrap_or(workspace.tool);
         workspace.terraform_workspace = self.workspace.clone().or(workspace.terraform_workspace.take());
         workspace.timeout = self.timeout.unwrap_or(workspace.timeout);
+        workspace.settle = self.settle.unwrap_or(workspace.settle);
         workspace.allow_empty |= self.allow_empty;
         workspace.relay &= !self.no_relay;
         let here = std::env::current_dir()?;

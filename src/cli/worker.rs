@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use tokio_util::sync::CancellationToken;
 
-use super::reload::Reloads;
+use super::reload::{Reloads, TruncationGuard};
 use crate::catalog::Catalog;
 use crate::config::{Config, DEFAULT_FILE, check_pool};
 use crate::host;
@@ -34,8 +34,10 @@ pub struct Arguments {
 pub async fn run(Arguments { config: path, pool, no_relay }: Arguments, cancel: CancellationToken) -> Result<ExitCode> {
     let reloads = Reloads::listen()?;
     host::hide_memory()?;
+    let guard = TruncationGuard::default();
     let load = || {
         let mut config = Config::load(&path)?;
+        guard.admit(&config)?;
         let (queue, key, secrets) = config.for_worker()?;
         let data_dir = config.data_dir.clone().unwrap_or_default();
         let key = key.map_or_else(|| key_in(&data_dir, &pool), Ok)?;

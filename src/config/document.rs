@@ -28,6 +28,10 @@ impl Document {
         Ok(Self { path: path.to_owned(), text, folder })
     }
 
+    pub fn is_blank(&self) -> bool {
+        self.text.trim().is_empty()
+    }
+
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         toml::from_str(&self.text).map_err(|error| {
             self.error(error.span().unwrap_or_default(), Secrets::default().scrubber().scrub(error.message()))

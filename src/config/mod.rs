@@ -107,6 +107,7 @@ fn web_url(text: &str) -> Result<String> {
 impl Config {
     pub fn load(path: &Path) -> Result<Self> {
         let document = Document::read(path)?;
+
         let mut file: file::File = document.parse()?;
         let mut config = Self {
             data_dir: Some(document.folder.join(file.data_dir.take().unwrap_or("data".into()))),
@@ -187,6 +188,14 @@ impl Config {
     /// Also those that are yet to be found in a repository.
     pub fn each_workspace(&mut self, change: impl FnMut(&mut Workspace)) {
         self.workspaces.iter_mut().chain(self.repositories.iter_mut().map(|it| &mut it.template)).for_each(change);
+    }
+
+    pub fn watches_anything(&self) -> bool {
+        !self.workspaces.is_empty() || !self.repositories.is_empty()
+    }
+
+    pub fn is_from_an_empty_file(&self) -> bool {
+        self.source.as_ref().is_some_and(|source| source.document.is_blank())
     }
 
     pub fn turn_relay_off(&mut self) {

@@ -9,7 +9,7 @@ use toml::Spanned;
 
 use super::document::Document;
 use super::{Config, web_url};
-use crate::model::{Schedule, Setting, Settings, parse_duration};
+use crate::model::{Schedule, Setting, Settings, parse_duration, parse_wait};
 
 const MAX_NAME_BYTES: usize = 200;
 
@@ -24,6 +24,7 @@ macro_rules! with_shared_keys {
             schedule: Option<toml::Spanned<String>>,
             time_zone: Option<toml::Spanned<String>>,
             timeout: Option<toml::Spanned<String>>,
+            settle: Option<toml::Spanned<String>>,
             pool: Option<toml::Spanned<String>>,
             group: Option<toml::Spanned<String>>,
             credentials_command: Option<toml::Spanned<Vec<String>>>,
@@ -116,6 +117,7 @@ impl Shared {
             binary: self.binary.map(program),
             schedule: document.optional(&self.schedule, |text| Schedule::parse(text, zone))?,
             timeout: document.optional(&self.timeout, |text| parse_duration(text))?,
+            settle: document.optional(&self.settle, |text| parse_wait(text))?,
             pool: document.optional(&self.pool, pool)?,
             group: document.optional(&self.group, group)?,
             credentials_command: document.optional(&self.credentials_command, command)?,

@@ -9,6 +9,7 @@ mod estate;
 mod history;
 mod iam;
 mod knock_on;
+mod marks;
 mod noise;
 mod perpetual;
 mod severity;
@@ -20,6 +21,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use copies::{Copies, PathSet};
 use estate::Estate;
+pub use severity::is_tag_attribute;
 pub use sift::{Drift, Fate};
 pub use wording::{list, verb};
 
@@ -48,6 +50,8 @@ pub struct Verdict {
     pub known_as: Option<String>,
     /// One for each thing that is wrong. A mark that was not there before means that it drifted further.
     pub marks: BTreeSet<Digest>,
+    /// The same for what the code plans, beside any drift. Absent without a normal plan.
+    pub code_marks: Option<BTreeSet<Digest>>,
     /// Its marks depend on the masking key.
     pub holds_secret: bool,
     pub memory: Memory,

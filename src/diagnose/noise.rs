@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::Context;
 use crate::diff::spelling;
-use crate::knowledge::{Ignore, Patterns, Watch};
+use crate::knowledge::{ExactChange, Ignore, Patterns, Watch};
 use crate::model::{Attribute, Case, Change, Form, Path, Step, Value};
 
 pub fn is_under_ignore_changes(case: &Case, path: &Path) -> bool {
@@ -35,11 +35,12 @@ impl<'a> IgnoreRules<'a> {
     pub fn for_whole_resource(&self) -> Option<String> {
         self.0
             .iter()
-            .find(|rule| rule.attribute.is_none() && rule.value.is_none() && !rule.unset)
+            .find(|rule| rule.attribute.is_none() && rule.value.is_none() && rule.change.is_none() && !rule.unset)
             .map(|rule| summary(rule))
     }
 
-    pub fn for_change(&self, attribute: &Attribute, path: &Path, cloud: &Value) -> Option<String> {
+    /// `expected` is what the state or the code has there.
+    pub fn for_change(&self, attribute: &Attribute, path: &Path, expected: &Value, cloud: &Value) -> Option<String> {
         let covers = |patterns: &Patterns| {
             path.prefixes().map(|steps| Path(steps.to_vec())).any(|path| {
                 let dotted = path.0.iter().map(Step::text).collect::<Vec<_>>().join(".");
@@ -53,6 +54,10 @@ impl<'a> IgnoreRules<'a> {
         let applies = |rule: &&&Ignore| {
             rule.attribute.as_ref().is_none_or(covers)
                 && rule.value.as_ref().is_none_or(has_value)
+                && rule
+                    .change
+                    .as_ref()
+                    .is_none_or(|exact| *exact == ExactChange::new(&expected.to_json(), &cloud.to_json()))
                 && !(rule.unset && attribute.declared.at(path).0.is_set())
         };
         self.0.iter().find(applies).map(|rule| summary(rule))

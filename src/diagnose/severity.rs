@@ -13,11 +13,15 @@ const TAG_ATTRIBUTES: [&str; 7] =
 /// These exist to replace their resource.
 const TRIGGER_ATTRIBUTES: [&str; 3] = ["triggers", "triggers_replace", "keepers"];
 
+pub fn is_tag_attribute(name: &str) -> bool {
+    TAG_ATTRIBUTES.contains(&name)
+}
+
 /// The severity, and a sentence for each thing that raised it.
 pub fn rate(sifted: &Sifted, explanation: &Explanation, context: &Context) -> (Severity, Vec<String>) {
     let Explanation { kind, changes, .. } = explanation;
     let case = sifted.case;
-    let is_tag = |change: &Change| change.path.keys().any(|key| TAG_ATTRIBUTES.contains(&key));
+    let is_tag = |change: &Change| change.path.keys().any(is_tag_attribute);
     let base = match (kind, explanation.cause) {
         (Kind::Deleted, _) | (_, Cause::InlineConflict) => Severity::High,
         _ if !changes.is_empty() && changes.iter().all(is_tag) => Severity::Low,

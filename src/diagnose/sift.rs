@@ -38,6 +38,8 @@ pub struct Sifted<'a> {
     pub drift: Vec<Drift>,
     /// Cloud, then code. For a replacement, only what forces it.
     pub planned: Vec<Change>,
+    /// What a replacement also changes, without being forced by it.
+    pub planned_beside_replacement: Vec<Change>,
     /// Planned, but only as "known after apply" on what the code does not set.
     pub derived: Vec<Change>,
     pub conflicts: Vec<Conflict<'a>>,
@@ -62,6 +64,7 @@ pub fn sift<'a>(case: &'a Case, estate: &Estate<'a>, context: &Context<'a>) -> S
         memory: history::memory_of(case, context),
         drift: Vec::new(),
         planned: Vec::new(),
+        planned_beside_replacement: Vec::new(),
         derived: Vec::new(),
         conflicts: Vec::new(),
         plan_set_aside: None,
@@ -77,14 +80,28 @@ pub fn sift<'a>(case: &'a Case, estate: &Estate<'a>, context: &Context<'a>) -> S
     }
     sifter.sort_planned(planned);
     sifter.sort_drift(drift);
-    if case.action == Action::Replace {
-        sifter.sifted.planned.retain(|change| forces_replacement(case, &change.path));
+    if case.action == Action::Replace && !is_replaced_for_its_folder(&sifter.sifted) {
+        let beside = sifter.sifted.planned.extract_if(.., |change| !forces_replacement(case, &change.path));
+        // The new object's defaults and computed values differ too, but nobody wrote those.
+        let is_written =
+            |change: &Change| case.attributes[change.path.attribute()].declared.at(&change.path).0.is_set();
+        sifter.sifted.planned_beside_replacement = beside.filter(is_written).collect();
     }
     sifter.sifted
 }
 
 pub fn forces_replacement(case: &Case, path: &Path) -> bool {
     case.replace_paths.iter().any(|forcing| forcing.keys().zip(path.keys()).all(|(left, right)| left == right))
+}
+
+/// Nothing but the mirror's path forces the replacement.
+pub fn is_replaced_for_its_folder(sifted: &Sifted) -> bool {
+    let case = sifted.case;
+    let holds_folder = |path: &Path| case.attributes.get(path.attribute()).is_some_and(|it| it.holds_folder);
+    case.action_reason.as_deref() == Some("replace_because_cannot_update")
+        && !case.replace_paths.is_empty()
+        && case.replace_paths.iter().all(holds_folder)
+        && !sifted.planned.iter().any(|change| forces_replacement(case, &change.path))
 }
 
 impl<'a> Sifter<'a, '_> {
@@ -224,12 +241,10 @@ impl<'a> Sifter<'a, '_> {
             let is_read_only = attribute.shape.is_some()
                 && noise::is_read_only(attribute, &change)
                 && self.copies.original(&change.path).is_none();
-            if attribute.holds_folder && is_same_path_elsewhere(&change) {
-                self.sifted.plan_set_aside = Some(NoiseReason::FolderPath);
-            } else if !is_forcing && ((change.after == Value::Unknown && !is_written) || is_read_only) {
+            if !is_forcing && ((change.after == Value::Unknown && !is_written) || is_read_only) {
                 self.sifted.derived.push(change);
             } else if let Some(summary) =
-                self.rules.for_change(attribute, &change.path, &change.before).filter(|_| !is_forcing)
+                self.rules.for_change(attribute, &change.path, &change.after, &change.before).filter(|_| !is_forcing)
             {
                 self.sifted.plan_set_aside = Some(NoiseReason::IgnoreRule);
                 self.sifted.noise.entry((NoiseReason::IgnoreRule, summary)).or_default();
@@ -285,7 +300,7 @@ impl<'a> Sifter<'a, '_> {
             return noise(NoiseReason::IgnoreChanges, "The code's ignore_changes covers it.");
         } else if let Some(summary) = self
             .rules
-            .for_change(attribute, &change.path, &change.after)
+            .for_change(attribute, &change.path, &change.before, &change.after)
             .filter(|_| !forces_replacement(case, &change.path))
         {
             return noise(NoiseReason::IgnoreRule, &summary);
@@ -334,12 +349,4 @@ fn is_reverted(change: &Change, planned: &PathSet) -> bool {
         .filter(|_| change.document_depth.is_some());
     let document = element.map(|depth| Path(change.path.0[..=depth].to_vec()));
     [Some(change.path.clone()), collection, document].into_iter().flatten().any(|path| planned.overlaps(&path))
-}
-
-/// The code was applied from another checkout, so an absolute path differs only in where that checkout lay.
-fn is_same_path_elsewhere(change: &Change) -> bool {
-    let parts = |value: &Value| {
-        value.as_str().filter(|text| text.starts_with('/')).map(|text| text.rsplit('/').next().map(str::to_owned))
-    };
-    parts(&change.before).is_some() && parts(&change.before) == parts(&change.after)
 }

@@ -1,12 +1,12 @@
 //! Chooses the one explanation of a resource's differences.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::knock_on::{self, Story};
 use super::noise::{self, IgnoreRules};
-use super::sift::{Fate, Sifted};
-use super::{Context, Estate, Verdict, history, perpetual, severity, wording};
-use crate::model::{Action, Cause, Change, Digest, Finding, Kind, Link, MaskKey, NoiseReason, Observation, OnApply};
+use super::sift::{Fate, Sifted, is_replaced_for_its_folder};
+use super::{Context, Copies, Estate, Verdict, history, marks, perpetual, severity, wording};
+use crate::model::{Action, Cause, Change, Finding, Kind, Link, NoiseReason, Observation, OnApply, Path, Step};
 
 pub struct Facts<'a, 'b> {
     pub sifted: &'b Sifted<'a>,
@@ -80,8 +80,13 @@ pub fn judge(facts: &Facts, context: &Context) -> Outcome {
         chain: std::mem::take(&mut explanation.chain),
     };
     Outcome::Finding(Box::new(Verdict {
-        marks: marks(&explanation, context.key),
-        holds_secret: explanation.changes.iter().any(|it| it.before.holds_secret() || it.after.holds_secret()),
+        marks: marks::of_finding(&explanation, context.key),
+        code_marks: marks::of_code(sifted, explanation.kind, context.key),
+        holds_secret: explanation
+            .changes
+            .iter()
+            .chain(&planned)
+            .any(|it| it.before.holds_secret() || it.after.holds_secret()),
         finding,
         known_as: case.known_as.clone(),
         memory,
@@ -94,17 +99,11 @@ pub fn judge(facts: &Facts, context: &Context) -> Outcome {
 fn without_finding(facts: &Facts, context: &Context) -> Option<Outcome> {
     let case = facts.sifted.case;
     let noise = |reason, summary: &str| Some(Outcome::Noise(reason, summary.to_owned()));
-    let follows_folder = facts
-        .story
-        .first()
-        .is_some_and(|root| root.plan_set_aside == Some(NoiseReason::FolderPath) && root.planned.is_empty());
-    let is_only_a_follower =
-        facts.sifted.drift.is_empty() && facts.sifted.planned.iter().all(|change| change.after.holds_unknown());
     match case.action {
         Action::Read => Some(Outcome::Nothing),
         Action::Forget => noise(NoiseReason::Forgotten, "The code hands it over; the object itself stays."),
         Action::Nothing if case.deleted => noise(NoiseReason::Adopted, "It is gone from the cloud and from the code."),
-        _ if follows_folder && is_only_a_follower => noise(NoiseReason::FolderPath, FOLDER_PATH),
+
         _ => IgnoreRules::new(case, context)
             .for_whole_resource()
             .map(|summary| Outcome::Noise(NoiseReason::IgnoreRule, summary)),
@@ -151,7 +150,12 @@ fn changed(facts: &Facts, context: &Context) -> Option<Explanation> {
     if changes.is_empty() {
         return None;
     }
-    let (what, next) = (wording::drift(&changes), wording::next_apply(sifted));
+    let what = wording::drift(&changes);
+    let mut next = wording::next_apply(sifted);
+    let from_code = planned_beside_drift(sifted, context);
+    if !from_code.is_empty() {
+        next += &format!(" The code also {}.", wording::planned(&from_code));
+    }
     let (cause, summary) = match facts.estate.other_owner(case) {
         Some(other) => (
             Cause::TwoOwners,
@@ -182,6 +186,30 @@ fn changed(facts: &Facts, context: &Context) -> Option<Explanation> {
         evidence: evidence.into_iter().collect(),
         ..Explanation::new(Kind::Changed, cause, summary.trim_end().into(), changes)
     })
+}
+
+/// What the code asks for, other than undoing the drift.
+fn planned_beside_drift(sifted: &Sifted, context: &Context) -> Vec<Change> {
+    let copies = Copies::new(context.knowledge, &sifted.case.type_name);
+    // The drift and the plan can pair the elements of a collection differently, so those count as one place.
+    let place_of = |change: &Change| {
+        let path = copies.original(&change.path).map_or_else(|| change.path.clone(), |(_, original)| original);
+        Path(path.0.into_iter().take_while(|step| matches!(step, Step::Key(_))).collect())
+    };
+    let drifted: BTreeMap<Path, &Change> =
+        sifted.drift.iter().map(|drift| (place_of(&drift.change), &drift.change)).collect();
+    let undoes_drift = |planned: &Change| {
+        let place = place_of(planned);
+        match drifted.get(&place) {
+            Some(drift) if drift.path == place && planned.path == place && !drift.before.is_collection() => {
+                drift.before == planned.after || (drift.before.is_zero() && planned.after.is_zero())
+            }
+            Some(_) => true,
+            None => drifted.keys().any(|other| other.0.starts_with(&place.0) || place.0.starts_with(&other.0)),
+        }
+    };
+    let all = sifted.planned.iter().chain(&sifted.planned_beside_replacement);
+    all.filter(|planned| !planned.after.holds_unknown() && !undoes_drift(planned)).cloned().collect()
 }
 
 /// The other owner's values are already in this workspace's state, so no drift shows, but the plan undoes them.
@@ -238,7 +266,7 @@ fn unapplied(facts: &Facts) -> Option<Explanation> {
                 ),
             }
         }
-        Action::Replace if sifted.plan_set_aside != Some(NoiseReason::FolderPath) => {
+        Action::Replace if !is_replaced_for_its_folder(sifted) => {
             let reason = case.action_reason.as_ref().map_or_else(String::new, |reason| format!(" ({reason})"));
             explain(Cause::Unknown, format!("The next apply replaces it{reason}, although no value differs."), &[])
         }
@@ -276,25 +304,4 @@ fn on_apply(action: Action) -> OnApply {
         Action::Replace => OnApply::Replace,
         Action::Destroy => OnApply::Destroy,
     }
-}
-
-/// A perpetual diff or a knock-on has other values after each apply, and is still the same trouble.
-fn marks(explanation: &Explanation, key: &MaskKey) -> BTreeSet<Digest> {
-    let kind = key.of_text(&explanation.kind.to_string());
-    let of_change = |change: &Change| match explanation.kind {
-        Kind::Perpetual | Kind::KnockOn => key.of_parts([kind, key.of_text(change.path.attribute())]),
-        _ => key.of_parts([
-            kind,
-            key.of_text(&change.path.keys().collect::<Vec<_>>().join(".")),
-            key.of(&change.after),
-            removed(change, key),
-        ]),
-    };
-    explanation.changes.iter().map(of_change).chain([kind]).collect()
-}
-
-/// Two removals from one collection differ only in what was removed.
-fn removed(change: &Change, key: &MaskKey) -> Digest {
-    let element = change.members.first().map(|member| key.of(&member.before)).unwrap_or_default();
-    if change.after.is_empty() { key.of_parts([element, key.of(&change.before)]) } else { element }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::syntax::{Attribute, Block, Expr, Span};
-use super::{json, native};
+use super::syntax::{Attribute, Block, Expr, Span, SyntaxError};
+use super::{Modules, json, native};
 use crate::model::{Address, Location, Tool};
 use crate::plan::Plan;
 
@@ -43,7 +43,17 @@ pub struct Code {
     calls: BTreeMap<Vec<String>, usize>,
     /// What variable files assign, weakest first.
     pub assignments: Vec<Attribute>,
-    has_gaps: bool,
+    unparsed: Option<UnparsedFile>,
+}
+
+/// Without the file's `ignore_changes` and sensitive variables, verdicts would be wrong and secrets could show.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error(
+    "anchorwatch cannot parse {place}: {message}. It needs that file's `ignore_changes` and variables, so write that part more simply"
+)]
+pub struct UnparsedFile {
+    place: Location,
+    message: String,
 }
 
 impl Code {
@@ -79,9 +89,9 @@ impl Code {
         }
     }
 
-    /// Whether some file could not be parsed.
-    pub fn has_gaps(&self) -> bool {
-        self.has_gaps
+    /// Fails with the first file that could not be parsed.
+    pub fn ensure_whole(&self) -> Result<(), UnparsedFile> {
+        self.unparsed.clone().map_or(Ok(()), Err)
     }
 
     fn add_recorded_module(&mut self, chain: &[String], recorded: &serde_json::Value) {
@@ -100,11 +110,20 @@ impl Code {
     }
 
     pub fn add_variable_file(&mut self, path: String, text: String) {
-        let parsed = if path.ends_with(".json") { json::parse_variables(&text) } else { self.parse_native(path, text) };
-        self.assignments.extend(parsed.unwrap_or_default().attributes);
+        let parsed = self.parse(path, text, json::parse_variables);
+        self.assignments.extend(parsed.attributes);
     }
 
-    fn parse_native(&mut self, path: String, text: String) -> Option<Block> {
+    /// A file that does not parse reads as empty, since Terraform explains a real mistake better.
+    fn parse(&mut self, path: String, text: String, parse_json: fn(&str) -> Result<Block, SyntaxError>) -> Block {
+        let parsed = if path.ends_with(".json") { parse_json(&text) } else { self.parse_native(path.clone(), text) };
+        parsed.unwrap_or_else(|SyntaxError { line, message }| {
+            self.unparsed.get_or_insert(UnparsedFile { place: Location { file: path, line }, message });
+            Block::default()
+        })
+    }
+
+    fn parse_native(&mut self, path: String, text: String) -> Result<Block, SyntaxError> {
         let parsed = native::parse_file(&text, self.files.len());
         let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
         self.files.push(File { path, text, line_starts });
@@ -117,14 +136,8 @@ impl Code {
         let mut files: Vec<_> = folder.files.into_iter().filter(|(name, _)| is_loaded(name, &names, tool)).collect();
         files.sort_by_key(|(name, _)| is_override(name));
         for (name, text) in files {
-            // Terraform reports what does not parse. What only this parser rejects is taken from the plan.
-            let parsed = if name.ends_with(".json") {
-                json::parse_file(&text)
-            } else {
-                self.parse_native(join(&module.folder, &name), text)
-            };
-            self.has_gaps |= parsed.is_none();
-            parsed.unwrap_or_default().blocks.into_iter().for_each(|block| module.add(block));
+            let parsed = self.parse(join(&module.folder, &name), text, json::parse_file);
+            parsed.blocks.into_iter().for_each(|block| module.add(block));
         }
         self.modules.push(module);
         self.modules.len() - 1
@@ -133,6 +146,20 @@ impl Code {
     pub fn module<K>(&self, chain: &[(String, K)]) -> Option<&Module> {
         let names: Vec<String> = chain.iter().map(|(name, _)| name.clone()).collect();
         self.calls.get(&names).map(|&place| &self.modules[place])
+    }
+
+    /// Each module once for every chain of calls that leads to it.
+    pub fn called_modules(&self) -> impl Iterator<Item = (Modules, &Module)> {
+        let without_keys = |chain: &[String]| chain.iter().map(|name| (name.clone(), None)).collect();
+        self.calls.iter().map(move |(chain, &place)| (without_keys(chain), &self.modules[place]))
+    }
+
+    /// The root module's defaults and then its assignments, so the last of each name counts.
+    pub(super) fn written_variables(&self) -> impl Iterator<Item = (&String, &Expr)> {
+        let declared = self.root().into_iter().flat_map(|root| root.blocks.values());
+        let variables = declared.filter(|block| block.kind == "variable");
+        let defaults = variables.filter_map(|block| Some((block.labels.first()?, block.value("default")?)));
+        defaults.chain(self.assignments.iter().map(|assignment| (&assignment.name, &assignment.value)))
     }
 
     pub fn root(&self) -> Option<&Module> {
@@ -146,6 +173,12 @@ impl Code {
     pub fn location(&self, span: Option<Span>) -> Option<Location> {
         let (span, file) = span.map(|span| (span, &self.files[span.file]))?;
         Some(Location { file: file.path.clone(), line: file.line_starts.partition_point(|&start| start <= span.start) })
+    }
+
+    pub fn covers(&self, span: Span, place: &Location) -> bool {
+        let file = &self.files[span.file];
+        let line_of = |offset: usize| file.line_starts.partition_point(|&start| start <= offset);
+        file.path == place.file && (line_of(span.start)..=line_of(span.end)).contains(&place.line)
     }
 
     /// The root module's `backend` or `cloud` block.

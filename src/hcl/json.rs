@@ -3,18 +3,24 @@
 use serde_json::Value as Json;
 
 use super::native;
-use super::syntax::{Attribute, Block, Expr, Syntax, UNRECORDED};
+use super::repeated_keys::WithRepeatedKeys;
+use super::syntax::{Attribute, Block, Expr, Syntax, SyntaxError, UNRECORDED};
 use crate::plan::value_of;
 
-pub fn parse_file(text: &str) -> Option<Block> {
-    Some(file_block("", Vec::new(), &serde_json::from_str(text).ok()?))
+pub fn parse_file(text: &str) -> Result<Block, SyntaxError> {
+    let WithRepeatedKeys(json) = serde_json::from_str(text).map_err(syntax_error)?;
+    Ok(file_block("", Vec::new(), &json))
 }
 
 /// Variable files hold plain values: their strings are not templates.
-pub fn parse_variables(text: &str) -> Option<Block> {
-    let json: Json = serde_json::from_str(text).ok()?;
+pub fn parse_variables(text: &str) -> Result<Block, SyntaxError> {
+    let json: Json = serde_json::from_str(text).map_err(syntax_error)?;
     let attributes = entries(&json).map(|(name, value)| attribute(name, constant(value)));
-    Some(Block { attributes: attributes.collect(), ..Block::default() })
+    Ok(Block { attributes: attributes.collect(), ..Block::default() })
+}
+
+fn syntax_error(error: serde_json::Error) -> SyntaxError {
+    SyntaxError { line: error.line(), message: error.to_string() }
 }
 
 fn entries(json: &Json) -> impl Iterator<Item = (&String, &Json)> {

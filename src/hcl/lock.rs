@@ -22,7 +22,7 @@ pub fn parse(text: &str) -> Option<Vec<Locked>> {
             hashes: hashes.map(str::to_owned).collect(),
         })
     };
-    native::parse_file(text, 0)?.blocks_of("provider").map(locked).collect()
+    native::parse_file(text, 0).ok()?.blocks_of("provider").map(locked).collect()
 }
 
 /// Without the constraints, which only inform a reader.

@@ -9,11 +9,15 @@ pub mod lock;
 mod native;
 mod needs;
 mod paths;
+mod reach;
+mod repeated_keys;
 mod resolve;
+pub mod settings;
 pub mod syntax;
 mod trace;
 
 pub use code::{Code, Folder};
 pub use native::{parse_heredoc, parses};
+pub use reach::{Modules, Reached, Source};
 pub use resolve::{Binding, Keys, Reader, Scope, Target};
 pub use trace::{Reference, Trace};

@@ -4,20 +4,19 @@ use hcl_edit::expr::{Expression, ObjectKey, TraversalOperator};
 use hcl_edit::structure::Body;
 use hcl_edit::template::{Directive, Element};
 
-use super::syntax::{Attribute, Block, Expr, Span, Syntax};
+use super::syntax::{Attribute, Block, Expr, Span, Syntax, SyntaxError};
 use crate::model::Value;
 use crate::plan::value_of;
 
-/// The parser recurses once per level, so deeper text is not given to it.
-const MAX_NESTING: usize = 100;
-
-pub fn parse_file(text: &str, file: usize) -> Option<Block> {
-    let body = is_shallow(text).then(|| hcl_edit::parser::parse_body(text).ok())??;
-    Some(Converter { origin: Some((file, 0)) }.body(&body))
+pub fn parse_file(text: &str, file: usize) -> Result<Block, SyntaxError> {
+    // The error's own `Display` quotes the line, which may hold a secret.
+    let body = hcl_edit::parser::parse_body(text)
+        .map_err(|error| SyntaxError { line: error.location().line(), message: error.message().to_owned() })?;
+    Ok(Converter { origin: Some((file, 0)) }.body(&body))
 }
 
 pub fn parses(text: &str) -> bool {
-    parse_file(text, 0).is_some()
+    parse_file(text, 0).is_ok()
 }
 
 /// The JSON in a heredoc, which reads as HCL too, interpolations included.
@@ -25,35 +24,23 @@ pub fn parse_heredoc(text: &str, span: Span) -> Option<Expr> {
     let (head, rest) = text.starts_with("<<").then(|| text.split_once('\n'))??;
     let body = rest.trim_end().rsplit_once('\n')?.0.trim_end();
     let (json, margin) = (body.trim_start(), body.len() - body.trim_start().len());
-    let expression = is_shallow(json).then(|| hcl_edit::parser::parse_expr(json).ok())??;
+    let expression = hcl_edit::parser::parse_expr(json).ok()?;
     Some(Converter { origin: Some((span.file, span.start + head.len() + 1 + margin)) }.expression(&expression))
 }
 
 pub fn parse_expression(text: &str) -> Option<Expr> {
-    let expression = is_shallow(text).then(|| hcl_edit::parser::parse_expr(text).ok())??;
+    let expression = hcl_edit::parser::parse_expr(text).ok()?;
     Some(Converter { origin: None }.expression(&expression))
 }
 
 pub fn parse_template(text: &str) -> Option<Expr> {
-    let template = is_shallow(text).then(|| hcl_edit::parser::parse_template(text).ok())??;
+    let template = hcl_edit::parser::parse_template(text).ok()?;
     Some(Converter { origin: None }.template(template.iter()).into())
 }
 
 /// References may be written in quotes, and in JSON they must be.
 pub fn unquoted(entry: &Expr) -> Expr {
     entry.as_str().and_then(parse_expression).unwrap_or_else(|| entry.clone())
-}
-
-fn is_shallow(text: &str) -> bool {
-    let mut depth: usize = 0;
-    text.bytes().all(|byte| {
-        match byte {
-            b'(' | b'[' | b'{' => depth += 1,
-            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        depth <= MAX_NESTING
-    })
 }
 
 struct Converter {

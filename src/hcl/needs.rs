@@ -80,18 +80,13 @@ impl Code {
     pub fn secret_values(&self, is_secret: impl Fn(&str) -> bool) -> Vec<Value> {
         let no_variables = Default::default();
         let reader = Reader::new(self, &no_variables);
-        let declared = self.root().into_iter().flat_map(|root| root.blocks.values());
-        let defaults = declared.filter(|block| block.kind == "variable");
-        let defaults = defaults.filter_map(|block| Some((block.labels.first()?, block.value("default")?)));
-        let all = self.assignments.iter().map(|assignment| (&assignment.name, &assignment.value)).chain(defaults);
-        all.filter(|(name, _)| is_secret(name))
+        self.written_variables()
+            .filter(|(name, _)| is_secret(name))
             .filter_map(|(_, value)| reader.evaluate(value, &Scope::default()))
             .collect()
     }
 
     pub fn is_sensitive_variable(&self, name: &str) -> bool {
-        let flags = self.root().and_then(|root| root.blocks.get(&format!("var.{name}"))).into_iter();
-        let mut flags = flags.flat_map(|block| [block.value("sensitive"), block.value("ephemeral")]).flatten();
-        flags.any(|flag| matches!(flag.syntax, Syntax::Literal(Value::Bool(true))))
+        self.root().and_then(|root| root.blocks.get(&format!("var.{name}"))).is_some_and(Block::is_sensitive)
     }
 }

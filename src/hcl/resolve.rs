@@ -48,6 +48,8 @@ pub enum Target<'a> {
 pub struct Reader<'a> {
     pub code: &'a Code,
     pub variables: &'a BTreeMap<String, Value>,
+    /// The Terraform workspace, where it matters.
+    workspace: Option<&'a str>,
     steps: Cell<usize>,
     depth: Cell<usize>,
 }
@@ -80,7 +82,11 @@ impl<'a> Scope<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(code: &'a Code, variables: &'a BTreeMap<String, Value>) -> Self {
-        Self { code, variables, steps: Cell::new(0), depth: Cell::new(0) }
+        Self { code, variables, workspace: None, steps: Cell::new(0), depth: Cell::new(0) }
+    }
+
+    pub fn in_workspace(self, name: &'a str) -> Self {
+        Self { workspace: Some(name), ..self }
     }
 
     /// Runs one step of a recursion, unless the outermost question has used up its budget.
@@ -220,6 +226,9 @@ impl<'a> Reader<'a> {
                 }
                 keys.push_front(scope.key.clone()?);
                 Some(at(collection, &scope.module(), keys))
+            }
+            ("terraform" | "tofu", "workspace") => {
+                Some(Target::Known(self.workspace.map_or(Value::Unknown, Value::from)))
             }
             ("path" | "terraform" | "tofu", _) => Some(Target::Known(Value::Unknown)),
             ("module", _) => {

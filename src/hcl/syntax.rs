@@ -49,6 +49,12 @@ pub struct Attribute {
     pub span: Option<Span>,
 }
 
+#[derive(Debug)]
+pub struct SyntaxError {
+    pub line: usize,
+    pub message: String,
+}
+
 impl Span {
     pub fn holds(self, inner: Self) -> bool {
         self.file == inner.file && self.start <= inner.start && inner.end <= self.end

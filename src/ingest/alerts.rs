@@ -4,9 +4,9 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::Ingest;
-use crate::model::{Event, Health, Message, News, Notice, Receiver};
+use crate::model::{DeliveryRecord, Event, Health, Message, News, Notice, Receiver};
 use crate::render::pagerduty;
-use crate::routing::{self, FIRST_CHECK, digest};
+use crate::routing::{self, FIRST_CHECK, digest, unheard};
 use crate::store::{Deed, Transaction};
 
 impl Ingest {
@@ -29,9 +29,12 @@ impl Ingest {
             }
             transaction.put_told(id, &channel.name, &told).await?;
             let (workspace, labels) = (workspace.to_owned(), situation.labels.clone());
-            let blank = News { workspace, labels, check_id, at: now, ..News::default() };
-            let (mut news, mut attributions) =
-                (News { ended_incidents: review.ended_incidents, ..blank.clone() }, blank.clone());
+            let blank =
+                News { workspace, labels, check_id, at: now, is_archived: situation.is_archived, ..News::default() };
+            let (mut news, mut attributions) = (blank.clone(), blank.clone());
+            if matches!(channel.receiver, Receiver::PagerDuty { .. }) {
+                news.ended_incidents = review.ended_incidents;
+            }
             for (id, call) in review.calls {
                 let into = if call.event == Notice::Attributed { &mut attributions } else { &mut news };
                 into.events.push(Event { finding: transaction.finding(id).await?, call });
@@ -45,6 +48,9 @@ impl Ingest {
                     labels: blank.labels,
                     at: now,
                     event,
+                    former: before.trouble,
+                    is_archived: situation.is_archived
+                        && (situation.failures_in_a_row > 0 || situation.stale_at <= now),
                     error,
                     last_success_at,
                 })
@@ -79,7 +85,8 @@ impl Ingest {
             self.channels.iter().filter_map(|channel| Some((channel, channel.route.digest.as_ref()?)))
         {
             let last = self.store.last_digest_at(&channel.name).await?.filter(|last| *last <= now);
-            let summary = match last.map(|last| schedule.next_after(last, &channel.name) <= now) {
+            let is_owed = self.store.is_digest_owed(&channel.name, now).await?;
+            let summary = match last.map(|last| is_owed || schedule.next_after(last, &channel.name) <= now) {
                 Some(false) => continue,
                 Some(true) => digest::compile(
                     &channel.route,
@@ -97,6 +104,23 @@ impl Ingest {
             self.commit(transaction).await?;
         }
         Ok(())
+    }
+
+    /// Queues a delivery for now, under the same message id. Returns whether it had not gone out.
+    pub async fn retry_delivery(&self, delivery: &DeliveryRecord, actor: &str, now: Timestamp) -> Result<bool> {
+        let mut transaction = self.store.begin().await?;
+        let Some(taken_back) = transaction.retry_delivery(delivery.id, now).await? else { return Ok(false) };
+        for message in taken_back {
+            let Some(workspace) = message.workspace() else { continue };
+            let (id, mut told) = transaction.told(workspace, &delivery.channel).await?;
+            unheard::restate(&mut told, &message);
+            transaction.put_told(id, &delivery.channel, &told).await?;
+            transaction.review_by(workspace, now).await?;
+        }
+        let note = &format!("Delivery {} to {}.", delivery.id, delivery.channel);
+        let workspace = delivery.workspace.as_deref();
+        transaction.add_deed(Deed { actor, action: "retry", workspace, note, ..Deed::default() }, now).await?;
+        self.commit(transaction).await.map(|()| true)
     }
 
     /// Whether the workspace is watched. Without `until`, it is resumed.

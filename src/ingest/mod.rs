@@ -8,6 +8,7 @@ mod progress;
 #[cfg(test)]
 mod tests;
 mod triage;
+mod updates;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -26,6 +27,7 @@ use crate::model::{
     Channel, Digest, FindingState, Followed, MaskKey, Observation, Outcome, Seen, Snapshot, Tool, TrackedFinding,
     Transition, Workspace,
 };
+use crate::observe::shared_secrets;
 use crate::store::{Claimed, Ending, KeyRole, Store, Transaction};
 
 #[derive(Clone)]
@@ -40,6 +42,8 @@ pub struct Ingest {
 
 struct Judged {
     observation: Observation,
+    /// Secrets of other workspaces were masked in it just now.
+    was_masked: bool,
     diagnosis: Diagnosis,
     updates: Vec<Update>,
 }
@@ -57,10 +61,12 @@ impl Ingest {
             return Ok(Vec::new());
         }
         let (mut events, mut snapshot_id) = (Vec::new(), None);
-        if let Some(Judged { observation, diagnosis, updates }) = self.judge(&mut transaction, check, outcome).await? {
+        if let Some(Judged { observation, was_masked, diagnosis, updates }) =
+            self.judge(&mut transaction, check, outcome).await?
+        {
             let has_updates = !updates.is_empty();
             for update in updates {
-                events.extend(apply(&mut transaction, check, update, now).await?);
+                events.extend(updates::apply(&mut transaction, check, update, now).await?);
             }
             if has_updates {
                 transaction.recount(&check.workspace, now).await?;
@@ -68,13 +74,17 @@ impl Ingest {
             if workspace.cloudtrail && !events.is_empty() {
                 attribution::ask(&mut transaction, check.workspace_id, &observation, &events, now).await?;
             }
-            let keys = keys_of_findings(&observation, &diagnosis, |_| true);
+            let mut keys = keys_of_findings(&observation, &diagnosis, |_| true);
+            // A fix needs the same neighbours, to mask the same values.
+            keys.extend(shared_secrets::masked_digests(&observation));
             transaction.put_keys(check.workspace_id, KeyRole::Finding, &keys).await?;
             match (outcome.fingerprint, outcome.facts()) {
-                (Some(fingerprint), Some(facts)) => {
-                    transaction.put_observation(check.workspace_id, (facts, fingerprint), now).await?;
+                (Some(fingerprint), None) if !was_masked => {
+                    transaction.put_fingerprint(check.workspace_id, fingerprint).await?
                 }
-                (Some(fingerprint), None) => transaction.put_fingerprint(check.workspace_id, fingerprint).await?,
+                (Some(fingerprint), _) => {
+                    transaction.put_observation(check.workspace_id, (&observation, fingerprint), now).await?
+                }
                 (None, _) => {}
             }
             if outcome.error.is_none() {
@@ -104,17 +114,27 @@ impl Ingest {
             Seen::Facts(facts) => (**facts).clone(),
         };
         let followed = transaction.followed(check.workspace_id).await?;
-        let keys = observation.cases.iter().flat_map(|case| case.object_keys()).collect();
+        let mut keys = shared_secrets::lookup_keys(&observation, &self.store.key);
+        keys.extend(observation.cases.iter().flat_map(|case| case.object_keys()));
         let neighbours = &transaction.neighbours(check.workspace_id, &keys).await?;
         Ok(Some(block_in_place(|| {
-            let (key, memories) = (&MaskKey::PUBLIC, &lifecycle::memories(&followed));
-            lifecycle::link_cases(&mut observation, memories);
-            let context =
-                Context { workspace: &check.workspace, key, knowledge: &self.knowledge, memories, neighbours };
+            let key = &MaskKey::PUBLIC;
+            let mut memories = lifecycle::memories(&followed);
+            lifecycle::link_cases(&mut observation, &memories);
+            let masked =
+                shared_secrets::mask(&mut observation, &mut memories, &Vec::from_iter(neighbours), &self.store.key);
+            let was_masked = !masked.is_empty();
+            let context = Context {
+                workspace: &check.workspace,
+                key,
+                knowledge: &self.knowledge,
+                memories: &memories,
+                neighbours,
+            };
             let diagnosis = diagnose::diagnose(&observation, &context);
             let (succeeded, planned) = (outcome.error.is_none(), outcome.facts().is_some_and(|facts| facts.planned));
             let seen = Sighting { observation: &observation, diagnosis: &diagnosis, key, succeeded, planned };
-            Judged { updates: lifecycle::reconcile(&followed, &seen), observation, diagnosis }
+            Judged { updates: lifecycle::reconcile(&followed, &seen), observation, was_masked, diagnosis }
         })))
     }
 
@@ -131,40 +151,6 @@ impl Ingest {
         let (knowledge, wake) = (Arc::new(Knowledge::built_in()), watch::Sender::new(()));
         Self { store: store.clone(), knowledge, channels: [].into(), wake, progress: Progress::default() }
     }
-}
-
-async fn apply(
-    transaction: &mut Transaction,
-    check: &Claimed,
-    update: Update,
-    now: Timestamp,
-) -> Result<Option<(Transition, TrackedFinding)>> {
-    let (id, event) = match update {
-        Update::Open { id, finding, trail } => {
-            let earlier = id.or(transaction.resolved_at_address(check.workspace_id, &finding.address).await?);
-            let id = transaction.open_finding(check.workspace_id, earlier, now).await?;
-            transaction.put_finding(id, &finding, &trail).await?;
-            (id, Some(if earlier.is_some() { Transition::Recurring } else { Transition::New }))
-        }
-        Update::Continue { id, finding, trail, has_grown } => {
-            transaction.put_finding(id, &finding, &trail).await?;
-            if has_grown {
-                transaction.note_growth(id).await?;
-                triage::end(transaction, id, "It changed further.", now).await?;
-            }
-            (id, has_grown.then_some(Transition::Changed))
-        }
-        Update::Resolve { id, resolution, keep_trail } => {
-            transaction.resolve_finding(id, resolution, now).await?;
-            if !keep_trail {
-                transaction.drop_trail(id).await?;
-            }
-            (id, Some(Transition::Resolved))
-        }
-        Update::DropTrail { id } => (transaction.drop_trail(id).await.map(|()| id)?, None),
-    };
-    let Some(event) = event else { return Ok(None) };
-    Ok(Some((event, transaction.add_event(id, event, Some(check.id), now).await?)))
 }
 
 fn snapshot(followed: Vec<Followed>, observation: Observation, diagnosis: Diagnosis) -> Snapshot {

@@ -34,7 +34,14 @@ impl Ingest {
             let keys = keys_of_findings(&judged.observation, &judged.diagnosis, |verdict| {
                 verdict.may_be_a_neighbours && news.contains(&verdict.finding.address)
             });
-            (!news.is_empty()).then_some(keys)
+            // A workspace that was never checked may know one of these values as a secret.
+            let shows_values = judged
+                .observation
+                .cases
+                .iter()
+                .flat_map(|case| case.attributes.values())
+                .any(|it| !it.stored.is_empty() || !it.cloud.is_empty());
+            (!news.is_empty() || shows_values).then_some(keys)
         });
         if let Some(keys) = &keys {
             // Those never checked are due anyway.

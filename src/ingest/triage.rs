@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::Ingest;
-use crate::model::{FindingState, Resolution, Transition, Triage, TriageAction, TriageRequest, TriageStatus};
+use crate::model::{FindingState, Resolution, Transition, Triage, TriageAction, TriageRequest, TriageStatus, Trigger};
 use crate::store::{Deed, Transaction};
 
 const MAX_FINDINGS: usize = 1000;
@@ -21,6 +21,8 @@ pub enum NotTriaged {
     NotFound(i64),
     #[error("Finding {0} has changed or been resolved meanwhile, so nothing was done. Look at it again.")]
     Changed(i64),
+    #[error("{0}")]
+    CannotUndo(String),
     #[error(transparent)]
     Store(#[from] anyhow::Error),
 }
@@ -42,10 +44,15 @@ impl Ingest {
         let mut workspaces = BTreeSet::new();
         for &id in BTreeSet::from_iter(ids) {
             let known = transaction.followed_by_id(id).await?.ok_or(NotTriaged::NotFound(id))?;
-            if known.state != FindingState::Open
+            let is_undoing_acceptance = request.action == TriageAction::Clear
+                && transaction.finding(id).await?.resolution == Some(Resolution::Accepted);
+            if (known.state != FindingState::Open && !is_undoing_acceptance)
                 || transaction.has_news_since(id, request.as_of.unwrap_or(Timestamp::MAX)).await?
             {
                 return Err(NotTriaged::Changed(id));
+            }
+            if is_undoing_acceptance {
+                undo_acceptance(&mut transaction, id, now).await?;
             }
             transaction.put_triage(id, Some(&triage).filter(|_| status != TriageStatus::Untriaged)).await?;
             let action = &request.action.to_string();
@@ -55,7 +62,7 @@ impl Ingest {
             // Only history still shows such drift. Any other finding would open again with the next check.
             if request.action == TriageAction::Accept && known.trail.can_be_accepted {
                 transaction.resolve_finding(id, Resolution::Accepted, now).await?;
-                transaction.drop_trail(id).await?;
+                transaction.put_trail_aside(id).await?;
                 transaction.add_event(id, Transition::Resolved, None, now).await?;
             }
             workspaces.insert(transaction.finding(id).await?.workspace);
@@ -83,6 +90,22 @@ impl Ingest {
         }
         self.commit(transaction).await
     }
+}
+
+async fn undo_acceptance(transaction: &mut Transaction, id: i64, now: Timestamp) -> Result<(), NotTriaged> {
+    if let Some(other) = transaction.open_finding_beside(id).await? {
+        return Err(NotTriaged::CannotUndo(format!(
+            "The resource of finding {id} has changed since, which is finding {other}. Clear this one once that is resolved."
+        )));
+    }
+    if !transaction.restore_accepted(id).await? {
+        return Err(NotTriaged::CannotUndo(format!(
+            "Finding {id} was accepted under version 0.1, which did not keep the earlier values. Its history still shows them."
+        )));
+    }
+    let tracked = transaction.add_event(id, Transition::New, None, now).await?;
+    transaction.request_check(&tracked.workspace, Trigger::Manual, now).await?;
+    Ok(())
 }
 
 pub(super) async fn end(transaction: &mut Transaction, id: i64, note: &str, now: Timestamp) -> Result<()> {

@@ -1,6 +1,7 @@
 //! What is known about particular resource types, as data. `docs/rules.md` describes the tables; the built-in ones
 //! are in `config/knowledge`.
 
+mod exact_change;
 mod patterns;
 
 use std::collections::BTreeMap;
@@ -8,6 +9,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+pub use exact_change::ExactChange;
 pub use patterns::{Conditions, Patterns};
 
 use crate::model::Severity;
@@ -35,6 +37,7 @@ pub struct Knowledge {
     pub identity: Vec<Identity>,
     pub risk: Vec<Risk>,
     pub ignore: Vec<Ignore>,
+    pub writes: Vec<Writes>,
 }
 
 /// A parent's attribute that lists what standalone resources manage.
@@ -141,10 +144,25 @@ pub struct Ignore {
     pub address: Option<Patterns>,
     pub attribute: Option<Patterns>,
     pub value: Option<Patterns>,
+    pub change: Option<ExactChange>,
     /// Only while the code does not set the attribute.
     #[serde(default)]
     pub unset: bool,
     pub reason: Option<String>,
+}
+
+/// An attribute that can lead a provider to write files while it plans.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Writes {
+    /// The last part of its address. A provider that is named here is relayed even with the relay off.
+    pub provider: Option<String>,
+    #[serde(rename = "type", default = "Patterns::any")]
+    pub type_name: Patterns,
+    pub attribute: Patterns,
+    /// Every absolute path is led into the mirror, and not only those in the user's folders.
+    #[serde(default)]
+    pub anywhere: bool,
 }
 
 fn critical() -> Severity {
@@ -167,6 +185,7 @@ impl Knowledge {
         self.identity.extend(more.identity);
         self.risk.extend(more.risk);
         self.ignore.extend(more.ignore);
+        self.writes.extend(more.writes);
     }
 
     pub fn echoes(&self, parent_type: &str, attribute: &str) -> Vec<&Echo> {

@@ -1,6 +1,7 @@
 //! Compares a check's verdicts with the findings already known. Only a check that succeeded, and that looked at
 //! the resource, resolves one.
 
+pub mod recurrence;
 mod resolution;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -21,9 +22,10 @@ pub struct Sighting<'a> {
 
 #[derive(Debug)]
 pub enum Update {
-    /// New, or recurring if `id` or the address names a resolved finding.
+    /// New, or recurring if a resolved finding had the same changes.
     Open {
-        id: Option<i64>,
+        /// A resolved finding of this resource that still has a trail.
+        trailing: Option<i64>,
         finding: Finding,
         trail: Trail,
     },
@@ -32,6 +34,8 @@ pub enum Update {
         finding: Finding,
         trail: Trail,
         has_grown: bool,
+        /// It has grown or shrunk, so a fix from before no longer fits.
+        is_different: bool,
     },
     Resolve {
         id: i64,
@@ -82,32 +86,51 @@ pub fn reconcile(followed: &[Followed], seen: &Sighting) -> Vec<Update> {
     updates
 }
 
-fn follow(known: Option<&Followed>, verdict: &Verdict, succeeded: bool) -> Option<Update> {
-    let finding = verdict.finding.clone();
+pub fn trail_of(verdict: &Verdict) -> Trail {
+    let finding = &verdict.finding;
     let is_settled = matches!(finding.on_apply, OnApply::Nothing | OnApply::Unknown);
     let can_be_accepted = finding.kind == Kind::Changed
         && finding.absorbed
         && is_settled
         && verdict.drift.iter().all(|drift| drift.absorbed);
-    let mut trail = Trail { marks: verdict.marks.clone(), memory: verdict.memory.clone(), can_be_accepted };
+    Trail {
+        marks: verdict.marks.clone(),
+        code_marks: verdict.code_marks.clone(),
+        memory: verdict.memory.clone(),
+        can_be_accepted,
+    }
+}
+
+fn follow(known: Option<&Followed>, verdict: &Verdict, succeeded: bool) -> Option<Update> {
+    let finding = verdict.finding.clone();
+    let mut trail = trail_of(verdict);
     let Some(known) = known.filter(|known| known.state == FindingState::Open) else {
-        return Some(Update::Open { id: known.map(|known| known.id), finding, trail });
+        return Some(Update::Open { trailing: known.map(|known| known.id), finding, trail });
     };
+    let before = &known.trail;
+    trail.code_marks = trail.code_marks.or_else(|| before.code_marks.clone());
+    let code_marks = trail.code_marks.as_ref().zip(before.code_marks.as_ref());
+    let has_new_marks =
+        !trail.marks.is_subset(&before.marks) || code_marks.is_some_and(|(now, then)| !now.is_subset(then));
+    let has_other_marks = trail.marks != before.marks || code_marks.is_some_and(|(now, then)| now != then);
     // Under another key, the same secret has another digest.
-    let is_comparable = trail.memory.masked_under == known.trail.memory.masked_under || !verdict.holds_secret;
-    let has_grown =
-        (is_comparable && !trail.marks.is_subset(&known.trail.marks)) || finding.severity > known.finding.severity;
+    let is_comparable = trail.memory.masked_under == before.memory.masked_under || !verdict.holds_secret;
+    let has_grown = (is_comparable && has_new_marks) || finding.severity > known.finding.severity;
+    let is_different = has_grown || (succeeded && is_comparable && has_other_marks);
     if !succeeded {
         // It saw only a part, so what it no longer shows may still be there.
-        trail.marks.extend(&known.trail.marks);
+        trail.marks.extend(&before.marks);
+        trail.code_marks.iter_mut().for_each(|marks| marks.extend(before.code_marks.iter().flatten()));
     }
-    let is_worth_storing = has_grown || (succeeded && (finding != known.finding || trail != known.trail));
-    is_worth_storing.then_some(Update::Continue { id: known.id, finding, trail, has_grown })
+    let is_worth_storing = has_grown || (succeeded && (finding != known.finding || trail != *before));
+    is_worth_storing.then_some(Update::Continue { id: known.id, finding, trail, has_grown, is_different })
 }
 
 fn close(known: &Followed, case: Option<&Case>, noise: &[&Noise], seen: &Sighting) -> Option<Update> {
     let address = case.map_or(&known.finding.address, |case| &case.address);
-    if seen.observation.unchecked.contains(address) && !resolution::is_handed_over(case) {
+    // A check gathers the facts of the findings that were open when it began.
+    let was_not_asked_about = case.is_none() && seen.observation.addresses.contains(address);
+    if was_not_asked_about || (seen.observation.unchecked.contains(address) && !resolution::is_handed_over(case)) {
         return None;
     }
     // Where absorbed drift is undone, the state is left with the drifted value, and that is not new drift.

@@ -46,6 +46,8 @@ pub struct News {
     pub check_id: Option<i64>,
     pub at: Timestamp,
     pub is_first_check: bool,
+    /// The workspace is no longer watched, so all that was open is closed.
+    pub is_archived: bool,
     pub events: Vec<Event>,
     /// Those of which no finding is left.
     pub ended_incidents: BTreeSet<String>,
@@ -68,6 +70,9 @@ pub struct Call {
     pub incident: String,
     /// Under which the channel knew it until now.
     pub former_severity: Option<Severity>,
+    /// How often the finding had drifted further.
+    #[serde(default)]
+    pub growth: u32,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -76,6 +81,12 @@ pub struct Health {
     pub labels: BTreeMap<String, String>,
     pub at: Timestamp,
     pub event: Notice,
+    /// The trouble that the channel knew of until now.
+    #[serde(default)]
+    pub former: Option<Notice>,
+    /// The trouble ends only because the workspace is no longer watched.
+    #[serde(default)]
+    pub is_archived: bool,
     pub error: Option<String>,
     pub last_success_at: Option<Timestamp>,
 }
@@ -104,6 +115,9 @@ pub struct Told {
     pub findings: BTreeMap<i64, ToldFinding>,
     /// `failing` or `stale`.
     pub trouble: Option<Notice>,
+    /// Incidents whose end the channel has refused.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub unclosed_incidents: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -116,6 +130,9 @@ pub struct ToldFinding {
     pub is_flapping: bool,
     pub is_attributed: bool,
     pub is_snoozed: bool,
+    /// News of it that the channel has refused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub missed: Option<Notice>,
 }
 
 /// All that a channel takes to be wrong in one workspace, for those that show a state and not a stream.
@@ -161,6 +178,7 @@ pub enum DeliveryStatus {
     Pending,
     /// The receiver accepted it.
     Delivered,
+    /// The receiver refused it. What still matters of it goes out in a later message.
     Failed,
     /// It went out as a part of a summary.
     Merged,

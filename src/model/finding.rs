@@ -132,6 +132,12 @@ pub enum NoiseReason {
     FolderPath,
 }
 
+impl ShownChange {
+    pub fn holds_secret(&self) -> bool {
+        [&self.before, &self.after].iter().any(|side| side.to_string().contains(r#"{"sensitive":true}"#))
+    }
+}
+
 impl std::fmt::Display for Location {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(out, "{}:{}", self.file, self.line)

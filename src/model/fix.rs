@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 use utoipa::ToSchema;
 
-use super::{CheckStatus, Finding, Revision};
+use super::{CheckStatus, Digest, Finding, Revision};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -40,6 +40,13 @@ pub struct Fix {
     pub files: Vec<PatchedFile>,
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct MadeFix {
+    pub fix: Fix,
+    /// The [digest](super::Trail::digest) of the finding as the fix's own plan saw it.
+    pub made_for: Digest,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -49,6 +56,8 @@ pub enum FixOutcome {
     Unverified,
     /// There is no safe patch or command, only advice.
     Advice,
+    /// The finding has changed since, so the patch or command is withdrawn.
+    Outdated,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -89,7 +98,17 @@ impl std::fmt::Debug for PatchedFile {
     }
 }
 
+impl FixRecord {
+    pub fn is_outdated(&self) -> bool {
+        self.result.as_ref().is_some_and(|result| result.outcome == FixOutcome::Outdated)
+    }
+}
+
 impl Fix {
+    pub fn withdrawn(self) -> Self {
+        let summary = "The finding has changed since this fix was made, so it is withdrawn. Ask for a new one.";
+        Self { outcome: FixOutcome::Outdated, revision: self.revision, ..Self::advice(summary.into(), Vec::new()) }
+    }
     pub fn advice(summary: String, notes: Vec<String>) -> Self {
         let (remaining, files) = (Vec::new(), Vec::new());
         Self {

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 use utoipa::ToSchema;
 
-use super::{Attribution, Digest, Finding, Memory, Triage};
+use super::{Attribution, Digest, Finding, MaskKey, Memory, ShownChange, Triage};
 
-/// A finding, followed across checks by its workspace and address.
+/// A finding, followed across checks by its workspace and address. Once resolved, only the same change reopens it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TrackedFinding {
     pub id: i64,
@@ -43,11 +43,30 @@ pub struct Followed {
     pub trail: Trail,
 }
 
+/// A finding that has come back.
+pub struct Repeat {
+    pub tracked: TrackedFinding,
+    /// How long an episode has lasted, on average.
+    pub seconds_open: i64,
+    /// What was changed outside Terraform in its latest episodes, each with the episode's number.
+    pub drift: Vec<(u32, ShownChange)>,
+}
+
+/// One that could come back.
+pub struct ResolvedFinding {
+    pub id: i64,
+    pub finding: Finding,
+    /// What all of its episodes have had. The first release did not keep that.
+    pub pattern: Option<BTreeSet<Digest>>,
+}
+
 /// What the next check compares a finding with. It is stored, but never published.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Trail {
     pub marks: BTreeSet<Digest>,
+    /// The same for what the code plans. Absent until a normal plan has reached the resource.
+    pub code_marks: Option<BTreeSet<Digest>>,
     pub memory: Memory,
     /// Nothing but this trail still shows it.
     pub can_be_accepted: bool,
@@ -90,12 +109,23 @@ pub enum Resolution {
 }
 
 impl TrackedFinding {
+    /// Why a channel is told that it has ended. One that is still open ends only with its workspace.
+    pub fn closing_sentence(&self) -> &'static str {
+        self.resolution.map_or("The workspace is no longer watched.", Resolution::sentence)
+    }
     pub fn with_recurrence(mut self) -> Self {
         if self.episodes > 1 {
             let (times, since) = (self.episodes, self.first_seen_at.strftime("%Y-%m-%d"));
             self.finding.evidence.push(format!("It keeps coming back: this has happened {times} times since {since}."));
         }
         self
+    }
+}
+
+impl Trail {
+    /// Of all that is wrong, which is what a fix is made for.
+    pub fn digest(&self) -> Digest {
+        MaskKey::PUBLIC.of_parts(self.marks.iter().chain(self.code_marks.iter().flatten()))
     }
 }
 

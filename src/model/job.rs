@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Attribution, Diagnostic, Digest, Fix, Memory, Neighbour, Observation, Question, Revision, Strategy, Workspace,
+    Attribution, Diagnostic, Digest, MadeFix, Memory, Neighbour, Observation, Question, Revision, Strategy, Workspace,
 };
 
 /// What the scheduler asks for. It only names the workspace: whoever runs it takes all else from their own
@@ -42,7 +42,7 @@ pub enum Task {
 #[serde(rename_all = "snake_case")]
 pub enum Answer {
     Checked(Box<Outcome>),
-    Fixed(Box<Fix>),
+    Fixed(Box<MadeFix>),
     LookedUp(Attribution),
     Failed(String),
 }

@@ -40,9 +40,9 @@ pub use change::{Change, Member, Path, Step};
 pub use channel::{Channel, Receiver, Route};
 pub use digest::{Digest, MaskKey};
 pub use finding::{Cause, Finding, Kind, Link, Location, Noise, NoiseReason, OnApply, Severity, ShownChange};
-pub use fix::{Fix, FixOutcome, FixRecord, PatchedFile, PullRequest, Strategy};
+pub use fix::{Fix, FixOutcome, FixRecord, MadeFix, PatchedFile, PullRequest, Strategy};
 pub use forge::{Forge, ForgeKind, Proposal, Revision, without_credentials};
-pub use history::{FindingState, Followed, Resolution, TrackedFinding, Trail, Transition};
+pub use history::{FindingState, Followed, Repeat, Resolution, ResolvedFinding, TrackedFinding, Trail, Transition};
 pub use hours::Hours;
 pub use job::{Answer, Effort, Fingerprint, FixJob, Freshness, Job, Order, Outcome, Seen, Task};
 pub use observation::{
@@ -56,7 +56,7 @@ pub use record::{
 pub use report::{Diagnostic, FailedCheck, Report, Status, Tool, WorkspaceReport};
 pub use repository::{Globs, Override, Push, Repository, Root, Selection};
 pub use retention::Retention;
-pub use schedule::{Schedule, parse_duration, parse_length};
+pub use schedule::{Schedule, parse_duration, parse_length, parse_wait};
 pub use secret::{Secret, SecretSource};
 pub use settings::Settings;
 pub use shape::{Form, Schemas, Shape};

@@ -135,6 +135,9 @@ pub struct Inventory {
     pub claims: Vec<Claim>,
     /// The cloud accounts, subscriptions or projects that its resources lie in.
     pub accounts: BTreeSet<Digest>,
+    /// The masked values of its resources, and the key that they were masked under.
+    pub secrets: BTreeSet<Digest>,
+    pub masked_under: Digest,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -147,6 +150,9 @@ pub struct Neighbour {
 pub struct Identity {
     pub digest: Digest,
     pub address: String,
+    /// The masked parts of its values, in their places.
+    #[serde(default, skip_serializing_if = "Value::is_empty")]
+    pub secrets: Value,
 }
 
 /// A resource that may account for a member of another resource's collection.
@@ -157,6 +163,9 @@ pub struct Claim {
     /// Its fields that may name a parent.
     pub links: BTreeMap<String, Vec<Digest>>,
     pub fields: BTreeMap<String, Vec<Digest>>,
+    /// The fields that hold something masked.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub secret_fields: BTreeSet<String>,
     /// These were its values in the state; the cloud no longer has them.
     pub former: bool,
     pub source: Option<Location>,
@@ -193,7 +202,18 @@ impl Inventory {
     /// Shares a key with each case that it has something to say about.
     pub fn object_keys(&self) -> BTreeSet<Digest> {
         let parents = self.claims.iter().flat_map(|claim| claim.links.values().flatten().copied());
-        self.identities.iter().map(|identity| identity.digest).chain(parents).collect()
+        self.identities
+            .iter()
+            .map(|identity| identity.digest)
+            .chain(parents)
+            .chain(self.secrets.iter().copied())
+            .collect()
+    }
+}
+
+impl Claim {
+    pub fn holds_as_secret(&self, digest: Digest) -> bool {
+        self.secret_fields.iter().filter_map(|field| self.fields.get(field)).any(|held| held.contains(&digest))
     }
 }
 

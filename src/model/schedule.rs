@@ -49,6 +49,11 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
     })
 }
 
+/// A duration, or none at all.
+pub fn parse_wait(text: &str) -> Result<Duration, String> {
+    if text.trim() == "0s" { Ok(Duration::ZERO) } else { parse_duration(text) }
+}
+
 impl Schedule {
     pub const DEFAULT: &str = "15m";
 

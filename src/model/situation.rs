@@ -9,6 +9,7 @@ use super::{Kind, Severity, TriageStatus};
 #[derive(Clone, Default)]
 pub struct Situation {
     pub labels: BTreeMap<String, String>,
+    pub is_archived: bool,
     pub paused_until: Option<Timestamp>,
     pub failures_in_a_row: u32,
     pub stale_at: Timestamp,

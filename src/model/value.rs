@@ -119,6 +119,17 @@ impl Value {
             }
     }
 
+    /// Visits this value and every value inside it.
+    pub fn for_each_part<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
+        visit(self);
+        match self {
+            Self::List(items) => items.iter().for_each(|item| item.for_each_part(visit)),
+            Self::Object(fields) => fields.values().for_each(|field| field.for_each_part(visit)),
+            Self::Document(document) => document.tree.for_each_part(visit),
+            _ => {}
+        }
+    }
+
     pub fn holds_unknown(&self) -> bool {
         self.any(&|value| matches!(value, Self::Unknown))
     }

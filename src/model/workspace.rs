@@ -39,6 +39,8 @@ pub struct Workspace {
     pub exclude: Vec<PathBuf>,
     pub mode: Mode,
     pub timeout: Duration,
+    /// How long news waits for a running apply to show, where the state's lock cannot be seen.
+    pub settle: Duration,
     pub lock: bool,
     pub allow_empty: bool,
     pub relay: bool,
@@ -78,6 +80,8 @@ pub fn in_segment(name: &str) -> impl std::fmt::Display {
 
 impl Workspace {
     pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+    /// Longer than the 20 seconds after which an apply writes what it has done so far.
+    const DEFAULT_SETTLE: Duration = Duration::from_secs(30);
 
     pub fn new(name: String, path: PathBuf, tool: Tool) -> Self {
         Self {
@@ -102,6 +106,7 @@ impl Workspace {
             exclude: Vec::new(),
             mode: Mode::Auto,
             timeout: Self::DEFAULT_TIMEOUT,
+            settle: Self::DEFAULT_SETTLE,
             lock: false,
             allow_empty: false,
             relay: true,

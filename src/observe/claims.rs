@@ -1,6 +1,6 @@
 //! Finds the resources that may be standalone parts of others, and reduces them to digests.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::Evidence;
 use crate::diff::spelling;
@@ -53,9 +53,11 @@ fn claims_of(evidence: &Evidence, resource: &Resource, keep: impl Fn(&str, &Dige
             return None;
         }
         let mut fields: BTreeMap<String, Vec<Digest>> = BTreeMap::new();
+        let mut secret_fields = BTreeSet::new();
         for (name, value) in values.entries().filter(|(name, _)| !name.starts_with("tags")) {
             value.for_each_leaf(name, &mut |field, leaf| {
-                fields.entry(field.to_owned()).or_default().extend(spelling::digests(key, field, leaf))
+                fields.entry(field.to_owned()).or_default().extend(spelling::digests(key, field, leaf));
+                secret_fields.extend(leaf.holds_secret().then(|| field.to_owned()));
             });
         }
         let source = evidence.code.location(evidence.code.block(&resource.address).and_then(|block| block.span));
@@ -64,6 +66,7 @@ fn claims_of(evidence: &Evidence, resource: &Resource, keep: impl Fn(&str, &Dige
             type_name: resource.address.type_name.clone(),
             links: kept,
             fields,
+            secret_fields,
             former,
             source,
         })

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::Evidence;
 use crate::model::{Claim, Digest, Identity, Inventory, Locator, MaskKey, Value};
 use crate::plan::Resource;
+use crate::plan::conceal::only_secrets;
 
 /// Tells an object from its replacement, within one workspace.
 pub fn id(key: &MaskKey, resource: &Resource) -> Digest {
@@ -69,13 +70,25 @@ fn account_in(values: &Value) -> Option<&str> {
 
 pub fn inventory(evidence: &Evidence, claims: Vec<Claim>) -> Inventory {
     let managed = || evidence.plan.resources.iter().filter(|resource| !resource.address.is_data);
-    let identities = managed()
-        .filter_map(|resource| Some(Identity { digest: of(evidence, resource)?, address: resource.label.clone() }));
+    let identities = managed().filter_map(|resource| {
+        let secrets = if resource.cloud.holds_secret() { only_secrets(&resource.cloud) } else { Value::Null };
+        Some(Identity { digest: of(evidence, resource)?, address: resource.label.clone(), secrets })
+    });
+    let mut secrets = BTreeSet::new();
+    for values in managed().flat_map(|resource| resource.drifted_from.iter().chain([&resource.cloud])) {
+        values.for_each_part(&mut |part| {
+            if let Value::Sensitive(digest) = part {
+                secrets.insert(*digest);
+            }
+        });
+    }
     let accounts: BTreeSet<&str> =
         managed().flat_map(|resource| [&resource.cloud, &resource.identity]).filter_map(account_in).collect();
     Inventory {
         identities: identities.collect(),
         claims,
+        secrets,
+        masked_under: evidence.mask_key.id(),
         accounts: accounts.into_iter().map(|account| evidence.key.of_text(account)).collect(),
     }
 }

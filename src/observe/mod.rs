@@ -1,14 +1,19 @@
 //! Gathers the facts of a check from its plan, the source code and the schemas, and decides nothing.
 
 mod claims;
+mod exposure;
+mod held;
 mod identity;
 mod origin;
+pub mod shared_secrets;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+pub use self::exposure::{Exposure, MaskedPlaces};
+pub use self::held::HeldAttributes;
 use crate::hcl::{Code, Reader, Scope};
 use crate::knowledge::Knowledge;
-use crate::model::{Action, Attribute, Case, Digest, MaskKey, Memory, Observation, Schemas, Value};
+use crate::model::{Action, Attribute, Case, Digest, FailedCheck, MaskKey, Memory, Observation, Schemas, Value};
 use crate::plan::{Plan, Resource};
 
 pub struct Evidence<'a> {
@@ -26,7 +31,10 @@ pub struct Evidence<'a> {
 
 /// Whether the plan shows any difference or action for the resource.
 pub fn is_eventful(resource: &Resource) -> bool {
-    let is_bookkeeping = resource.importing || resource.previous_address.is_some() || resource.action == Action::Forget;
+    let is_bookkeeping = !resource.mirrored.is_empty()
+        || resource.importing
+        || resource.previous_address.is_some()
+        || resource.action == Action::Forget;
     resource.action.is_pending() || is_bookkeeping || (resource.drifted_from.is_some() && !resource.address.is_data)
 }
 
@@ -60,9 +68,17 @@ pub fn observe(evidence: &Evidence) -> Observation {
         inventory: identity::inventory(evidence, claims::on_foreign(evidence)),
         cases,
         changed_outputs: plan.changed_outputs.clone(),
-        failed_checks: plan.failed_checks.clone(),
+        failed_checks: failed_checks(evidence),
         ..Observation::default()
     }
+}
+
+fn failed_checks(Evidence { plan, code, .. }: &Evidence) -> Vec<FailedCheck> {
+    let mut masked = MaskedPlaces::default();
+    if !plan.failed_checks.is_empty() {
+        masked.add(plan);
+    }
+    plan.failed_checks.iter().map(|check| Exposure { code, masked: &masked }.guard_check(check)).collect()
 }
 
 struct Observer<'a> {
@@ -102,6 +118,9 @@ impl<'a> Observer<'a> {
             Action::Read => self.reader.trace_data_source(block, &scope),
             _ => self.reader.trace_triggers(block, &scope),
         });
+        let baseline = |name: &String| memories[known_as?].baseline.get(name);
+        let attributes =
+            names.into_iter().map(|name| (name.clone(), self.attribute(resource, name, baseline(name), &scope)));
         Case {
             address: resource.label.clone(),
             type_name: type_name.to_owned(),
@@ -113,7 +132,7 @@ impl<'a> Observer<'a> {
             action: resource.action,
             action_reason: resource.action_reason.clone(),
             replace_paths: resource.replace_paths.clone(),
-            attributes: names.into_iter().map(|name| (name.clone(), self.attribute(resource, name, &scope))).collect(),
+            attributes: attributes.collect(),
             context,
             ignored: scope.block.map(|block| block.ignored_paths()).unwrap_or_default(),
             handles: claims::handles(self.evidence, resource),
@@ -126,7 +145,7 @@ impl<'a> Observer<'a> {
         }
     }
 
-    fn attribute(&self, resource: &Resource, name: &str, scope: &Scope<'a>) -> Attribute {
+    fn attribute(&self, resource: &Resource, name: &str, baseline: Option<&Value>, scope: &Scope<'a>) -> Attribute {
         let Evidence { schemas, mask_key: key, .. } = self.evidence;
         let mut attribute = Attribute {
             stored: resource.stored().get(name).clone(),
@@ -135,6 +154,14 @@ impl<'a> Observer<'a> {
             holds_folder: resource.mirrored.iter().any(|mirrored| mirrored == name),
             ..Attribute::default()
         };
+        // A value that was masked as the other side of a change has to be known again once that change is undone.
+        if let Some(masked) = baseline.filter(|baseline| baseline.holds_secret()) {
+            for value in [&mut attribute.stored, &mut attribute.cloud].into_iter().chain(&mut attribute.planned) {
+                if key.of(value) == key.of(masked) {
+                    value.clone_from(masked);
+                }
+            }
+        }
         let types = schemas.get(&resource.provider);
         attribute.shape = types.and_then(|types| types.get(&resource.address.type_name)?.field(name)).cloned();
         let Some(block) = scope.block else { return attribute };

@@ -2,6 +2,7 @@
 //! other.
 
 pub mod heartbeat;
+mod refusals;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -12,7 +13,8 @@ use tokio::sync::watch;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use crate::channel::{self, Failure, Sender};
+use self::refusals::Refusals;
+use crate::channel::{self, Failure, FailureKind, Sender};
 use crate::metrics::Metrics;
 use crate::model::{Board, Channel, Message, Receiver, Thread};
 use crate::routing::storm::{self, Move};
@@ -45,9 +47,13 @@ impl Outbox {
         };
         let deliver = async {
             let mut repeated_at = None;
+            let mut refusals = Refusals::default();
+            while let Err(error) = self.take_back_earlier_failures(&mut refusals).await {
+                self.wait_for_the_store(&error).await;
+            }
             while !self.cancel.is_cancelled() {
                 match self.next(&mut repeated_at).await {
-                    Ok(Some((delivery, board))) => self.deliver(&delivery, board.as_ref()).await,
+                    Ok(Some((delivery, board))) => self.deliver(&delivery, board.as_ref(), &mut refusals).await,
                     Ok(None) => _ = self.cancel.run_until_cancelled(woken.changed()).await,
                     Err(error) => self.wait_for_the_store(&error).await,
                 }
@@ -55,6 +61,13 @@ impl Outbox {
         };
         tokio::select! { () = overtime => {}, () = deliver => {} }
         Ok(())
+    }
+
+    /// The first release left a failed delivery at that.
+    async fn take_back_earlier_failures(&self, refusals: &mut Refusals) -> Result<()> {
+        let mut transaction = self.store.begin().await?;
+        refusals.take_back(&mut transaction, &self.channel.name, Timestamp::now()).await?;
+        transaction.commit().await
     }
 
     /// What to send now, with the board that a Slack bot needs for it.
@@ -95,19 +108,21 @@ impl Outbox {
         let next_move = storm::next_move(&recent, &waiting, now);
         if next_move == Move::MergeAll {
             let mut transaction = self.store.begin().await?;
-            let summary = storm::summarise(&transaction.take_for_merging(&self.channel.name).await?, now);
-            transaction.add_delivery(&self.channel.name, &Message::Summary(summary), now).await?;
+            let (ids, messages) = transaction.take_for_merging(&self.channel.name).await?;
+            let summary = Message::Summary(storm::summarise(&messages, now));
+            let summary_id = transaction.add_delivery(&self.channel.name, &summary, now).await?;
+            transaction.note_merge(&ids, summary_id).await?;
             transaction.commit().await?;
         }
         Ok(next_move == Move::SendNext)
     }
 
-    async fn deliver(&self, delivery: &Delivery, board: Option<&Board>) {
+    async fn deliver(&self, delivery: &Delivery, board: Option<&Board>, refusals: &mut Refusals) {
         let sent = self.sender.send(&self.channel, &delivery.message_id, &delivery.message, board).await;
         let thread = board.zip(sent.as_ref().ok().cloned());
         let end = decide(delivery, sent.map(drop), Timestamp::now());
         // Sending again because the store is full would flood the channel.
-        while let Err(error) = self.record(delivery, &end, thread.as_ref()).await {
+        while let Err(error) = self.record(delivery, &end, thread.as_ref(), refusals).await {
             self.wait_for_the_store(&error).await;
         }
         let (channel, workspace) = (&self.channel.name, delivery.message.workspace());
@@ -117,7 +132,9 @@ impl Outbox {
             DeliveryEnd::Retry { at, error } => {
                 tracing::warn!(channel, workspace, error, retry_at = %at, "alert not delivered yet")
             }
-            DeliveryEnd::Failed { error } => tracing::error!(channel, workspace, error, "alert given up"),
+            DeliveryEnd::Failed { error } => {
+                tracing::error!(channel, workspace, error, "alert refused, to be told again")
+            }
         }
         self.cancel.run_until_cancelled(sleep(channel::pause_after(&self.channel.receiver))).await;
     }
@@ -127,12 +144,22 @@ impl Outbox {
         delivery: &Delivery,
         end: &DeliveryEnd,
         thread: Option<&(&Board, Option<Thread>)>,
+        refusals: &mut Refusals,
     ) -> Result<()> {
         let mut transaction = self.store.begin().await?;
         if let Some((board, thread)) = thread {
             transaction.put_thread(&board.workspace, &self.channel.name, thread.as_ref()).await?;
         }
-        transaction.record_attempt(delivery.id, end, Timestamp::now()).await?;
+        let channel = &self.channel.name;
+        let now = Timestamp::now();
+        transaction.record_attempt(delivery.id, end, now).await?;
+        match end {
+            DeliveryEnd::Delivered => {
+                refusals.note_delivery(&mut transaction, channel, delivery.message.workspace(), now).await?
+            }
+            DeliveryEnd::Failed { .. } => refusals.take_back(&mut transaction, channel, now).await?,
+            DeliveryEnd::Retry { .. } => {}
+        }
         transaction.commit().await
     }
 
@@ -148,9 +175,9 @@ fn is_due(delivery: &Delivery, now: Timestamp) -> bool {
 }
 
 fn decide(delivery: &Delivery, sent: Result<(), Failure>, now: Timestamp) -> DeliveryEnd {
-    let Err(Failure { message: error, is_permanent, retry_after }) = sent else { return DeliveryEnd::Delivered };
+    let Err(Failure { message: error, kind, retry_after }) = sent else { return DeliveryEnd::Delivered };
     let is_old = delivery.first_attempt_at.is_some_and(|first| now.duration_since(first) >= GIVE_UP_AFTER);
-    if is_permanent || (is_old && delivery.attempts >= FEWEST_ATTEMPTS) {
+    if kind != FailureKind::Passing || (is_old && delivery.attempts >= FEWEST_ATTEMPTS) {
         return DeliveryEnd::Failed { error };
     }
     let backoff = FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(delivery.attempts)).min(LONGEST_BACKOFF);
@@ -172,8 +199,11 @@ mod tests {
             next_attempt_at: now,
             message: Message::Findings(News::default()),
         };
-        let failure =
-            Failure { message: String::new(), is_permanent: false, retry_after: retry_after.map(Duration::from_secs) };
+        let failure = Failure {
+            message: String::new(),
+            kind: FailureKind::Passing,
+            retry_after: retry_after.map(Duration::from_secs),
+        };
         match decide(&delivery, Err(failure), now) {
             DeliveryEnd::Retry { at, .. } => Some(at.duration_since(now).as_secs()),
             _ => None,

@@ -4,8 +4,16 @@ use std::collections::BTreeSet;
 
 use super::{Subject, adopt, advice};
 use crate::diagnose::{Fate, list, verb};
-use crate::model::{Action, Fix, FixOutcome, Kind, Setting, Workspace};
+use crate::model::{Action, Fix, FixOutcome, Kind, Tool};
 use crate::plan::Plan;
+
+pub struct Command {
+    pub tool: Tool,
+    pub terraform_workspace: Option<String>,
+    pub flags: Vec<String>,
+    /// The user has to set these, since the command must not show them.
+    pub secret_variables: Vec<String>,
+}
 
 /// Terraform refuses a targeted plan that leaves out either end of a pending move.
 pub fn target_flags(address: &str, plan: &Plan) -> Vec<String> {
@@ -14,8 +22,8 @@ pub fn target_flags(address: &str, plan: &Plan) -> Vec<String> {
     std::iter::once(address).chain(others).map(|address| format!("-target={address}")).collect()
 }
 
-/// `targeted` is the plan of the command with these flags, if anything is planned for the resource.
-pub fn offer(subject: &Subject, workspace: &Workspace, flags: &[String], targeted: Option<&Plan>) -> Fix {
+/// `targeted` is the plan of the command, if anything is planned for the resource.
+pub fn offer(subject: &Subject, command: &Command, targeted: Option<&Plan>) -> Fix {
     let verdict = subject.verdict;
     if verdict.finding.kind == Kind::Perpetual {
         let notes = std::iter::once(verdict.finding.summary.clone()).chain(advice::for_cause(subject));
@@ -23,7 +31,7 @@ pub fn offer(subject: &Subject, workspace: &Workspace, flags: &[String], targete
     }
     let is_silent = !verdict.drift.is_empty() && verdict.drift.iter().all(|drift| drift.fate == Fate::Silent);
     match targeted.filter(|_| !is_silent) {
-        Some(targeted) => with_apply(subject, workspace, flags, targeted),
+        Some(targeted) => with_apply(subject, command, targeted),
         None => Fix::advice("An apply will not help.".into(), for_silent_drift(subject)),
     }
 }
@@ -43,7 +51,7 @@ fn for_silent_drift(subject: &Subject) -> Vec<String> {
     notes.collect()
 }
 
-fn with_apply(subject: &Subject, workspace: &Workspace, flags: &[String], targeted: &Plan) -> Fix {
+fn with_apply(subject: &Subject, command: &Command, targeted: &Plan) -> Fix {
     let Subject { verdict, resource, .. } = subject;
     let pending = || targeted.resources.iter().filter(|it| it.action.is_pending() && it.action != Action::Read);
     let others = pending().filter(|other| other.label != resource.label);
@@ -70,8 +78,9 @@ fn with_apply(subject: &Subject, workspace: &Workspace, flags: &[String], target
             .into_iter()
             .filter(|_| matches!(verdict.finding.kind, Kind::Changed | Kind::KnockOn)),
     );
-    let secret = workspace.variables.iter().filter(|(_, setting)| matches!(setting, Setting::Secret(_)));
-    notes.extend(secret.map(|(name, _)| format!("Set the secret variable {name} first, as TF_VAR_{name}.")));
+    notes.extend(
+        command.secret_variables.iter().map(|name| format!("Set the secret variable {name} first, as TF_VAR_{name}.")),
+    );
 
     let action = pending().find(|it| it.label == resource.label).map(|it| it.action);
     let is_whole = action.is_some() && verdict.drift.iter().all(|drift| drift.fate != Fate::Silent);
@@ -81,20 +90,16 @@ fn with_apply(subject: &Subject, workspace: &Workspace, flags: &[String], target
     };
     Fix {
         outcome: if is_whole { FixOutcome::Verified } else { FixOutcome::Unverified },
-        command: Some(command(workspace, flags)),
+        command: Some(command.line()),
         ..Fix::advice(summary, notes)
     }
 }
 
-fn command(workspace: &Workspace, flags: &[String]) -> String {
-    let quoted = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
-    let selection = workspace.terraform_workspace.iter().map(|name| format!("TF_WORKSPACE={}", quoted(name)));
-    let variables = workspace.variables.iter().filter_map(|(name, setting)| match setting {
-        Setting::Plain(value) => {
-            Some(format!("-var={name}={}", value.as_str().map_or_else(|| value.to_string(), Into::into)))
-        }
-        Setting::Secret(_) => None,
-    });
-    let words = [workspace.tool.to_string(), "apply".into()].into_iter().chain(flags.iter().cloned()).chain(variables);
-    selection.chain(words.map(|word| quoted(&word))).collect::<Vec<_>>().join(" ")
+impl Command {
+    fn line(&self) -> String {
+        let quoted = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
+        let selection = self.terraform_workspace.iter().map(|name| format!("TF_WORKSPACE={}", quoted(name)));
+        let words = [self.tool.to_string(), "apply".into()].into_iter().chain(self.flags.iter().cloned());
+        selection.chain(words.map(|word| quoted(&word))).collect::<Vec<_>>().join(" ")
+    }
 }

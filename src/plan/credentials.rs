@@ -14,10 +14,11 @@ const SHAPES: &[&str] = &[
     r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
     r"\b\w{14}\.atlasv1\.[\w-]{30,}",
     r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]+)",
+    r"://([\w.%+~=-]{16,})(?::x-oauth-basic|:)?@",
     r"://[\w.%+~-]*:((?u:[^\s/@]){3,})@",
     r"(?i)\bbearer +([\w.~+/=-]{16,})",
     r"(?i)\bauthorization: *basic +([\w+/=]{8,})",
-    r"(?i)[?&](?:sig|signature|x-amz-signature)=([\w%+/=-]{8,})",
+    r"(?i)[?&](?:sig|signature|x-amz-signature|sshkey)=([\w%+/=-]{8,})",
     r#"(?i)(?:password|passwd|secret|token|(?:api|access|account|secret|private)_?key)(?:=["']?|["']? ?[=:] ?["'])((?u:[^\s"'&;,$<{(])(?u:[^\s"'&;,]){3,})"#,
     r#"(?im)^ *[\w-]*(?:password|secret|token|api_?key): +((?u:[^\s"'$<{(]){6,}) *$"#,
 ];
@@ -101,6 +102,12 @@ pub fn could_be_credential(text: &str) -> bool {
 pub fn find_in(text: &str) -> impl Iterator<Item = regex::Match<'_>> {
     let captures = SHAPE.is_match(text).then(|| SHAPE.captures_iter(text)).into_iter().flatten();
     captures.filter_map(|found| found.iter().flatten().last())
+}
+
+/// The whole login of each URL. A short one is usually a user's name, but it can be a token, so no message shows it.
+pub fn logins_in(text: &str) -> impl Iterator<Item = regex::Match<'_>> {
+    static LOGIN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"https?://([^\s/]+)@").expect("a valid pattern"));
+    LOGIN.captures_iter(text).filter_map(|found| found.get(1))
 }
 
 #[cfg(test)]

@@ -1,11 +1,19 @@
 //! Replaces secrets with their digests: first what is marked or named as one, then every copy of those.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use regex::Regex;
+
+use super::conceal::Concealer;
 use super::credentials::{self, could_be_credential, is_credential_name};
 use super::raw::Json;
 use super::{Scrubber, Secrets};
 use crate::model::{MaskKey, Value};
+
+/// What is only taken for a secret is not looked for elsewhere if it is shorter, or a word such as "default" would go.
+const MIN_DERIVED_LENGTH: usize = 12;
 
 /// Masks the versions of one resource, and collects what it masked.
 pub struct Masker<'a> {
@@ -41,11 +49,20 @@ impl<'a> Masker<'a> {
     /// Masks what is named like a credential, and notes what is shaped like one.
     pub fn mask_named(&mut self, value: &mut Value, in_document: bool) {
         match value {
+            Value::String(text) if is_kubernetes_secret_in_yaml(text) => self.seal(value, in_document),
             Value::String(text) => credentials::find_in(text).for_each(|found| self.secrets.add(found.as_str())),
             Value::List(items) => items.iter_mut().for_each(|item| self.mask_named(item, in_document)),
             Value::Document(document) if document.is_policy => {}
             Value::Document(document) => self.mask_named(&mut document.tree, true),
             Value::Object(fields) => {
+                if fields.get("kind").and_then(Value::as_str) == Some("Secret") {
+                    for (_, data) in fields
+                        .iter_mut()
+                        .filter(|(name, _)| ["data", "stringData", "binaryData"].contains(&name.as_str()))
+                    {
+                        self.seal_kubernetes_data(data, in_document);
+                    }
+                }
                 let names_credential =
                     |field: &&str| fields.get(*field).and_then(Value::as_str).is_some_and(is_credential_name);
                 let is_credential_pair = ["name", "Name", "key", "Key"].iter().any(names_credential);
@@ -69,6 +86,20 @@ impl<'a> Masker<'a> {
         }
     }
 
+    /// The keys stay readable, and say which entry has changed.
+    fn seal_kubernetes_data(&mut self, data: &mut Value, in_document: bool) {
+        let Value::Object(entries) = data else { return self.seal(data, in_document) };
+        for entry in entries.values_mut() {
+            let decoded = entry.as_str().and_then(|text| BASE64_STANDARD.decode(text).ok());
+            if let Some(text) =
+                decoded.and_then(|bytes| String::from_utf8(bytes).ok()).filter(|text| text.len() >= MIN_DERIVED_LENGTH)
+            {
+                self.secrets.add(&text);
+            }
+            self.seal(entry, in_document);
+        }
+    }
+
     fn seal(&mut self, value: &mut Value, in_document: bool) {
         if value.is_empty() || matches!(value, Value::Unknown | Value::Sensitive(_)) {
             return;
@@ -81,6 +112,26 @@ impl<'a> Masker<'a> {
             _ if value.holds_unknown() => *value = Value::Unknown,
             _ => *value = Value::Sensitive(if in_document { self.key.of_exact(value) } else { self.key.of(value) }),
         }
+    }
+}
+
+fn is_kubernetes_secret_in_yaml(text: &str) -> bool {
+    static KIND: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"(?m)^[ -]*"?kind"?: *["']?Secret["']? *(#.*)?\r?$"#).expect("a valid pattern"));
+    text.contains("Secret") && KIND.is_match(text) && text.to_lowercase().contains("data")
+}
+
+/// Masks the other side of each masked change, and notes it as a secret.
+pub fn mask_other_sides(versions: &mut [&mut Value], key: &MaskKey, secrets: &mut Secrets) {
+    let mut concealer = Concealer::new(key);
+    for at in 0..versions.len() {
+        if versions.len() > 1 && versions[at].holds_secret() {
+            let masked = versions[at].clone();
+            versions.iter_mut().for_each(|other| concealer.conceal(&masked, other));
+        }
+    }
+    for text in concealer.taken.iter().filter_map(Value::as_str).filter(|text| text.len() >= MIN_DERIVED_LENGTH) {
+        secrets.add(text);
     }
 }
 

@@ -1,6 +1,8 @@
 //! Reads Terraform's machine output. Whatever leaves this module is masked, except the plan's copy of the source
 //! code, which only the `hcl` module reads.
 
+mod checkout;
+pub mod conceal;
 mod credentials;
 mod document;
 mod mask;
@@ -11,9 +13,11 @@ mod secrets;
 pub mod stream;
 #[cfg(test)]
 mod tests;
+pub mod withheld;
 
 use std::collections::BTreeMap;
 
+pub use checkout::Checkout;
 pub use credentials::is_credential_name;
 pub use document::value_of;
 pub use parse::{Masking, PlanError, parse};

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::mask::{Masker, mask_known_copies};
+use super::mask::{Masker, mask_known_copies, mask_other_sides};
 use super::raw::{self, Json, Slice};
-use super::{MAX_PLAN_BYTES, Plan, Resource, Scrubber, Secrets, is_credential_name, value_of};
+use super::{Checkout, MAX_PLAN_BYTES, Plan, Resource, Scrubber, Secrets, is_credential_name, value_of};
 use crate::model::{Action, Address, FailedCheck, MaskKey, Path, Step, Value};
 
 const HOW_TO_MAKE_ONE: &str = "Make one with `terraform plan -out=FILE`, then `terraform show -json FILE`";
@@ -30,8 +30,8 @@ pub struct Masking<'a> {
     pub key: &'a MaskKey,
     /// Secrets known beforehand. The plan's own are added.
     pub secrets: &'a mut Secrets,
-    /// What the mirror puts before the user's absolute paths.
-    pub mirror_prefix: Option<&'a str>,
+    /// Absent for a plan that was not made in a mirror.
+    pub checkout: Option<&'a Checkout>,
 }
 
 /// What the three lists of a plan say about one object.
@@ -68,10 +68,7 @@ pub fn parse(text: &str, mut masking: Masking) -> Result<Plan, PlanError> {
         joined.into_iter().map(|((address, deposed), entries)| resource(address, deposed, entries, &mut masking));
     let mut resources = resources.collect::<Result<Vec<_>, _>>()?;
 
-    let scrubber = masking.secrets.scrubber();
-    for value in resources.iter_mut().flat_map(versions).chain(variables.values_mut()) {
-        mask_known_copies(value, masking.key, &scrubber);
-    }
+    let scrubber = mask_copies_and_other_sides(&mut resources, &mut variables, &mut masking);
     Ok(Plan {
         errored: raw.errored,
         partial: raw.complete == Some(false) && !raw.errored,
@@ -82,6 +79,29 @@ pub fn parse(text: &str, mut masking: Masking) -> Result<Plan, PlanError> {
         failed_checks: failed_checks(raw.checks.unwrap_or_default(), &scrubber),
         configuration: root_module.map(ToOwned::to_owned),
     })
+}
+
+fn mask_copies_and_other_sides(
+    resources: &mut [Resource],
+    variables: &mut BTreeMap<String, Value>,
+    masking: &mut Masking,
+) -> Scrubber {
+    loop {
+        let known = masking.secrets.count();
+        let scrubber = masking.secrets.scrubber();
+        for value in resources.iter_mut().flat_map(versions).chain(variables.values_mut()) {
+            mask_known_copies(value, masking.key, &scrubber);
+        }
+        for resource in resources.iter_mut() {
+            let mut sides: Vec<_> =
+                resource.drifted_from.iter_mut().chain(&mut resource.planned).chain([&mut resource.cloud]).collect();
+            mask_other_sides(&mut sides, masking.key, masking.secrets);
+        }
+        // An other side may have copies of its own.
+        if masking.secrets.count() == known {
+            return scrubber;
+        }
+    }
 }
 
 fn read(text: &str) -> Result<raw::Plan<'_>, PlanError> {
@@ -217,8 +237,8 @@ fn resource(
         replace_paths: replace_paths.map(|steps| Path(steps.iter().map_while(step).collect())).collect(),
         mirrored: Vec::new(),
     };
-    if let Some(prefix) = masking.mirror_prefix {
-        leave_mirror(&mut resource, prefix);
+    if let Some(checkout) = masking.checkout {
+        checkout.leave_mirror(&mut resource);
     }
 
     // Each mask applies to each version: a value that replaces a secret is one too, marked or not.
@@ -280,28 +300,6 @@ fn add_unknowns(value: &mut Value, marks: &Json) {
             fields.retain(|_, field| *field != Value::Null);
         }
         _ => {}
-    }
-}
-
-/// Turns the mirror's paths, as `abspath()` and `path.cwd` give them, back into the user's.
-fn leave_mirror(resource: &mut Resource, prefix: &str) {
-    fn strip(value: &mut Value, prefix: &str) -> bool {
-        let text = match value {
-            Value::List(items) => return items.iter_mut().fold(false, |found, item| strip(item, prefix) | found),
-            Value::Object(fields) => {
-                return fields.values_mut().fold(false, |found, field| strip(field, prefix) | found);
-            }
-            Value::String(text) => Some(&*text),
-            Value::Document(document) => document.text.as_ref(),
-            _ => None,
-        };
-        let stripped = text.filter(|text| text.contains(prefix)).map(|text| text.replace(prefix, ""));
-        stripped.map(|text| *value = value_of(text.into())).is_some()
-    }
-    strip(&mut resource.cloud, prefix);
-    if let Some(Value::Object(fields)) = &mut resource.planned {
-        resource.mirrored =
-            fields.iter_mut().filter_map(|(name, field)| strip(field, prefix).then(|| name.clone())).collect();
     }
 }
 

@@ -36,6 +36,20 @@ impl Secrets {
         }
     }
 
+    /// The login in a module's source, which may be a token of any length.
+    pub fn add_login_of(&mut self, source: &str) {
+        for login in credentials::logins_in(source).filter(|login| login.len() >= MIN_LENGTH_INSIDE_WORDS) {
+            // Azure DevOps has the organisation as the user, and again in the path.
+            if source.matches(login.as_str()).count() == 1 {
+                self.add(login.as_str());
+            }
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
     /// Adds every text in a value, and returns those too short to be masked everywhere.
     pub fn add_value(&mut self, value: &Value) -> HashSet<String> {
         let mut short = HashSet::new();
@@ -69,7 +83,8 @@ impl Scrubber {
     }
 
     pub fn scrub(&self, text: &str) -> String {
-        let mut spans: Vec<_> = self.spans(text).collect();
+        let logins = credentials::logins_in(text).map(|found| (found.start(), found.end()));
+        let mut spans: Vec<_> = self.spans(text).chain(logins).collect();
         spans.sort_unstable();
         let (mut clean, mut done) = (String::new(), 0);
         for (start, end) in spans {

@@ -93,6 +93,14 @@ impl Stream {
 static PLACE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^ +on (.+?) line (\d+)").expect("a valid pattern"));
 static SNIPPET: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^ *(\d+:|[│├])").expect("a valid pattern"));
 
+/// Terragrunt also quotes the values of what an expression refers to, on lines of their own.
+pub fn without_quoted_code(text: &str) -> String {
+    static VALUE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^ *(with +)?[\w.\[\]\x22-]+ as ").expect("a valid pattern"));
+    let kept = text.lines().filter(|line| !line.trim().is_empty() && !SNIPPET.is_match(line) && !VALUE.is_match(line));
+    kept.collect::<Vec<_>>().join("\n")
+}
+
 /// The errors in what a command printed for people, without the source lines and values that they quote.
 pub fn errors_in_text(text: &str) -> Vec<Diagnostic> {
     let mut errors = vec![Diagnostic::error("", String::new())];

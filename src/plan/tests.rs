@@ -16,7 +16,7 @@ fn parsed(holder: Json, marks: Json, bystander: Json) -> (Plan, Secrets) {
     let changes = [entry("bystander", &bystander, &json!({})), entry("holder", &holder, &marks)];
     let plan = json!({"format_version": "1.2", "planned_values": {}, "resource_changes": changes});
     let mut secrets = Secrets::default();
-    let plan = parse(&plan.to_string(), Masking { key: &key(), secrets: &mut secrets, mirror_prefix: None });
+    let plan = parse(&plan.to_string(), Masking { key: &key(), secrets: &mut secrets, checkout: None });
     (plan.unwrap(), secrets)
 }
 

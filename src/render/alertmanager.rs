@@ -50,15 +50,20 @@ impl Alerts<'_> {
             ("finding", tracked.id.to_string()),
             ("severity", severity.to_string()),
         ];
-        self.alert(&own, &card::of_finding(tracked, (!is_firing).then_some(Notice::Resolved), self.site), is_firing)
+        self.alert(
+            &own,
+            &card::of_finding(tracked, (!is_firing).then_some(Notice::Resolved), self.site),
+            tracked.opened_at,
+            is_firing,
+        )
     }
 
     fn health(&self, health: &Health) -> Json {
         let own = [("alertname", "TerraformDriftUnchecked".into()), ("severity", Severity::High.to_string())];
-        self.alert(&own, &card::of_health(health, self.site), health.event != Notice::Recovered)
+        self.alert(&own, &card::of_health(health, self.site), health.at, health.event != Notice::Recovered)
     }
 
-    fn alert(&self, own: &[(&str, String)], item: &Item, is_firing: bool) -> Json {
+    fn alert(&self, own: &[(&str, String)], item: &Item, since: Timestamp, is_firing: bool) -> Json {
         let valid = |name: &str| {
             let name = name.replace(|character: char| !character.is_ascii_alphanumeric(), "_");
             if name.starts_with(|first: char| first.is_ascii_alphabetic()) { name } else { format!("label_{name}") }
@@ -70,6 +75,8 @@ impl Alerts<'_> {
         json!({
             "labels": labels, "generatorURL": item.link,
             "annotations": {"summary": format!("{}: {}", item.subject, item.heading), "description": description},
+            // Without a start, Alertmanager takes the end for it.
+            "startsAt": since.min(self.now),
             "endsAt": if is_firing { self.now + LIFETIME } else { self.now },
         })
     }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{change, count, on_apply, shorten};
+use super::{Length, change, count, on_apply, shorten};
 use crate::model::{Board, Event, Group, Health, Message, News, Notice, TrackedFinding, in_segment};
 
 /// More would not be read, and no channel has room for them.
@@ -60,6 +60,8 @@ fn of_news(news: &News, site: &str) -> Card {
     let tally: Vec<String> = tally.iter().map(|(notice, number)| format!("{number} {notice}")).collect();
     let what = if news.is_first_check {
         format!("first check, {}", count(news.events.len(), "finding"))
+    } else if news.is_archived {
+        format!("archived, {} closed", count(news.events.len(), "finding"))
     } else {
         tally.join(", ")
     };
@@ -123,12 +125,12 @@ pub fn of_board(board: &Board, site: &str) -> Card {
 pub fn of_finding(tracked: &TrackedFinding, notice: Option<Notice>, site: &str) -> Item {
     let finding = &tracked.finding;
     let (subject, link) = (finding.address.clone(), format!("{site}/findings/{}", tracked.id));
-    if let Some(resolution) = tracked.resolution.filter(|_| notice == Some(Notice::Resolved)) {
+    if notice == Some(Notice::Resolved) {
         return Item {
             heading: "resolved".into(),
             subject,
             link,
-            sentences: vec![resolution.sentence().into()],
+            sentences: vec![tracked.closing_sentence().into()],
             values: Vec::new(),
         };
     }
@@ -156,6 +158,7 @@ pub fn of_health(health: &Health, site: &str) -> Item {
     let (heading, text) = match health.event {
         Notice::Failing => ("checks are failing", "Until they succeed, new drift goes unseen."),
         Notice::Stale => ("checks are overdue", "Until they run, new drift goes unseen."),
+        _ if health.is_archived => ("no longer watched", "The workspace has been archived."),
         _ => ("checks succeed again", "It is being watched."),
     };
     let last = health.last_success_at.filter(|_| health.event != Notice::Recovered);
@@ -194,6 +197,20 @@ fn some_of(names: impl ExactSizeIterator<Item = String>) -> String {
 }
 
 impl Card {
+    pub fn cut_to(mut self, length: Length) -> Self {
+        let (items, characters) = match length {
+            Length::Full => return self,
+            Length::Short => (5, 200),
+            Length::Shortest => (1, 80),
+        };
+        self.items.truncate(items);
+        for item in &mut self.items {
+            item.subject = shorten(&item.subject, characters);
+            item.sentences = item.sentences.first().map(|first| shorten(first, characters)).into_iter().collect();
+            item.values.clear();
+        }
+        self
+    }
     /// As many items as fit into `max_bytes` of JSON, and a line about the others.
     pub fn fitted(
         &self,

@@ -19,6 +19,24 @@ use serde_json::Value as Json;
 pub use crate::model::shorten;
 use crate::model::{Finding, Kind, Location, OnApply, Path, ShownChange, Step, WorkspaceReport};
 
+/// How much of a message is sent. A receiver may take less than its service documents.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Length {
+    Full,
+    Short,
+    Shortest,
+}
+
+impl Length {
+    pub fn shorter(self) -> Option<Self> {
+        match self {
+            Self::Full => Some(Self::Short),
+            Self::Short => Some(Self::Shortest),
+            Self::Shortest => None,
+        }
+    }
+}
+
 pub fn path(change: &ShownChange) -> String {
     let step = |step: &Json| match step.as_u64() {
         Some(index) => Step::Index(index as usize),

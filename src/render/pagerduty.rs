@@ -28,7 +28,7 @@ fn worst(news: &News) -> Option<Severity> {
 }
 
 /// `installation` keeps the keys of two installations apart.
-pub fn render(message: &Message, site: &str, installation: &str) -> Option<Json> {
+pub fn render(message: &Message, card: &card::Card, installation: &str) -> Option<Json> {
     let (incident, severity) = match message {
         Message::Findings(news) => (
             news.events.first().map(|event| &event.call.incident).or(news.ended_incidents.first())?.as_str(),
@@ -46,7 +46,7 @@ pub fn render(message: &Message, site: &str, installation: &str) -> Option<Json>
         Some(Severity::Medium) => "warning",
         Some(Severity::Low) => "info",
     };
-    let card = card::of_message(message, site);
+
     let (summary, link) = match (&card.items[..], message) {
         ([only], Message::Findings(_)) => {
             (format!("{workspace}: {}: {}", only.subject, only.sentences.first()?), &only.link)

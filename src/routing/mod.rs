@@ -7,6 +7,7 @@ pub mod digest;
 pub mod storm;
 #[cfg(test)]
 mod tests;
+pub mod unheard;
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -28,6 +29,7 @@ pub struct Review {
 
 struct Reviewer<'a> {
     route: &'a Route,
+    is_archived: bool,
     now: Timestamp,
     quiet_until: Option<Timestamp>,
     review: Review,
@@ -43,13 +45,16 @@ struct Family {
 
 /// Brings `told` up to date.
 pub fn review(route: &Route, situation: &Situation, told: &mut Told, now: Timestamp) -> Review {
-    if let Some(until) = situation.paused_until.filter(|until| *until > now) {
+    if let Some(until) = situation.paused_until.filter(|until| *until > now && !situation.is_archived) {
         return Review { again_at: Some(until), ..Review::default() };
     }
     let quiet_until = route.quiet_hours.as_ref().and_then(|hours| hours.end(now));
-    let mut reviewer = Reviewer { route, now, quiet_until, review: Review::default() };
+    let mut reviewer =
+        Reviewer { route, is_archived: situation.is_archived, now, quiet_until, review: Review::default() };
     let incidents = |told: &Told| told.findings.values().map(|it| it.incident.clone()).collect::<BTreeSet<_>>();
     let (before, is_covered) = (incidents(told), route.covers(&situation.labels));
+    let existing: BTreeSet<i64> = situation.findings.iter().map(|finding| finding.id).collect();
+    told.findings.retain(|id, _| existing.contains(id));
     for (finding, family) in situation.findings.iter().zip(families(route, &situation.findings)) {
         let family = Family { is_wanted: family.is_wanted && is_covered, ..family };
         let known = told.findings.remove(&finding.id);
@@ -58,6 +63,7 @@ pub fn review(route: &Route, situation: &Situation, told: &mut Told, now: Timest
     if is_covered || told.trouble.is_some() {
         reviewer.health(situation, told);
     }
+    let before = &before | &std::mem::take(&mut told.unclosed_incidents);
     let ended = if route.events.contains(&Notice::Resolved) { &before - &incidents(told) } else { BTreeSet::new() };
     Review { ended_incidents: ended, ..reviewer.review }
 }
@@ -108,19 +114,32 @@ impl Reviewer<'_> {
         };
         let is_flapping = match (&known, event) {
             (_, Notice::Recurring) => is_flapping,
-            (known, _) => known.as_ref().is_some_and(|known| known.is_flapping) && event != Notice::Resolved,
+            // A further change is not the one that flaps.
+            (_, Notice::Changed | Notice::Resolved) => false,
+            (known, _) => known.as_ref().is_some_and(|known| known.is_flapping),
         };
         if self.route.events.contains(&event) {
             let former_severity = known.as_ref().map(|known| known.severity);
-            self.review
-                .calls
-                .push((finding.id, Call { event, is_flapping, incident: incident.clone(), former_severity }));
+            self.review.calls.push((
+                finding.id,
+                Call { event, is_flapping, incident: incident.clone(), former_severity, growth: finding.growth },
+            ));
         }
         let Standing { episode, growth, severity, is_attributed, .. } = *finding;
         let at = known.filter(|_| event == Notice::Attributed).map_or(self.now, |known| known.at);
         self.route.remind_every.filter(|_| event != Notice::Resolved).map(|every| self.has_come(at + every));
         let is_snoozed = finding.triage == TriageStatus::Snoozed;
-        let told = ToldFinding { episode, growth, severity, incident, at, is_flapping, is_attributed, is_snoozed };
+        let told = ToldFinding {
+            episode,
+            growth,
+            severity,
+            incident,
+            at,
+            is_flapping,
+            is_attributed,
+            is_snoozed,
+            missed: None,
+        };
         (event != Notice::Resolved).then_some(told)
     }
 
@@ -128,7 +147,7 @@ impl Reviewer<'_> {
     fn follow_silently(&self, finding: &Standing, mut known: ToldFinding) -> ToldFinding {
         known.is_snoozed =
             finding.triage == TriageStatus::Snoozed || (known.is_snoozed && finding.triage == TriageStatus::Untriaged);
-        if known.is_flapping && finding.severity <= known.severity {
+        if known.is_flapping && known.growth == finding.growth && finding.severity <= known.severity {
             let has_settled =
                 finding.openings.first().is_some_and(|opened| *opened + self.route.flap_window <= self.now);
             (known.episode, known.is_attributed) = (finding.episode, true);
@@ -138,6 +157,9 @@ impl Reviewer<'_> {
     }
 
     fn event(&mut self, finding: &Standing, family: Family, known: Option<&ToldFinding>) -> Option<Notice> {
+        if self.is_archived {
+            return known.map(|_| Notice::Resolved);
+        }
         if let Some(resolved_at) = finding.resolved_at {
             return (!known?.is_flapping || self.has_come(resolved_at + self.route.flap_window))
                 .then_some(Notice::Resolved);
@@ -149,6 +171,7 @@ impl Reviewer<'_> {
             None => (family.is_wanted && is_confirmed).then_some(Notice::Recurring),
             Some(known) if known.episode != finding.episode => is_confirmed.then_some(Notice::Recurring),
             Some(known) if known.growth != finding.growth && is_untriaged => Some(Notice::Changed),
+            Some(known) if known.missed.is_some() && is_untriaged => known.missed,
             Some(known) if finding.is_attributed && !known.is_attributed => Some(Notice::Attributed),
             Some(known) if is_untriaged => {
                 let is_due = self.route.remind_every.is_some_and(|every| self.has_come(known.at + every));
@@ -161,7 +184,9 @@ impl Reviewer<'_> {
     fn health(&mut self, situation: &Situation, told: &mut Told) {
         let is_failing = situation.failures_in_a_row >= self.route.after_failures;
         // One failure is too few to tell of, but it is no recovery either.
-        let trouble = match (self.has_come(situation.stale_at), situation.failures_in_a_row) {
+        let is_stale = !self.is_archived && self.has_come(situation.stale_at);
+        let trouble = match (is_stale, situation.failures_in_a_row) {
+            _ if self.is_archived => None,
             _ if is_failing => Some(Notice::Failing),
             (true, _) => Some(Notice::Stale),
             (false, 0) => None,

@@ -61,7 +61,7 @@ pub fn summarise(messages: &[Message], now: Timestamp) -> Summary {
                         Address::parse(&finding.address).map(|address| address.type_name).unwrap_or_default();
                     let paths: BTreeSet<_> =
                         finding.changes.iter().filter_map(|change| change.path.first()?.as_str()).collect();
-                    let text = tracked.resolution.map_or(finding.summary.as_str(), |resolution| resolution.sentence());
+                    let text = if event == Notice::Resolved { tracked.closing_sentence() } else { &finding.summary };
                     let heading = format!("{event} · {} · {type_name}", finding.severity);
                     add(event, finding.severity, heading, format!("{} {paths:?}", finding.kind), text, &news.workspace);
                 }

@@ -187,6 +187,17 @@ fn flapping_is_told_once_and_its_end_only_when_it_lasts() {
 }
 
 #[test]
+fn another_value_is_told_even_while_it_flaps() {
+    let mut line = Timeline::of(Route { flap_after: 2, ..Route::default() });
+    line.opens(1, Low).resolves(1).opens(1, Low).resolves(1).at(1).appears(1, Low).edit(1, |it| it.growth = 1);
+    line.at(2).edit(1, |it| it.growth = 2).resolves(1);
+    assert_eq!(
+        line.heard[2..],
+        ["0h recurring 1 flapping", "1h recurring 1 flapping", "2h changed 1", "2h resolved 1"]
+    );
+}
+
+#[test]
 fn a_pause_holds_everything_until_it_ends() {
     let mut line = Timeline::of(Route::default());
     line.workspace(|it| it.paused_until = Some(hour(8))).opens(1, Critical).opens(2, Low).resolves(2);

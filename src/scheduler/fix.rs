@@ -9,7 +9,7 @@ use tokio::sync::watch;
 use super::Scheduler;
 use super::lanes::Slot;
 use crate::lifecycle;
-use crate::model::{Answer, Fix, Task, Workspace};
+use crate::model::{Answer, MadeFix, Task, Workspace};
 use crate::store::{ClaimedFix, KeyRole};
 
 impl Scheduler {
@@ -18,7 +18,7 @@ impl Scheduler {
         drop(slot);
         let result =
             ended.context("anchorwatch has a bug. Please report it").flatten().map_err(|error| format!("{error:#}"));
-        let outcome = result.as_ref().map_or_else(Clone::clone, |fix| fix.outcome.to_string());
+        let outcome = result.as_ref().map_or_else(Clone::clone, |made| made.fix.outcome.to_string());
         tracing::info!(workspace = fix.workspace, fix = fix.id, address = fix.address, outcome, "fix ended");
         let record = || async {
             let mut transaction = self.store.begin().await?;
@@ -29,7 +29,7 @@ impl Scheduler {
         self.ingest.wake.send_replace(());
     }
 
-    async fn make_fix(self: Arc<Self>, fix: ClaimedFix, workspace: Arc<Workspace>) -> Result<Fix> {
+    async fn make_fix(self: Arc<Self>, fix: ClaimedFix, workspace: Arc<Workspace>) -> Result<MadeFix> {
         let mut transaction = self.store.begin().await?;
         let memories = lifecycle::memories(&transaction.followed(fix.workspace_id).await?);
         let keys = transaction.keys(fix.workspace_id, KeyRole::Finding).await?;

@@ -41,6 +41,7 @@ impl Scheduler {
                 self.ingest.review(&mut transaction, name, None, now).await?;
             }
         }
+        transaction.review_archived().await?;
         transaction.drop_work_of_unwatched(now).await?;
         transaction.add_tally(now).await?;
         // While the transaction is open, nobody can claim a check of a workspace that is not in here yet.

@@ -16,6 +16,8 @@ use crate::model::{DeliveryRecord, DeliveryStatus, Message, Page};
 use crate::routing::storm::Recent;
 
 const MERGED_AT_ONCE: u16 = 2000;
+/// For each channel and workspace, since a channel that stays broken is tried for ever.
+const FAILURES_KEPT: u16 = 20;
 
 pub struct Delivery {
     pub id: i64,
@@ -58,6 +60,10 @@ fn record(row: &SqliteRow) -> Result<DeliveryRecord> {
         created_at: row.time("created_at")?,
         next_attempt_at: row.optional_time("next_attempt_at")?.filter(|_| status == DeliveryStatus::Pending),
     })
+}
+
+fn id_and_message(row: &SqliteRow) -> Result<(i64, Message)> {
+    Ok((row.try_get("id")?, row.json("body")?))
 }
 
 impl Store {
@@ -122,43 +128,104 @@ impl Store {
 }
 
 impl Transaction {
-    pub async fn add_delivery(&mut self, channel: &str, message: &Message, now: Timestamp) -> Result<()> {
+    pub async fn add_delivery(&mut self, channel: &str, message: &Message, now: Timestamp) -> Result<i64> {
         let query = sqlx::query(
             "INSERT INTO deliveries (channel, subject, workspace, status, created_at, next_attempt_at, body)
              VALUES (?1, ?2, ?3, 'pending', ?4, ?4, ?5)",
         );
         let query =
             query.bind(channel).bind(<&str>::from(message)).bind(message.workspace()).bind(now.as_millisecond());
-        query.bind(Json(message)).execute(&mut *self.0).await?;
-        Ok(())
+        Ok(query.bind(Json(message)).execute(&mut *self.0).await?.last_insert_rowid())
     }
 
     /// Takes the pending messages out of the queue, but for those of a workspace that has a thread to keep up.
-    pub async fn take_for_merging(&mut self, channel: &str) -> Result<Vec<Message>> {
+    pub async fn take_for_merging(&mut self, channel: &str) -> Result<(Vec<i64>, Vec<Message>)> {
         let query = sqlx::query(
             "UPDATE deliveries SET status = 'merged' WHERE id IN (
-                SELECT id FROM deliveries WHERE channel = ?1 AND status = 'pending' AND workspace IS NOT NULL
-                    AND workspace NOT IN (SELECT name FROM told JOIN workspaces w ON w.id = workspace_id
-                        WHERE channel = ?1 AND thread IS NOT NULL)
-                ORDER BY id LIMIT ?2) RETURNING body",
+                 SELECT id FROM deliveries WHERE channel = ?1 AND status = 'pending' AND workspace IS NOT NULL
+                     AND workspace NOT IN (SELECT name FROM told JOIN workspaces w ON w.id = workspace_id
+                                           WHERE channel = ?1 AND thread IS NOT NULL)
+                 ORDER BY id LIMIT ?2) RETURNING id, body",
         );
-        query
-            .bind(channel)
-            .bind(MERGED_AT_ONCE)
-            .fetch_all(&mut *self.0)
-            .await?
-            .iter()
-            .map(|row| row.json("body"))
-            .collect()
+        query.bind(channel).bind(MERGED_AT_ONCE).fetch_all(&mut *self.0).await?.iter().map(id_and_message).collect()
     }
 
-    /// Whether it had not gone out.
-    pub async fn retry_delivery(&mut self, id: i64, now: Timestamp) -> Result<bool> {
+    pub async fn note_merge(&mut self, parts: &[i64], summary: i64) -> Result<()> {
+        let query = sqlx::query("UPDATE deliveries SET merged_into = ? WHERE id IN (SELECT value FROM json_each(?))");
+        query.bind(summary).bind(Json(parts)).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    /// The channel's failed messages that `told` still counts as heard, newest first. From now on it must not.
+    pub async fn take_back_failed(&mut self, channel: &str) -> Result<Vec<(i64, Message)>> {
+        let fail_parts = sqlx::query(
+            "UPDATE deliveries AS part SET status = 'failed', last_error = summary.last_error
+             FROM deliveries summary INDEXED BY deliveries_failed
+             WHERE summary.channel = ? AND summary.workspace IS NULL AND summary.status = 'failed'
+                 AND NOT summary.is_taken_back AND part.merged_into = summary.id AND part.status = 'merged'",
+        );
+        fail_parts.bind(channel).execute(&mut *self.0).await?;
         let query = sqlx::query(
-            "UPDATE deliveries SET status = 'pending', next_attempt_at = ?, first_attempt_at = NULL
+            "UPDATE deliveries SET is_taken_back = 1 WHERE channel = ? AND status = 'failed' AND NOT is_taken_back
+             RETURNING id, body",
+        );
+        let rows = query.bind(channel).fetch_all(&mut *self.0).await?;
+        let mut failed: Vec<_> = rows.iter().map(id_and_message).collect::<Result<_>>()?;
+        failed.sort_by_key(|(id, _)| -id);
+        Ok(failed)
+    }
+
+    pub async fn has_parts(&mut self, summary: i64) -> Result<bool> {
+        let query = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM deliveries WHERE merged_into = ?)");
+        Ok(query.bind(summary).fetch_one(&mut *self.0).await?)
+    }
+
+    pub async fn pending_after(&mut self, id: i64, channel: &str, workspace: &str) -> Result<(Vec<i64>, Vec<Message>)> {
+        let query = sqlx::query(
+            "SELECT id, body FROM deliveries WHERE channel = ? AND status = 'pending' AND id > ? AND workspace = ?",
+        );
+        query.bind(channel).bind(id).bind(workspace).fetch_all(&mut *self.0).await?.iter().map(id_and_message).collect()
+    }
+
+    /// Without a message, the delivery goes.
+    pub async fn rewrite_delivery(&mut self, id: i64, message: Option<&Message>) -> Result<()> {
+        let query = match message {
+            Some(message) => {
+                sqlx::query("UPDATE deliveries SET body = ?1 WHERE id = ?2 AND body != ?1").bind(Json(message))
+            }
+            None => sqlx::query("DELETE FROM deliveries WHERE id = ?"),
+        };
+        query.bind(id).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    pub async fn forget_older_failures(&mut self, channel: &str, workspace: Option<&str>) -> Result<()> {
+        let query = sqlx::query(
+            "DELETE FROM deliveries WHERE id IN (
+                 SELECT id FROM deliveries WHERE channel = ? AND workspace IS ? AND status = 'failed' AND is_taken_back
+                 ORDER BY id DESC LIMIT -1 OFFSET ?)",
+        );
+        query.bind(channel).bind(workspace).bind(FAILURES_KEPT).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    /// Nothing if it has gone out. Otherwise the messages in it that had been taken back.
+    pub async fn retry_delivery(&mut self, id: i64, now: Timestamp) -> Result<Option<Vec<Message>>> {
+        let taken_back = sqlx::query(
+            "SELECT body FROM deliveries WHERE (id = ?1 OR merged_into = ?1) AND is_taken_back ORDER BY id",
+        );
+        let taken_back = taken_back.bind(id).fetch_all(&mut *self.0).await?;
+        let retry = sqlx::query(
+            "UPDATE deliveries SET status = 'pending', next_attempt_at = ?, first_attempt_at = NULL, is_taken_back = 0,
+                 merged_into = NULL
              WHERE id = ? AND status IN ('pending', 'failed')",
         );
-        Ok(query.bind(now.as_millisecond()).bind(id).execute(&mut *self.0).await?.rows_affected() > 0)
+        if retry.bind(now.as_millisecond()).bind(id).execute(&mut *self.0).await?.rows_affected() == 0 {
+            return Ok(None);
+        }
+        let parts = sqlx::query("UPDATE deliveries SET status = 'merged', is_taken_back = 0 WHERE merged_into = ?");
+        parts.bind(id).execute(&mut *self.0).await?;
+        taken_back.iter().map(|row| row.json("body")).collect::<Result<_>>().map(Some)
     }
 
     pub async fn record_attempt(&mut self, id: i64, end: &DeliveryEnd, now: Timestamp) -> Result<()> {

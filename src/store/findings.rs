@@ -1,5 +1,7 @@
 //! Findings, their episodes and their events.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use jiff::Timestamp;
 use sqlx::Row;
@@ -8,7 +10,10 @@ use sqlx::types::Json;
 
 use super::rows::{Columns, Order, Query};
 use super::{Store, Transaction, Window};
-use crate::model::{Episode, EventRecord, Finding, Followed, Page, Resolution, TrackedFinding, Trail, Transition};
+use crate::model::{
+    Digest, Episode, EventRecord, Finding, Followed, Page, Resolution, ResolvedFinding, TrackedFinding, Trail,
+    Transition,
+};
 
 const SELECT: &str = "SELECT f.*, w.name FROM findings f JOIN workspaces w ON w.id = f.workspace_id WHERE true";
 
@@ -87,12 +92,46 @@ impl Transaction {
         by_id(id).build().fetch_optional(&mut *self.0).await?.as_ref().map(followed).transpose()
     }
 
-    pub async fn resolved_at_address(&mut self, workspace_id: i64, address: &str) -> Result<Option<i64>> {
-        let query = sqlx::query_scalar(
-            "SELECT max(id) FROM findings INDEXED BY findings_by_address
-             WHERE workspace_id = ? AND address = ? AND state = 'resolved'",
+    /// The latest at this address, and `also` wherever it lies.
+    pub async fn resolved_findings(
+        &mut self,
+        workspace_id: i64,
+        address: &str,
+        also: Option<i64>,
+    ) -> Result<Vec<ResolvedFinding>> {
+        let query = sqlx::query(
+            "SELECT id, body, pattern FROM findings WHERE id = ?3 OR id IN (
+                 SELECT id FROM findings INDEXED BY findings_by_address
+                 WHERE workspace_id = ?1 AND address = ?2 AND state = 'resolved' ORDER BY resolved_at DESC LIMIT 100)",
         );
-        Ok(query.bind(workspace_id).bind(address).fetch_one(&mut *self.0).await?)
+        let read = |row: &SqliteRow| {
+            Ok(ResolvedFinding {
+                id: row.try_get("id")?,
+                finding: row.json("body")?,
+                pattern: row.optional_json("pattern")?,
+            })
+        };
+        query.bind(workspace_id).bind(address).bind(also).fetch_all(&mut *self.0).await?.iter().map(read).collect()
+    }
+
+    pub async fn put_pattern(&mut self, id: i64, pattern: &BTreeSet<Digest>) -> Result<()> {
+        sqlx::query("UPDATE findings SET pattern = ? WHERE id = ?")
+            .bind(Json(pattern))
+            .bind(id)
+            .execute(&mut *self.0)
+            .await?;
+        Ok(())
+    }
+
+    /// Only in the first episode, since the pattern is what all episodes have had.
+    pub async fn widen_pattern(&mut self, id: i64, more: &BTreeSet<Digest>) -> Result<()> {
+        let query = sqlx::query(
+            "UPDATE findings SET pattern = (SELECT json_group_array(value) FROM (
+                 SELECT value FROM json_each(findings.pattern) UNION SELECT value FROM json_each(?1)))
+             WHERE id = ?2 AND episodes = 1",
+        );
+        query.bind(Json(more)).bind(id).execute(&mut *self.0).await?;
+        Ok(())
     }
 
     /// Begins an episode of a resolved finding or, without `id`, of a new one. [`Self::put_finding`] has to follow.
@@ -103,7 +142,7 @@ impl Transaction {
              VALUES (?1, ?2, '', 'open', '', '', 1, ?3, ?3, '', (SELECT good_checks FROM workspaces WHERE id = ?2))
              ON CONFLICT (id) DO UPDATE
              SET state = 'open', episodes = episodes + 1, opened_at = ?3, resolved_at = NULL, resolution = NULL,
-                attribution = NULL, good_checks_before = excluded.good_checks_before
+                attribution = NULL, accepted_trail = NULL, good_checks_before = excluded.good_checks_before
              RETURNING id, episodes",
         );
         let (id, number): (i64, u32) =
@@ -160,6 +199,46 @@ impl Transaction {
     pub async fn drop_trail(&mut self, id: i64) -> Result<()> {
         sqlx::query("UPDATE findings SET trail = NULL WHERE id = ?").bind(id).execute(&mut *self.0).await?;
         Ok(())
+    }
+
+    /// Checks no longer follow the finding, but that can be undone.
+    pub async fn put_trail_aside(&mut self, id: i64) -> Result<()> {
+        let query = sqlx::query("UPDATE findings SET accepted_trail = trail, trail = NULL WHERE id = ?");
+        query.bind(id).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    /// Opens an accepted finding again, in the same episode. Returns whether its trail had been kept.
+    pub async fn restore_accepted(&mut self, id: i64) -> Result<bool> {
+        let restore = sqlx::query(
+            "UPDATE findings SET state = 'open', resolved_at = NULL, resolution = NULL, trail = accepted_trail,
+                 accepted_trail = NULL
+             WHERE id = ? AND accepted_trail IS NOT NULL",
+        );
+        if restore.bind(id).execute(&mut *self.0).await?.rows_affected() == 0 {
+            return Ok(false);
+        }
+        let statements = [
+            "UPDATE episodes SET resolved_at = NULL, resolution = NULL
+             WHERE finding_id = ?1 AND number = (SELECT episodes FROM findings WHERE id = ?1)",
+            "UPDATE findings SET trail = NULL
+             WHERE state = 'resolved' AND (workspace_id, address) = (SELECT workspace_id, address FROM findings WHERE id = ?1)",
+            // The stored facts leave this resource out, so the next check has to be a full one.
+            "UPDATE observations SET version = '' WHERE workspace_id = (SELECT workspace_id FROM findings WHERE id = ?1)",
+        ];
+        for statement in statements {
+            sqlx::query(statement).bind(id).execute(&mut *self.0).await?;
+        }
+        Ok(true)
+    }
+
+    /// The open finding of the resource that this one is about.
+    pub async fn open_finding_beside(&mut self, id: i64) -> Result<Option<i64>> {
+        let query = sqlx::query_scalar(
+            "SELECT id FROM findings
+             WHERE state = 'open' AND (workspace_id, address) = (SELECT workspace_id, address FROM findings WHERE id = ?)",
+        );
+        Ok(query.bind(id).fetch_optional(&mut *self.0).await?)
     }
 
     /// Records news of a finding as it now stands, and returns that finding.

@@ -9,10 +9,9 @@ use sqlx::types::Json;
 use super::checks::{Full, has_room};
 use super::rows::{Columns, Order, Query};
 use super::{Store, Transaction, Window};
-use crate::model::{Fix, FixRecord, Page, PullRequest, Strategy};
+use crate::model::{Digest, Fix, FixRecord, MadeFix, Page, PullRequest, Strategy};
 
-const SELECT: &str = "SELECT x.*, p.url FROM fixes x LEFT JOIN pull_requests p ON p.fix_id = x.id
-    AND p.finding_id = x.finding_id WHERE true";
+const SELECT: &str = "SELECT x.*, p.url FROM fixes x LEFT JOIN pull_requests p ON p.fix_id = x.id WHERE true";
 
 /// A fix that has been taken from the queue.
 #[derive(Clone)]
@@ -25,6 +24,8 @@ pub struct ClaimedFix {
 }
 
 fn record(row: &SqliteRow) -> Result<FixRecord> {
+    let result: Option<Fix> = row.optional_json("body")?;
+    let is_outdated: bool = row.try_get("is_outdated")?;
     Ok(FixRecord {
         id: row.try_get("id")?,
         finding_id: row.try_get("finding_id")?,
@@ -34,7 +35,7 @@ fn record(row: &SqliteRow) -> Result<FixRecord> {
         queued_at: row.time("queued_at")?,
         finished_at: row.optional_time("finished_at")?,
         error: row.try_get("error")?,
-        result: row.optional_json("body")?,
+        result: if is_outdated { result.map(Fix::withdrawn) } else { result },
         pull_request_url: row.try_get("url")?,
     })
 }
@@ -59,10 +60,29 @@ impl Store {
         Ok(query.fetch_one(&self.readers).await?)
     }
 
+    /// The one whose patch still holds.
     pub async fn pull_request(&self, finding_id: i64, episode: u32) -> Result<Option<PullRequest>> {
-        let query = sqlx::query_as("SELECT fix_id, url FROM pull_requests WHERE finding_id = ? AND episode = ?");
+        let query = sqlx::query_as(
+            "SELECT fix_id, url FROM pull_requests WHERE finding_id = ? AND episode = ?
+                 AND NOT EXISTS (SELECT 1 FROM fixes WHERE id = fix_id AND is_outdated)",
+        );
         let row = query.bind(finding_id).bind(episode).fetch_optional(&self.readers).await?;
         Ok(row.map(|(fix_id, url)| PullRequest { fix_id, url }))
+    }
+
+    pub async fn count_outdated_fixes(&self, finding_id: i64, episode: u32) -> Result<i64> {
+        let query =
+            sqlx::query_scalar("SELECT count(*) FROM fixes WHERE finding_id = ? AND episode = ? AND is_outdated");
+        Ok(query.bind(finding_id).bind(episode).fetch_one(&self.readers).await?)
+    }
+
+    /// The outdated fixes whose pull request has yet to be closed.
+    pub async fn fixes_to_withdraw(&self) -> Result<Vec<FixRecord>> {
+        let query = sqlx::query(
+            "SELECT x.*, p.url FROM pull_requests p CROSS JOIN fixes x
+             WHERE NOT p.is_withdrawn AND x.id = p.fix_id AND x.is_outdated",
+        );
+        query.fetch_all(&self.readers).await?.iter().map(record).collect()
     }
 }
 
@@ -103,13 +123,43 @@ impl Transaction {
         }))
     }
 
-    pub async fn finish_fix(&mut self, id: i64, result: &Result<Fix, String>, now: Timestamp) -> Result<()> {
+    pub async fn finish_fix(&mut self, id: i64, result: &Result<MadeFix, String>, now: Timestamp) -> Result<()> {
         let query = sqlx::query(
-            "UPDATE fixes SET status = iif(?3 IS NULL, 'succeeded', 'failed'), finished_at = ?2, error = ?3, body = ?4
+            "UPDATE fixes SET status = iif(?3 IS NULL, 'succeeded', 'failed'), finished_at = ?2, error = ?3, body = ?4,
+                 made_for = ?5
              WHERE id = ?1 AND finished_at IS NULL",
         );
         let query = query.bind(id).bind(now.as_millisecond()).bind(result.as_ref().err());
-        query.bind(result.as_ref().ok().map(Json)).execute(&mut *self.0).await?;
+        let made = result.as_ref().ok();
+        let query = query.bind(made.map(|made| Json(&made.fix))).bind(made.map(|made| made.made_for.to_string()));
+        query.execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    /// All of the episode but those made for the finding as it is now, since a fix can see a change before a check does.
+    pub async fn outdate_other_fixes(&mut self, finding_id: i64, now_is: Digest) -> Result<()> {
+        let query = sqlx::query(
+            "UPDATE fixes SET is_outdated = 1 WHERE finding_id = ?1 AND body IS NOT NULL AND made_for IS NOT ?2
+                 AND episode = (SELECT episodes FROM findings WHERE id = ?1)",
+        );
+        query.bind(finding_id).bind(now_is.to_string()).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    pub async fn outdate_adoptions(&mut self, finding_id: i64) -> Result<()> {
+        let query = sqlx::query(
+            "UPDATE fixes SET is_outdated = 1 WHERE finding_id = ?1 AND body IS NOT NULL AND strategy = 'adopt'
+                 AND episode = (SELECT episodes FROM findings WHERE id = ?1)",
+        );
+        query.bind(finding_id).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    pub async fn note_withdrawal(&mut self, fix_id: i64) -> Result<()> {
+        sqlx::query("UPDATE pull_requests SET is_withdrawn = 1 WHERE fix_id = ?")
+            .bind(fix_id)
+            .execute(&mut *self.0)
+            .await?;
         Ok(())
     }
 

@@ -7,10 +7,10 @@ use sqlx::types::Json;
 use utoipa::{IntoParams, ToSchema};
 
 use super::findings::tracked;
-use super::rows::{Order, Query, and_equals, like};
+use super::rows::{Columns, Order, Query, and_equals, like};
 use super::workspaces::and_labelled;
 use super::{Store, Window};
-use crate::model::{FindingState, Kind, Page, Severity, TrackedFinding, TriageStatus};
+use crate::model::{FindingState, Kind, Page, Repeat, Severity, TrackedFinding, TriageStatus};
 
 const SHORTEST_INDEXED_TEXT: usize = 3;
 const MANY_MATCHES: usize = 2000;
@@ -107,16 +107,24 @@ impl Store {
         Ok(Some(found.0).filter(|ids| ids.len() < MANY_MATCHES))
     }
 
-    /// Those that came back most often, each with the seconds that an episode lasted on average.
-    pub async fn repeats(&self, limit: u16) -> Result<Vec<(TrackedFinding, i64)>> {
+    /// Those that came back most often.
+    pub async fn repeats(&self, limit: u16) -> Result<Vec<Repeat>> {
         let query = sqlx::query(
-            "SELECT f.*, w.name, (SELECT CAST(coalesce(avg(resolved_at - opened_at), 0) / 1000 AS INTEGER)
-                    FROM episodes WHERE finding_id = f.id) AS seconds
+            "SELECT f.*, w.name,
+                 (SELECT CAST(coalesce(avg(resolved_at - opened_at), 0) / 1000 AS INTEGER)
+                  FROM episodes WHERE finding_id = f.id) AS seconds,
+                 (SELECT json_group_array(json_array(episode, json(change.value)))
+                  FROM (SELECT episode, body FROM events WHERE finding_id = f.id ORDER BY id DESC LIMIT 20) e,
+                      json_each(e.body, '$.changes') change
+                  WHERE e.body ->> 'kind' = 'changed') AS drift
              FROM findings f INDEXED BY findings_repeated CROSS JOIN workspaces w
              WHERE f.episodes > 1 AND w.id = f.workspace_id AND w.is_watched ORDER BY f.episodes DESC LIMIT ?",
         );
         let rows = query.bind(limit).fetch_all(&self.readers).await?;
-        rows.iter().map(|row| Ok((tracked(row)?, row.try_get("seconds")?))).collect()
+        let read = |row| {
+            Ok(Repeat { tracked: tracked(row)?, seconds_open: row.try_get("seconds")?, drift: row.json("drift")? })
+        };
+        rows.iter().map(read).collect()
     }
 }
 

@@ -37,7 +37,7 @@ fn standing(row: &SqliteRow) -> Result<Standing> {
 
 impl Store {
     pub async fn due_for_review(&self, now: Timestamp) -> Result<Vec<String>> {
-        let query = sqlx::query_scalar("SELECT name FROM workspaces WHERE is_watched AND review_at <= ? LIMIT ?");
+        let query = sqlx::query_scalar("SELECT name FROM workspaces WHERE review_at <= ? LIMIT ?");
         Ok(query.bind(now.as_millisecond()).bind(REVIEWS_AT_ONCE).fetch_all(&self.readers).await?)
     }
 
@@ -55,7 +55,16 @@ impl Store {
             if let Some(event) = told.trouble {
                 let (error, last_success_at) = (row.try_get("error")?, row.optional_time("last_success_at")?);
                 let (workspace, labels) = (board.workspace.clone(), board.labels.clone());
-                board.health = Some(Health { workspace, labels, at: now, event, error, last_success_at });
+                board.health = Some(Health {
+                    workspace,
+                    labels,
+                    at: now,
+                    event,
+                    former: None,
+                    is_archived: false,
+                    error,
+                    last_success_at,
+                });
             }
             if !told.findings.is_empty() {
                 let query =
@@ -83,6 +92,12 @@ impl Store {
             .fetch_optional(&self.readers)
             .await?;
         row.map(|row| row.time("last_at")).transpose()
+    }
+
+    /// Whether the channel has refused its last digest, and it is time to try again.
+    pub async fn is_digest_owed(&self, channel: &str, now: Timestamp) -> Result<bool> {
+        let query = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM digests WHERE channel = ? AND retry_at <= ?)");
+        Ok(query.bind(channel).bind(now.as_millisecond()).fetch_one(&self.readers).await?)
     }
 
     /// The open findings that nobody has snoozed or accepted.
@@ -128,6 +143,7 @@ impl Transaction {
             .await?;
         let situation = Situation {
             labels: row.json("labels")?,
+            is_archived: !row.try_get::<bool, _>("is_watched")?,
             paused_until: row.optional_time("paused_until")?,
             failures_in_a_row: row.try_get("failures_in_a_row")?,
             stale_at: row.time("stale_at")?,
@@ -136,6 +152,15 @@ impl Transaction {
             findings: findings.iter().map(standing).collect::<Result<_>>()?,
         };
         Ok((id, situation, told.into_iter().map(|(channel, told)| (channel, told.0)).collect()))
+    }
+
+    /// With the workspace's id.
+    pub async fn told(&mut self, workspace: &str, channel: &str) -> Result<(i64, Told)> {
+        let query = sqlx::query(
+            "SELECT id, body FROM workspaces LEFT JOIN told ON workspace_id = id AND channel = ? WHERE name = ?",
+        );
+        let row = query.bind(channel).bind(workspace).fetch_one(&mut *self.0).await?;
+        Ok((row.try_get("id")?, row.optional_json("body")?.unwrap_or_default()))
     }
 
     pub async fn put_told(&mut self, workspace_id: i64, channel: &str, told: &Told) -> Result<()> {
@@ -160,6 +185,30 @@ impl Transaction {
         Ok(())
     }
 
+    /// At that time, unless a review is due before.
+    pub async fn review_by(&mut self, workspace: &str, at: Timestamp) -> Result<()> {
+        let query = sqlx::query("UPDATE workspaces SET review_at = min(coalesce(review_at, ?1), ?1) WHERE name = ?2");
+        query.bind(at.as_millisecond()).bind(workspace).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    /// Those that some channel takes to have something open.
+    pub async fn review_archived(&mut self) -> Result<()> {
+        let query = sqlx::query(
+            "UPDATE workspaces SET review_at = 0 WHERE NOT is_watched AND EXISTS (
+                 SELECT 1 FROM told WHERE workspace_id = workspaces.id
+                     AND (body ->> 'findings' != '{}' OR body ->> 'trouble' IS NOT NULL))",
+        );
+        query.execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    pub async fn owe_digest(&mut self, channel: &str, retry_at: Timestamp) -> Result<()> {
+        let query = sqlx::query("UPDATE digests SET retry_at = ? WHERE channel = ?");
+        query.bind(retry_at.as_millisecond()).bind(channel).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
     /// Whether the workspace is watched.
     pub async fn set_pause(&mut self, workspace: &str, until: Option<Timestamp>) -> Result<bool> {
         let query = sqlx::query("UPDATE workspaces SET paused_until = ? WHERE name = ? AND is_watched");
@@ -168,7 +217,7 @@ impl Transaction {
     }
 
     pub async fn set_last_digest(&mut self, channel: &str, at: Timestamp) -> Result<()> {
-        let query = sqlx::query("INSERT OR REPLACE INTO digests VALUES (?, ?)");
+        let query = sqlx::query("INSERT OR REPLACE INTO digests (channel, last_at) VALUES (?, ?)");
         query.bind(channel).bind(at.as_millisecond()).execute(&mut *self.0).await?;
         Ok(())
     }

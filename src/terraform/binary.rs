@@ -9,26 +9,9 @@ use anyhow::{Context, Result};
 use super::environment::Environment;
 use super::providers::LOCK_FILE;
 use super::terragrunt::is_unit;
+use super::version::{Pin, own_version_file, product_name};
 use crate::host;
 use crate::model::{Tool, Workspace};
-
-/// tenv, tfenv, asdf and mise look for these in a folder and in those above it.
-pub const VERSION_FILES: [&str; 6] =
-    [".terraform-version", ".opentofu-version", ".terragrunt-version", ".tool-versions", "mise.toml", ".mise.toml"];
-
-/// As the version managers name it, in small letters and as tenv writes it.
-fn product(tool: Tool) -> (&'static str, &'static str) {
-    match tool {
-        Tool::Terraform => ("terraform", "Terraform"),
-        Tool::Tofu => ("opentofu", "OpenTofu"),
-        Tool::Terragrunt => ("terragrunt", "Terragrunt"),
-    }
-}
-
-fn pinned(folder: &Path, tool: Tool) -> Option<String> {
-    let text = host::read_text(&folder.join(format!(".{}-version", product(tool).0))).ok()?;
-    Some(text.trim().trim_start_matches('v').to_owned())
-}
 
 pub fn find_binary(workspace: &Workspace, environment: &Environment) -> Result<PathBuf> {
     let found = match &workspace.binary {
@@ -47,11 +30,14 @@ pub fn find_binary(workspace: &Workspace, environment: &Environment) -> Result<P
 /// The pinned version if it is installed. Otherwise the program on PATH, which may be a version manager's.
 pub fn find_tool(tool: Tool, workspace: &Workspace, environment: &Environment) -> Option<PathBuf> {
     let on_path = |program: String| search_path(program.as_ref(), environment.get("PATH").unwrap_or_default().as_ref());
-    let version =
-        workspace.version.clone().or_else(|| workspace.path.ancestors().find_map(|folder| pinned(folder, tool)));
-    let is_exact = |version: &String| version.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte));
-    let installed = version.filter(is_exact).and_then(|version| {
-        let (home, (name, title)) = (environment.get("HOME").unwrap_or_default(), product(tool));
+    let installed = Pin::of(tool, workspace).and_then(|Pin { version, .. }| {
+        let home = environment.get("HOME").unwrap_or_default();
+        let name = product_name(tool);
+        let title = match tool {
+            Tool::Terraform => "Terraform",
+            Tool::Tofu => "OpenTofu",
+            Tool::Terragrunt => "Terragrunt",
+        };
         let folder = |variable: &str, usual: &str| {
             environment.get(variable).map_or_else(|| format!("{home}/{usual}"), Into::into)
         };
@@ -77,11 +63,12 @@ pub fn detect_tool(folder: &Path) -> Tool {
         return Tool::Terragrunt;
     }
     let is_installed = |name: &str| search_path(name.as_ref(), &std::env::var_os("PATH").unwrap_or_default()).is_some();
-    let is_locked_by_tofu = host::read_text(&folder.join(LOCK_FILE)).is_ok_and(|text| text.contains("\"tofu init\""));
+    let is_locked_by_tofu = host::read_code(&folder.join(LOCK_FILE)).is_ok_and(|text| text.contains("\"tofu init\""));
     let is_for_tofu = |name: &str| name.ends_with(".tofu") || name.ends_with(".tofu.json");
     let has_tofu_files =
         folder.read_dir().into_iter().flatten().flatten().any(|file| is_for_tofu(&file.file_name().to_string_lossy()));
-    let by_pin = |folder| [Tool::Tofu, Tool::Terraform].into_iter().find(|tool| pinned(folder, *tool).is_some());
+    let by_pin =
+        |folder| [Tool::Tofu, Tool::Terraform].into_iter().find(|tool| own_version_file(folder, *tool).is_file());
     match folder.ancestors().find_map(by_pin) {
         _ if has_tofu_files => Tool::Tofu,
         Some(tool) => tool,

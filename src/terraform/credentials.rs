@@ -23,15 +23,15 @@ impl Environment {
         let (mut command, mut output) = (Command::new(program), Vec::new());
         command.args(arguments).env_clear().envs(&environment.variables).env("ANCHORWATCH_WORKSPACE", &workspace.name);
         let exit = group.run(command, false, |chunk| output.extend_from_slice(chunk)).await?;
-        let variables = parse(&String::from_utf8_lossy(&output));
+        let variables = str::from_utf8(&output).ok().and_then(parse);
         for (name, value) in variables.iter().flatten() {
             if !PLAIN_ENDINGS.iter().any(|ending| name.ends_with(ending)) || name.ends_with("SECRET_ID") {
                 add_unmarked_secret(value, secrets);
             }
         }
         ensure!(exit.status.success(), "the credentials_command failed ({}): {}", exit.status, exit.stderr.trim());
-        let variables =
-            variables.context("the credentials_command has to print NAME=VALUE lines, or a JSON object of texts")?;
+        let variables = variables
+            .context("the credentials_command has to print NAME=VALUE lines, or a JSON object of texts, in UTF-8")?;
         // One that is left from other keys would spoil the new ones.
         if variables.contains_key("AWS_ACCESS_KEY_ID") {
             environment.variables.retain(|name, _| name != "AWS_SESSION_TOKEN");

@@ -2,6 +2,7 @@
 
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 use tokio::process::Command;
@@ -17,7 +18,7 @@ pub struct Engine {
     pub environment: Environment,
     /// The root module, in the mirror.
     pub folder: PathBuf,
-    pub group: Group,
+    pub group: Arc<Group>,
 }
 
 /// A command ended with an error. Its diagnostics are not yet masked.

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use secrecy::ExposeSecret;
@@ -18,6 +19,7 @@ const UNATTENDED: [(&str, &str); 4] =
     [("TF_IN_AUTOMATION", "1"), ("TF_INPUT", "0"), ("CHECKPOINT_DISABLE", "1"), ("GIT_TERMINAL_PROMPT", "0")];
 /// A shorter value under a credential's name is a stand-in such as "test", and masking it would hide real values.
 const MIN_UNMARKED_SECRET_BYTES: usize = 8;
+const HTTP_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub struct Environment {
@@ -57,6 +59,7 @@ impl Environment {
         };
         self.variables.retain(|name, _| !is_dropped(name));
         self.variables.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
+        super::backend::forbid_creation(self);
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
@@ -71,9 +74,41 @@ impl Environment {
         self.variables.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()))
     }
 
-    /// Terraform variables given as `TF_VAR_name`.
-    pub fn terraform_variables(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.texts().filter_map(|(name, value)| Some((name.strip_prefix("TF_VAR_")?, value)))
+    /// A path in a backend's settings, which may start at `~` or at the root module.
+    pub fn locate(&self, path: &str, root_module: &Path) -> PathBuf {
+        match path.strip_prefix("~/") {
+            Some(rest) => Path::new(self.get("HOME").unwrap_or_default()).join(rest),
+            None => root_module.join(path),
+        }
+    }
+
+    /// `HTTPS_PROXY` and its kin are read in both cases.
+    pub fn proxy_setting(&self, name: &str) -> Option<&str> {
+        self.get(name).or_else(|| self.get(&name.to_lowercase()))
+    }
+
+    /// The hosts that Terraform reaches without a proxy.
+    pub fn unproxied_hosts(&self) -> String {
+        format!("localhost,127.0.0.0/8,::1,{}", self.proxy_setting("NO_PROXY").unwrap_or_default())
+    }
+
+    /// A client that goes the way that Terraform would go in this environment.
+    pub fn http_client(&self) -> Result<reqwest::ClientBuilder> {
+        let mut client = host::http_client_builder(HTTP_TIMEOUT).no_proxy();
+        if let Some(url) = self.proxy_setting("HTTPS_PROXY") {
+            let proxy = reqwest::Proxy::https(url).ok().context("HTTPS_PROXY is not a URL")?;
+            client = client.proxy(proxy.no_proxy(reqwest::NoProxy::from_string(&self.unproxied_hosts())));
+        }
+        if let Some(pem) = self.get("SSL_CERT_FILE").and_then(|file| std::fs::read(file).ok()) {
+            client = client.tls_certs_merge(reqwest::Certificate::from_pem_bundle(&pem)?);
+        }
+        Ok(client)
+    }
+
+    /// Those given as `TF_VAR_name`, as a variable file would hold them.
+    pub fn terraform_variables_as_json(&self) -> String {
+        let variables = self.texts().filter_map(|(name, value)| Some((name.strip_prefix("TF_VAR_")?, value)));
+        Json::from_iter(variables).to_string()
     }
 }
 

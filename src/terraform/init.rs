@@ -75,8 +75,8 @@ fn prepare(engine: &Engine, inputs: &Inputs) -> Result<()> {
     if let Some(backend) = &inputs.recorded_backend {
         fs::write(data.join("terraform.tfstate"), backend)?;
     }
-    // These have no default workspace. Other backends would create the one selected if it were missing.
-    if super::hcp::is_used_by(&inputs.code) {
+    // These would create `default`, and the selected one is known to exist. The others would create the selected one.
+    if inputs.backend.creates_any_missing_state() {
         fs::write(data.join("environment"), &inputs.terraform_workspace)?;
     }
     let modules = engine.environment.data_folder.join("modules");

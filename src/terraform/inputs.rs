@@ -1,20 +1,20 @@
 //! Lays out all that a plan reads: the mirror, the variables and the backend's settings.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value as Json, json};
 
-use super::binary::VERSION_FILES;
+use super::backend::{self, Backend};
 use super::environment::{self, Environment};
 use super::mirror::{Mirror, relative};
 use super::providers::LOCK_FILE;
 use super::source;
 use super::terragrunt::Prepared;
+use super::version::VERSION_FILES;
 use crate::hcl::Code;
-use crate::hcl::syntax::Expr;
+
 use crate::host;
 use crate::model::{PatchedFile, Value, Workspace};
 use crate::plan::{Secrets, is_credential_name};
@@ -35,6 +35,7 @@ pub struct Inputs {
     pub lock_file: Option<String>,
     /// The backend that the user's own `init` recorded, unless the settings give one.
     pub recorded_backend: Option<String>,
+    pub backend: Backend,
     pub terraform_workspace: String,
     private: PathBuf,
 }
@@ -57,7 +58,7 @@ impl Site {
         workspace.include.iter().try_for_each(|path| mirror.add(path))?;
         let mut version_texts = Vec::new();
         for file in origin.ancestors().flat_map(|folder| VERSION_FILES.map(|name| folder.join(name))) {
-            if let Ok(text) = host::read_text(&file) {
+            if let Ok(text) = host::read_code(&file) {
                 mirror.add(&file)?;
                 version_texts.push(text);
             }
@@ -76,7 +77,7 @@ impl Inputs {
     ) -> Result<Self> {
         let chosen = workspace.terraform_workspace.clone().or_else(|| environment.selected_workspace.clone());
         let selected =
-            || host::read_text(&environment.data_folder.join("environment")).ok().map(|name| name.trim().to_owned());
+            || host::read_code(&environment.data_folder.join("environment")).ok().map(|name| name.trim().to_owned());
         let folder = unit.map_or_else(|| mirror.place_of(&origin), |unit| unit.folder.clone());
         let code_folder = if unit.is_some() { &folder } else { &origin };
         ensure!(
@@ -85,7 +86,7 @@ impl Inputs {
             workspace.path.display()
         );
         let mut inputs = Self {
-            lock_file: host::read_text(&code_folder.join(LOCK_FILE)).ok(),
+            lock_file: host::read_code(&code_folder.join(LOCK_FILE)).ok(),
             folder,
             origin,
             mirror,
@@ -96,6 +97,7 @@ impl Inputs {
             backend_texts: Vec::new(),
             version_texts,
             recorded_backend: None,
+            backend: Backend::default(),
             terraform_workspace: chosen
                 .or_else(selected)
                 .filter(|name| !name.is_empty())
@@ -107,6 +109,9 @@ impl Inputs {
             Some(unit) => source::index(&mut inputs.code, &inputs.folder, unit.tool, |_| {}),
             None => inputs.add_code(workspace)?,
         }
+        let calls =
+            inputs.code.modules.iter().flat_map(|module| module.blocks.values()).filter(|block| block.kind == "module");
+        calls.filter_map(|call| call.value("source")?.as_str()).for_each(|source| secrets.add_login_of(source));
         inputs.add_variables(workspace, flags, environment, secrets)?;
         inputs.add_backend(workspace, flags, environment, secrets)?;
         if unit.is_none() {
@@ -137,15 +142,14 @@ impl Inputs {
         environment: &Environment,
         secrets: &mut Secrets,
     ) -> Result<()> {
-        let from_environment: BTreeMap<&str, &str> = environment.terraform_variables().collect();
-        self.add_variable_text("environment.json".into(), serde_json::to_string(&from_environment)?);
+        self.add_variable_text("environment.json".into(), environment.terraform_variables_as_json());
         source::add_default_variable_files(&mut self.code, &self.folder);
         for (flag, value) in flags.iter().filter(|(flag, _)| flag.starts_with("-var")) {
             self.variable_flags.push(format!("{flag}={value}"));
             match value.split_once('=').filter(|_| flag == "-var") {
                 Some((name, value)) => self.add_variable_text("flags.json".into(), json!({name: value}).to_string()),
                 None => {
-                    self.add_variable_text(value.clone(), host::read_text(&self.folder.join(value)).unwrap_or_default())
+                    self.add_variable_text(value.clone(), host::read_code(&self.folder.join(value)).unwrap_or_default())
                 }
             }
         }
@@ -155,7 +159,7 @@ impl Inputs {
             self.mirror.add(&file)?;
             let path = relative(&self.folder, &self.mirror.place_of(&file)).to_string_lossy().into_owned();
             self.variable_flags.push(format!("-var-file={path}"));
-            self.add_variable_text(path, host::read_text(&self.mirror.place_of(&file)).with_context(unreadable)?);
+            self.add_variable_text(path, host::read_code(&self.mirror.place_of(&file)).with_context(unreadable)?);
         }
         if !workspace.variables.is_empty() {
             let text = serde_json::to_string(&environment::resolve(&workspace.variables, secrets)?)?;
@@ -183,47 +187,42 @@ impl Inputs {
         environment: &Environment,
         secrets: &mut Secrets,
     ) -> Result<()> {
-        let (mut files, mut settings) = (Vec::new(), Code::default());
-        let mut paths = Vec::new();
+        let mut layers = Vec::new();
+        let mut files = Vec::new();
         for (flag, value) in flags.iter().filter(|(flag, _)| flag == "-backend-config") {
-            let Some((name, text)) = value.split_once('=') else {
-                paths.push(self.folder.join(value));
-                continue;
-            };
-            // Only the engine knows whether the text is a string or a table.
-            self.backend_flags.push(format!("{flag}={value}"));
-            self.backend_texts.push(value.clone());
-            settings.add_variable_file("flags.json".into(), json!({name: text}).to_string());
+            if value.contains('=') {
+                // Only the engine knows whether the text is a string or a table.
+                self.backend_flags.push(format!("{flag}={value}"));
+                self.backend_texts.push(value.clone());
+                layers.push(backend::layer_of_flag(value, &self.folder)?);
+            } else {
+                files.push(self.folder.join(value));
+            }
         }
-        for file in paths.iter().chain(&workspace.backend_config_files) {
-            let text =
-                host::read_text(file).with_context(|| format!("cannot read the backend file {}", file.display()))?;
-            files.push((
-                if file.extension().is_some_and(|extension| extension == "json") { "json" } else { "hcl" },
-                text,
-            ));
+        for file in files.iter().chain(&workspace.backend_config_files) {
+            let (text, layer) = backend::read_layer(file)?;
+            self.add_backend_file(text)?;
+            layers.push(layer);
         }
         if !workspace.backend_config.is_empty() {
-            files.push(("json", serde_json::to_string(&environment::resolve(&workspace.backend_config, secrets)?)?));
+            let layer = json!(environment::resolve(&workspace.backend_config, secrets)?);
+            self.add_backend_file(layer.to_string())?;
+            layers.push(layer);
         }
-        for (number, (extension, text)) in files.into_iter().enumerate() {
-            let name = format!("backend-{number}.{extension}");
-            self.backend_flags.push(format!("-backend-config={}", self.write_private(&name, &text)?));
-            settings.add_variable_file(name, text.clone());
-            self.backend_texts.push(text);
+        self.backend = Backend::of(&self.code, &[]);
+        // With a record, `init` does not ask whether the selected workspace has the block's tags, and adds them.
+        if self.backend_flags.is_empty() && self.backend.kind != "cloud" {
+            layers.extend(self.use_recorded_backend(environment));
         }
-        if self.backend_flags.is_empty() {
-            self.recorded_backend = host::read_text(&environment.data_folder.join("terraform.tfstate")).ok();
-            let recorded: Json =
-                serde_json::from_str(self.recorded_backend.as_deref().unwrap_or_default()).unwrap_or_default();
-            settings.add_variable_file("recorded.json".into(), recorded["backend"]["config"].to_string());
-            self.backend_texts.extend(self.recorded_backend.clone());
+        if self.recorded_backend.is_none() {
+            self.backend_flags
+                .extend(self.backend.forced_settings().iter().map(|name| format!("-backend-config={name}=true")));
         }
-        let written = self.code.backend().into_iter().flat_map(|backend| &backend.attributes);
-        for setting in settings.assignments.iter().chain(written) {
-            match (setting.name.as_str(), Expr::as_str(&setting.value)) {
+        let written = std::mem::replace(&mut self.backend, Backend::of(&self.code, &layers)).settings;
+        for (name, value) in layers.iter().chain([&written]).filter_map(Json::as_object).flatten() {
+            match (name.as_str(), value.as_str()) {
                 ("path" | "workspace_dir", Some(path))
-                    if self.has_local_state() && !Path::new(path).starts_with(self.mirror.root()) =>
+                    if self.backend.is_local() && !Path::new(path).starts_with(self.mirror.root()) =>
                 {
                     self.mirror.add(&self.origin.join(path))?
                 }
@@ -232,18 +231,34 @@ impl Inputs {
             }
         }
         // `init` would offer to upload a forgotten local state.
-        if !self.has_local_state() {
+        if !self.backend.is_local() {
             let _ = fs::remove_file(self.folder.join("terraform.tfstate"));
             let _ = fs::remove_dir_all(self.folder.join("terraform.tfstate.d"));
         }
         Ok(())
     }
 
-    fn has_local_state(&self) -> bool {
-        self.code.backend().is_none_or(|backend| backend.labels == ["local"])
+    fn add_backend_file(&mut self, text: String) -> Result<()> {
+        let extension = if text.trim_start().starts_with('{') { "json" } else { "hcl" };
+        let name = format!("backend-{}.{extension}", self.backend_flags.len());
+        self.backend_flags.push(format!("-backend-config={}", self.write_private(&name, &text)?));
+        self.backend_texts.push(text);
+        Ok(())
     }
 
-    fn add_files_that_the_code_names(&mut self) -> Result<()> {
+    /// Returns the settings that the user's own `init` was given, if there was one.
+    fn use_recorded_backend(&mut self, environment: &Environment) -> Option<Json> {
+        let text = host::read_code(&environment.data_folder.join("terraform.tfstate")).ok()?;
+        let mut record: Json = serde_json::from_str(&text).ok()?;
+        let settings = record.pointer_mut("/backend/config")?.as_object_mut()?;
+        settings.extend(self.backend.forced_settings().iter().map(|name| (name.to_string(), json!(true))));
+        let layer = json!(settings);
+        self.backend_texts.push(text);
+        self.recorded_backend = Some(record.to_string());
+        Some(layer)
+    }
+
+    pub fn add_files_that_the_code_names(&mut self) -> Result<()> {
         for path in self.code.outside_paths().iter().map(|path| self.origin.join(path)) {
             self.mirror.add(&path)?;
             // A script reads its neighbours, and a file that is not there yet needs its folder.

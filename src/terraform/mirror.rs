@@ -20,6 +20,8 @@ pub struct Mirror {
     root: PathBuf,
     excluded: Vec<PathBuf>,
     copied: HashSet<PathBuf>,
+    /// The outermost of the copied folders.
+    folders: BTreeSet<PathBuf>,
     bytes: u64,
     /// Of every file that is not a state.
     contents: BTreeMap<PathBuf, blake3::Hash>,
@@ -31,7 +33,15 @@ impl Mirror {
     pub fn new(root: PathBuf, excluded: impl IntoIterator<Item = PathBuf>) -> Self {
         let excluded =
             excluded.into_iter().flat_map(|path| fs::canonicalize(&path).into_iter().chain([path])).collect();
-        Self { root, excluded, copied: HashSet::new(), bytes: 0, contents: BTreeMap::new(), patched: Vec::new() }
+        Self {
+            root,
+            excluded,
+            copied: HashSet::new(),
+            folders: BTreeSet::new(),
+            bytes: 0,
+            contents: BTreeMap::new(),
+            patched: Vec::new(),
+        }
     }
 
     pub fn root(&self) -> &Path {
@@ -48,6 +58,10 @@ impl Mirror {
             [hash.as_bytes(), relative(origin, path).as_os_str().as_encoded_bytes()].concat()
         };
         BTreeSet::from_iter(self.contents.iter().map(entry)).into_iter()
+    }
+
+    pub fn folders(&self) -> impl Iterator<Item = &PathBuf> {
+        self.folders.iter()
     }
 
     /// The user's files that have been copied, but for states.
@@ -119,6 +133,9 @@ impl Mirror {
             links.push(real.to_owned());
         } else if entry.is_dir() {
             fs::create_dir_all(&place)?;
+            if !real.ancestors().any(|above| self.folders.contains(above)) {
+                self.folders.insert(real.to_owned());
+            }
             for inner in fs::read_dir(real).with_context(unreadable)? {
                 let inner = inner?;
                 if !SKIPPED_NAMES.iter().any(|name| inner.file_name() == *name) {

@@ -64,7 +64,7 @@ impl Provider {
 }
 
 fn locked(folder: &Path) -> Option<Vec<Locked>> {
-    host::read_text(&folder.join(LOCK_FILE)).map_or(Some(Vec::new()), |text| lock::parse(&text))
+    host::read_code(&folder.join(LOCK_FILE)).map_or(Some(Vec::new()), |text| lock::parse(&text))
 }
 
 fn program_in(package: &Path, address: &str) -> Result<PathBuf> {

@@ -38,7 +38,7 @@ struct Contents {
 
 impl SavedInit {
     pub fn new(workspace: &Workspace, engine: &Engine, inputs: &Inputs, cache: &Cache) -> Result<Self> {
-        let file = |path: &Path| host::read_text(path).unwrap_or_default();
+        let file = |path: &Path| host::read_code(path).unwrap_or_default();
         let environment = &engine.environment;
         let from_code = inputs.code.init_inputs();
         let mut words = from_code.words;

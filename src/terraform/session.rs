@@ -3,27 +3,34 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use tokio::process::Command;
 use tokio::task::block_in_place;
 
+use super::backend::{self, Backend, Lock, hcp};
 use super::binary::find_binary;
 use super::cache::{Cache, RunFolder};
 use super::engine::{Engine, ToolFailed};
 use super::environment::Environment;
 use super::init::{self, Initialised};
 use super::inputs::{Inputs, Site};
-use super::relay::{Relay, Trouble};
+use super::providers::Provider;
+use super::relay::{Redirect, Relay, Trouble};
 use super::saved_init::SavedInit;
 use super::saved_plan::{self, States};
-use super::state_lock::{self, Backend, Overlap};
-use super::{hcp, shapes, source, terragrunt};
+use super::version::Pin;
+use super::{linked_modules, shapes, source, terragrunt};
 use crate::hcl::Code;
+use crate::knowledge::Writes;
 use crate::model::{Digest, Effort, MaskKey, PatchedFile, Schemas, Tool, Workspace};
-use crate::plan::Secrets;
 use crate::plan::stream::Stream;
+use crate::plan::{Checkout, Secrets};
 use crate::process::{Group, Limits, Stopped};
+
+/// Overrides apply in the order of their names, and ours has to be the last.
+const OVERRIDE_FILE: &str = "zzz_anchorwatch_override.tf";
 
 /// Hears what a check is doing, in a few words.
 pub type Progress<'a> = &'a (dyn Fn(&str) + Sync);
@@ -31,6 +38,7 @@ pub type Progress<'a> = &'a (dyn Fn(&str) + Sync);
 pub struct Session<'a> {
     workspace: &'a Workspace,
     cache: &'a Cache,
+    writes: &'a [Writes],
     progress: Progress<'a>,
     // Dropped in this order: the processes end before their folder goes.
     relay: Option<Relay>,
@@ -42,6 +50,9 @@ pub struct Session<'a> {
     may_relay: bool,
     may_trim: bool,
     has_planned: bool,
+    /// Its `init` leads into this very mirror, so it cannot be kept.
+    has_linked_modules: bool,
+    override_files: BTreeSet<PathBuf>,
     pub effort: Effort,
 }
 
@@ -59,11 +70,13 @@ impl<'a> Session<'a> {
         workspace: &'a Workspace,
         patched: &[PatchedFile],
         cache: &'a Cache,
+        writes: &'a [Writes],
         limits: Limits,
         progress: Progress<'a>,
         secrets: &mut Secrets,
     ) -> Result<Self> {
-        let (group, is_unit) = (Group::start(limits)?, workspace.tool == Tool::Terragrunt);
+        let group = Arc::new(Group::start(limits)?);
+        let is_unit = workspace.tool == Tool::Terragrunt;
         let mut environment = Environment::with_credentials(workspace, &group, secrets).await?;
         environment.tidy(secrets);
         // Terragrunt writes absolute paths into what it generates, and the saved `init` holds only while they stay.
@@ -88,11 +101,16 @@ impl<'a> Session<'a> {
         environment.set("PLUGIN_UNIX_SOCKET_DIR", group.socket_folder());
         let may_relay = workspace.relay && environment.get("TF_REATTACH_PROVIDERS").is_none();
         let engine = Engine { tool, binary, environment, folder: inputs.folder.clone(), group };
+        if let Some(pin) = Pin::of(tool, workspace) {
+            let printed = engine.output(engine.command(&["version"])).await?;
+            pin.verify(&engine.binary, &String::from_utf8_lossy(&printed))?;
+        }
         let saved = SavedInit::new(workspace, &engine, &inputs, cache)?;
         Ok(Self {
             initialised: saved.take(&inputs.folder),
             workspace,
             cache,
+            writes,
             progress,
             relay: None,
             engine,
@@ -102,57 +120,99 @@ impl<'a> Session<'a> {
             may_relay,
             may_trim: true,
             has_planned: false,
+            has_linked_modules: false,
+            override_files: BTreeSet::new(),
             effort: Effort::default(),
         })
     }
 
     /// Makes the mirror ready to plan.
     pub async fn prepare(&mut self) -> Result<()> {
-        let initialised = match &self.initialised {
-            Some(initialised) => initialised,
-            None => {
-                (self.progress)("init");
-                self.effort.inits += 1;
-                self.initialised.insert(init::run(&self.engine, &self.inputs, self.cache, self.run.path()).await?)
-            }
-        };
-        block_in_place(|| source::index(&mut self.inputs.code, &self.inputs.folder, self.engine.tool, |_| {}));
-        self.relay = None;
-        if self.may_relay && !initialised.has_overrides && !initialised.providers.is_empty() {
-            let mut types = self.inputs.code.type_names();
-            types.extend(initialised.extra_types.iter().cloned());
-            let started =
-                Relay::start(&initialised.providers, self.may_trim.then_some(&types), &self.engine, self.cache);
-            let started = tokio::select! {
-                started = started => started,
-                stopped = self.engine.group.limits().reached() => bail!(stopped),
-            };
-            match started {
-                Ok(relay) => self.relay = Some(relay),
-                Err(error) => self.give_up_relay(&format!("{error:#}")),
-            }
+        self.inputs.backend.ensure_state_exists(&self.inputs.terraform_workspace, &self.engine).await?;
+        if self.initialised.is_none() {
+            (self.progress)("init");
+            self.effort.inits += 1;
+            self.initialised = Some(init::run(&self.engine, &self.inputs, self.cache, self.run.path()).await?);
         }
+        block_in_place(|| self.index_modules())?;
+        for remote in self.inputs.code.remote_states(&self.inputs.terraform_workspace) {
+            backend::ensure_remote_state_exists(remote, &self.engine).await?;
+        }
+        self.start_relay().await?;
         self.select_workspace().await
     }
 
-    /// Planning a workspace that does not exist would create it.
+    fn index_modules(&mut self) -> Result<()> {
+        let inputs = &mut self.inputs;
+        self.has_linked_modules = linked_modules::bring_inside(&inputs.folder, &mut inputs.mirror)?;
+        source::index(&mut inputs.code, &inputs.folder, self.engine.tool, |_| {});
+        if self.has_linked_modules { inputs.add_files_that_the_code_names() } else { Ok(()) }
+    }
+
+    async fn start_relay(&mut self) -> Result<()> {
+        self.relay = None;
+        let Some(initialised) = self.initialised.clone() else { return Ok(()) };
+        self.may_relay &= !initialised.has_overrides;
+        let mut types = self.inputs.code.type_names();
+        types.extend(initialised.extra_types);
+        let mut providers = initialised.providers;
+        if self.may_relay {
+            match self.relay_for(&providers, &types).await {
+                Ok(relay) => {
+                    self.relay = relay;
+                    return Ok(());
+                }
+                Err(error) if error.is::<Stopped>() => return Err(error),
+                Err(error) => self.give_up_relay(&format!("{error:#}")),
+            }
+        }
+        // Only the relay keeps these from writing outside the mirror.
+        providers.retain(|provider| {
+            let mut rules = self.writes.iter().filter(|rule| rule.provider.as_deref() == Some(provider.name()));
+            rules.any(|rule| rule.anywhere || types.iter().any(|name| rule.type_name.matches(name)))
+        });
+        let relay = self.relay_for(&providers, &types).await;
+        self.relay = relay.context("a provider that writes files runs only behind the relay, which did not start")?;
+        Ok(())
+    }
+
+    async fn relay_for(&self, providers: &[Provider], types: &BTreeSet<String>) -> Result<Option<Relay>> {
+        if providers.is_empty() {
+            return Ok(None);
+        }
+        let redirect = Redirect {
+            rules: self.writes.to_vec(),
+            mirror_prefix: self.mirror_prefix(),
+            folders: self.inputs.mirror.folders().map(|folder| folder.to_string_lossy().into_owned()).collect(),
+        };
+        let types = self.may_trim.then_some(types);
+        tokio::select! {
+            started = Relay::start(providers, types, &redirect, &self.engine, self.cache) => started.map(Some),
+            stopped = self.engine.group.limits().reached() => bail!(stopped),
+        }
+    }
+
+    /// Writes one override file into each of these modules' folders, for the plans that follow.
+    pub fn add_overrides<'f>(&mut self, files: impl Iterator<Item = (&'f str, String)>) -> Result<()> {
+        for (folder, text) in files {
+            let file = self.inputs.folder.join(folder).join(OVERRIDE_FILE);
+            fs::write(&file, text)?;
+            self.override_files.insert(file);
+        }
+        Ok(())
+    }
+
     async fn select_workspace(&self) -> Result<()> {
-        let (name, selection) = (&self.inputs.terraform_workspace, self.engine.folder.join(".terraform/environment"));
-        if name == "default" && hcp::is_used_by(&self.inputs.code) {
+        let Inputs { backend, terraform_workspace: name, .. } = &self.inputs;
+        if name == "default" && backend.is_hcp() {
             // Where the code names one workspace, `init` has selected it.
             return Ok(());
-        } else if name != "default" {
-            let listed = self.engine.output(self.command(&["workspace", "list", "-no-color"])).await?;
-            let listed = String::from_utf8_lossy(&listed);
-            let names: Vec<&str> =
-                listed.lines().filter_map(|line| line.strip_prefix("* ").or(line.strip_prefix("  "))).collect();
-            ensure!(
-                names.contains(&name.as_str()),
-                "the backend has no Terraform workspace {name:?}. Choose one of: {}",
-                names.join(", ")
-            );
         }
-        Ok(fs::write(selection, name)?)
+        let is_known_to_exist = backend.creates_any_missing_state() && !backend.is_hcp();
+        if name != "default" && !is_known_to_exist {
+            backend::ensure_listed(name, self.command(&["workspace", "list", "-no-color"]), &self.engine).await?;
+        }
+        Ok(fs::write(self.engine.folder.join(".terraform/environment"), name)?)
     }
 
     /// A command that needs the providers' schemas or the backend, but is not a plan.
@@ -179,7 +239,7 @@ impl<'a> Session<'a> {
         let _ = fs::remove_file(self.plan_file());
         let mut command = self.relayed(&["plan", "-json", "-input=false", &format!("-lock={}", self.workspace.lock)]);
         command.args(refresh_only.then_some("-refresh-only")).args(&self.inputs.variable_flags);
-        command.args(flags).args(hcp::is_used_by(&self.inputs.code).then_some(hcp::LOCAL_ONLY_FLAG));
+        command.args(flags).args(self.inputs.backend.is_hcp().then_some(hcp::LOCAL_ONLY_FLAG));
         command.arg(format!("-out={}", self.plan_file().display()));
 
         (self.progress)("plan");
@@ -207,27 +267,37 @@ impl<'a> Session<'a> {
         Ok(PlanRun { failure, states: block_in_place(|| saved_plan::read(&self.plan_file(), key)), is_written, stream })
     }
 
-    /// Whether an apply ran beside a plan that read this revision of the state. The lock is read first, so an apply
-    /// that ends in between still shows.
-    pub async fn overlap(&self, revision: Option<Digest>, key: &MaskKey) -> Result<Option<Overlap>> {
-        let (backend, name) = (Backend::of(&self.inputs.folder), &self.inputs.terraform_workspace);
-        let (lock, state) = match backend.local_state(name) {
-            Some(path) => {
-                let path = path
-                    .strip_prefix(self.inputs.mirror.root())
-                    .map_or_else(|_| self.origin().join(&path), |it| Path::new("/").join(it));
-                (Ok(state_lock::of_local_state(&path)), fs::read(path).ok())
-            }
-            None => {
-                let lock = backend.remote_lock(name, &self.engine.environment).await;
-                (lock, self.engine.output(self.command(&["state", "pull"])).await.ok())
-            }
-        };
-        let now = state.and_then(|state| saved_plan::revision_of(&state, key));
-        match revision.zip(now) {
-            Some((then, now)) if then != now && !matches!(lock, Ok(Some(_))) => Ok(Some(Overlap::Ended)),
-            _ => lock,
+    pub async fn state_lock(&self) -> Result<Lock> {
+        let backend = Backend::recorded_in(&self.inputs.folder);
+        match self.users_local_state(&backend) {
+            Some(file) => Ok(Lock::of_local_state(&file)),
+            None => backend.remote_lock(&self.inputs.terraform_workspace, &self.engine).await,
         }
+    }
+
+    /// Of the state as it is now.
+    pub async fn state_revision(&self, key: &MaskKey) -> Option<Digest> {
+        let state = match self.users_local_state(&Backend::recorded_in(&self.inputs.folder)) {
+            Some(file) => fs::read(file).ok()?,
+            None => self.engine.output(self.command(&["state", "pull"])).await.ok()?,
+        };
+        saved_plan::revision_of(&state, key)
+    }
+
+    fn users_local_state(&self, backend: &Backend) -> Option<PathBuf> {
+        let path = backend.local_state(&self.inputs.terraform_workspace)?;
+        Some(match path.strip_prefix(self.inputs.mirror.root()) {
+            Ok(in_mirror) => Path::new("/").join(in_mirror),
+            Err(_) => self.origin().join(path),
+        })
+    }
+
+    pub fn report(&self, step: &str) {
+        (self.progress)(step);
+    }
+
+    pub fn limits(&self) -> &Limits {
+        self.engine.group.limits()
     }
 
     /// The user's file behind one of the code's. Terragrunt plans a copy of the module, in another place.
@@ -236,7 +306,7 @@ impl<'a> Session<'a> {
             return fs::canonicalize(self.origin().join(path)).ok();
         }
         let is_same = |file: &&PathBuf| {
-            file.file_name() == Path::new(path).file_name() && crate::host::read_text(file).is_ok_and(|it| it == text)
+            file.file_name() == Path::new(path).file_name() && crate::host::read_code(file).is_ok_and(|it| it == text)
         };
         let same: Vec<&PathBuf> = self.inputs.mirror.originals().filter(is_same).collect();
         let own = same.iter().find(|file| file.parent() == Some(self.origin()));
@@ -264,8 +334,8 @@ impl<'a> Session<'a> {
 
     pub async fn schemas(&self, types: &BTreeSet<&str>) -> Result<Schemas> {
         match (&self.relay, &self.initialised) {
-            (Some(relay), _) => Ok(relay.shapes(types)),
-            (None, Some(initialised)) if !types.is_empty() => {
+            (Some(relay), _) if self.may_relay => Ok(relay.shapes(types)),
+            (_, Some(initialised)) if !types.is_empty() => {
                 let print = self.command(&["providers", "schema", "-json"]);
                 shapes::of(types, &initialised.providers, &self.engine, print, self.cache).await
             }
@@ -287,9 +357,10 @@ impl<'a> Session<'a> {
         match (relay.and_then(Relay::trouble), said) {
             _ if error.is::<Stopped>() => return false,
             (Some(Trouble::Refused(_)), _) => return false,
+            (Some(Trouble::Broken(_)), _) if !self.may_relay => return false,
             (Some(Trouble::Broken(reason)), _) => self.give_up_relay(&reason),
             (None, Some(said)) if relay.is_some_and(|relay| relay.is_named_but_trimmed(&said)) => self.may_trim = false,
-            (None, Some(said)) if relay.is_some() && Relay::is_blamed_in(&said) => {
+            (None, Some(said)) if self.may_relay && relay.is_some() && Relay::is_blamed_in(&said) => {
                 self.give_up_relay("Terraform could not use it")
             }
             (None, Some(_)) if self.effort.inits == 0 && !self.has_planned => self.initialised = None,
@@ -313,13 +384,19 @@ impl<'a> Session<'a> {
         &self.inputs.code
     }
 
-    pub fn code_mut(&mut self) -> &mut Code {
-        &mut self.inputs.code
-    }
-
     /// What the mirror puts before the user's absolute paths.
     pub fn mirror_prefix(&self) -> String {
         self.inputs.mirror.root().to_string_lossy().into_owned()
+    }
+
+    pub fn checkout(&self) -> Checkout {
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        let repository = self.origin().ancestors().find(|folder| folder.join(".git").exists());
+        Checkout {
+            mirror_prefix: self.mirror_prefix(),
+            root_module: text(self.origin()),
+            repository: repository.map(text),
+        }
     }
 
     /// Changes with the code and the files beside it, the variables, the backend and the provider versions.
@@ -336,9 +413,13 @@ impl<'a> Session<'a> {
 
     /// Keeps the `init` for the next check, unless this one failed and it may be to blame.
     pub fn close(self, succeeded: bool) {
-        let Self { relay, engine, run, saved, initialised, effort, inputs, .. } = self;
+        let Self { relay, engine, run, saved, initialised, effort, inputs, has_linked_modules, override_files, .. } =
+            self;
         drop((relay, engine));
-        if let Some(initialised) = initialised.filter(|_| succeeded || effort.inits > 0) {
+        // Those in downloaded modules would be kept with the `init`.
+        let is_clean = override_files.iter().all(|file| fs::remove_file(file).is_ok());
+        let may_keep = is_clean && !has_linked_modules && (succeeded || effort.inits > 0);
+        if may_keep && let Some(initialised) = initialised {
             let kept = saved.put_back(&inputs.folder, initialised);
             kept.unwrap_or_else(|error| tracing::debug!(%error, "the next check will run init again"));
         }

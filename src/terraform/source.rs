@@ -63,6 +63,6 @@ fn names(folder: &Path, endings: &[&str]) -> Vec<String> {
 }
 
 fn files(folder: &Path, endings: &[&str]) -> Vec<(String, String)> {
-    let read = |name: String| host::read_text(&folder.join(&name)).ok().map(|text| (name, text));
+    let read = |name: String| host::read_code(&folder.join(&name)).ok().map(|text| (name, text));
     names(folder, endings).into_iter().filter_map(read).collect()
 }

@@ -4,19 +4,25 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value as Json;
 use tokio::process::Command;
 use tokio::task::block_in_place;
 
 use super::binary::{find_binary, find_tool, search_path};
+use super::dependencies;
 use super::environment::Environment;
 use super::mirror::Mirror;
+use super::version::Pin;
 use crate::model::{Tool, Workspace};
-use crate::process::Group;
+use crate::plan::stream::without_quoted_code;
+use crate::process::{Exit, Group};
 
 pub const UNIT_FILES: [&str; 2] = ["terragrunt.hcl", "terragrunt.hcl.json"];
+/// Where the stand-in notes the flags of an `init`.
+pub(super) const INIT_FLAGS_FILE: &str = ".anchorwatch-init";
 const STAND_IN: &str = include_str!("terragrunt.sh");
 /// Of what Terragrunt passes on, only these say what to plan. Others could lock, skip the refresh or narrow it.
 const KEPT_FLAGS: [&str; 3] = ["-var", "-var-file", "-backend-config"];
@@ -51,13 +57,14 @@ pub async fn prepare(
     workspace: &Workspace,
     (origin, mirror): (&Path, &mut Mirror),
     environment: &mut Environment,
-    group: &Group,
+    group: &Arc<Group>,
     private: &Path,
 ) -> Result<Prepared> {
     ensure!(is_unit(origin), "{} holds no terragrunt.hcl. Name the folder of a unit", workspace.path.display());
     let (terragrunt, notes) = (find_binary(workspace, environment)?, private.join("terragrunt"));
     let may_name_engine = block_in_place(|| mirror_estate(origin, mirror))?;
-    fs::create_dir(&notes)?;
+    let requests = notes.join("requests");
+    fs::create_dir_all(&requests)?;
     let mut own = with_stand_ins(workspace, environment, group, &notes).await?;
     let unit = mirror.place_of(origin);
     let command = |script: &str, own: &Environment| {
@@ -74,53 +81,82 @@ pub async fn prepare(
         "{} may create a backend unasked. Install Terragrunt 1.0 or later",
         version.trim()
     );
+    if let Some(pin) = Pin::of(Tool::Terragrunt, workspace) {
+        pin.verify(&terragrunt, &version)?;
+    }
     if may_name_engine && environment.get("TG_TF_PATH").is_none() {
-        let named = named_engine(command(r#"exec "$0" render --json"#, &own), group).await?;
+        let render = command(r#"exec "$0" render --json"#, &own);
+        let (exit, output) = run_with_dependencies(render, &requests, environment, group).await?;
+        let named = named_engine(&exit, &output)?;
         // Any other would go around the stand-ins, and plan with the unit's hooks and flags.
         if let Some(named) = named.filter(|named| !["terraform", "tofu"].contains(&named.as_str())) {
             let program = if named.contains('/') { unit.join(&named) } else { named.as_str().into() };
             choose_engine(&mut own, &program, "terraform_binary", group, &notes).await?;
         }
     }
-    let exit = group
-        .run(command(r#"echo $$ >"$1/pid"; exec "$0" run -- plan -input=false -lock=false"#, &own), false, |_| {})
-        .await?;
+    let plan = command(r#"echo $$ >"$1/pid"; exec "$0" run -- plan -input=false -lock=false"#, &own);
+    let (exit, _) = run_with_dependencies(plan, &requests, environment, group).await?;
     if let Some(line) = exit.stderr.lines().find(|line| line.contains("mock outputs provided")) {
         bail!(
             "a dependency has no outputs, and its mock_outputs would read as drift. Apply it first. Terragrunt said: {line}"
         );
     }
-    let words = |file: &Path| {
-        fs::read_to_string(file).map(|text| text.split_terminator('\0').map(str::to_owned).collect::<Vec<_>>())
-    };
-    let plan = words(&notes.join("plan")).unwrap_or_default();
+    let plan = read_words(&notes.join("plan")).unwrap_or_default();
     let [binary, folder, plan_flags @ ..] = plan.as_slice() else {
         ensure!(
             !exit.status.success(),
             "Terragrunt did not plan the unit. See whether it is excluded, or set TG_TF_PATH in `env`"
         );
-        bail!("terragrunt failed: {}", exit.stderr.trim());
+        return Err(failure(&exit));
     };
 
-    let captured = words(&notes.join("env"))?;
+    let captured = read_words(&notes.join("env"))?;
     for (name, value) in captured.iter().filter_map(|entry| entry.split_once('=')) {
         if own.get(name) != Some(value) && name != "_" {
             environment.set(name, value);
         }
     }
     let (binary, folder) = (PathBuf::from(binary), fs::canonicalize(folder)?);
-    let init_flags = words(&folder.join(".anchorwatch-init")).unwrap_or_default();
+    let init_flags = read_words(&folder.join(INIT_FLAGS_FILE)).unwrap_or_default();
     let mut flags = kept_flags(plan_flags);
     flags.extend(kept_flags(&init_flags).into_iter().filter(|(flag, _)| flag == "-backend-config"));
-    let is_tofu = binary.file_name().is_some_and(|name| name.to_string_lossy().contains("tofu"));
-    Ok(Prepared { tool: if is_tofu { Tool::Tofu } else { Tool::Terraform }, binary, folder, flags })
+    Ok(Prepared { tool: tool_of(&binary), binary, folder, flags })
 }
 
-async fn named_engine(render: Command, group: &Group) -> Result<Option<String>> {
+pub(super) fn tool_of(engine: &Path) -> Tool {
+    if engine.file_name().is_some_and(|name| name.to_string_lossy().contains("tofu")) {
+        Tool::Tofu
+    } else {
+        Tool::Terraform
+    }
+}
+
+/// The stand-in ends each word with a null byte.
+pub(super) fn read_words(file: &Path) -> std::io::Result<Vec<String>> {
+    Ok(fs::read_to_string(file)?.split_terminator('\0').map(str::to_owned).collect())
+}
+
+async fn run_with_dependencies(
+    command: Command,
+    requests: &Path,
+    environment: &Environment,
+    group: &Arc<Group>,
+) -> Result<(Exit, Vec<u8>)> {
     let mut output = Vec::new();
-    let exit = group.run(render, false, |chunk| output.extend_from_slice(chunk)).await?;
-    ensure!(exit.status.success(), "terragrunt failed: {}", exit.stderr.trim());
-    let settings: Json = serde_json::from_slice(&output).context("`terragrunt render` printed no JSON")?;
+    let exit = tokio::select! {
+        exit = group.run(command, false, |chunk| output.extend_from_slice(chunk)) => exit?,
+        Err(error) = dependencies::serve(requests, environment, group) => return Err(error),
+    };
+    Ok((exit, output))
+}
+
+fn failure(exit: &Exit) -> anyhow::Error {
+    anyhow!("terragrunt failed: {}", without_quoted_code(&exit.stderr))
+}
+
+fn named_engine(render: &Exit, output: &[u8]) -> Result<Option<String>> {
+    ensure!(render.status.success(), failure(render));
+    let settings: Json = serde_json::from_slice(output).context("`terragrunt render` printed no JSON")?;
     Ok(settings["terraform_binary"].as_str().filter(|name| !name.is_empty()).map(Into::into))
 }
 
@@ -140,7 +176,7 @@ fn mirror_estate(origin: &Path, mirror: &mut Mirror) -> Result<bool> {
     };
     let mut waiting = unread(mirror, &read);
     while let Some(file) = waiting.pop() {
-        let (folder, text) = (file.with_file_name(""), crate::host::read_text(&file).unwrap_or_default());
+        let (folder, text) = (file.with_file_name(""), crate::host::read_code(&file).unwrap_or_default());
         let paths =
             text.split(['"', '}']).map(|text| text.trim_start_matches('/')).filter(|text| text.starts_with("../"));
         for path in paths.filter(|_| repository.is_none()).filter_map(|path| path.split('$').next()?.split("//").next())
@@ -241,7 +277,7 @@ async fn write_stand_in(name: &str, engine: &Path, group: &Group, notes: &Path) 
     Ok(notes.join(name))
 }
 
-fn kept_flags(words: &[String]) -> Vec<(String, String)> {
+pub(super) fn kept_flags(words: &[String]) -> Vec<(String, String)> {
     let (mut words, mut flags) = (words.iter(), Vec::new());
     while let Some(word) = words.next() {
         let word = word.strip_prefix('-').filter(|rest| rest.starts_with('-')).unwrap_or(word);

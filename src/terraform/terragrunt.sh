@@ -18,9 +18,14 @@ if [ "$1" = plan ]; then
   exit 1
 fi
 
-# A dependency, whose outputs Terragrunt wants.
+# A dependency, whose outputs Terragrunt wants. anchorwatch initialises it, so that nothing is created in its backend.
 if [ "$1" = output ] && [ -f .anchorwatch-init ]; then
-  xargs -0 "$engine" init -input=false -lock=false <.anchorwatch-init >&2 || exit
-  rm .anchorwatch-init
+  request=$(mktemp -d "$notes/requests/XXXXXX") || exit
+  env -0 >"$request/env"
+  printf '%s\0' "$engine" "$PWD" >"$request/draft"
+  mv "$request/draft" "$request/asked"
+  until [ -e "$request/ready" ]; do sleep 0.05; done
+  rm -f .anchorwatch-init
 fi
+
 exec "$engine" "$@"

@@ -86,7 +86,7 @@ impl App {
         self.ingest.triage(ids, request, &actor.name, Timestamp::now()).await.map_err(|error| match error {
             NotTriaged::Invalid(reason) => Problem::new(StatusCode::BAD_REQUEST, reason),
             NotTriaged::NotFound(_) => Problem::new(StatusCode::NOT_FOUND, error.to_string()),
-            NotTriaged::Changed(_) => Problem::new(StatusCode::CONFLICT, error.to_string()),
+            NotTriaged::Changed(_) | NotTriaged::CannotUndo(_) => Problem::new(StatusCode::CONFLICT, error.to_string()),
             NotTriaged::Store(error) => error.into(),
         })
     }

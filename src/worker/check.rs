@@ -1,22 +1,28 @@
 //! Which plans a check runs, and what it makes of them.
 
 use std::collections::{BTreeSet, HashSet};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tokio::task::block_in_place;
 
+use super::overlap::Planned;
 use super::{Worker, failure, refresh};
 use crate::model::{Diagnostic, Digest, Fingerprint, Job, Mode, Observation, Outcome, Schemas, Seen};
-use crate::observe::{self, Evidence};
+use crate::observe::{self, Evidence, Exposure, HeldAttributes, MaskedPlaces};
 use crate::plan::{self, Masking, Plan, Secrets};
-use crate::terraform::{Overlap, Session, ToolFailed};
+use crate::terraform::{Session, ToolFailed};
 
 pub struct Check<'a> {
-    worker: &'a Worker,
-    job: &'a Job,
+    pub worker: &'a Worker,
+    pub job: &'a Job,
+    /// How long news waits where the state's lock cannot be seen.
+    pub settle: Duration,
     pub session: Session<'a>,
     pub secrets: Secrets,
     is_prepared: bool,
+    held: HeldAttributes,
+    masked: MaskedPlaces,
     /// Of the types that the last plan had something to say about.
     pub schemas: Schemas,
 }
@@ -61,7 +67,19 @@ impl Pass {
 
 impl<'a> Check<'a> {
     pub fn new(worker: &'a Worker, job: &'a Job, session: Session<'a>, secrets: Secrets) -> Self {
-        Self { worker, job, session, secrets, is_prepared: false, schemas: Schemas::new() }
+        let given_as_secrets = job.workspace.variables.iter().filter(|(_, setting)| setting.source().is_some());
+        let masked = MaskedPlaces::new(given_as_secrets.map(|(name, _)| name.clone()));
+        Self {
+            worker,
+            job,
+            masked,
+            settle: Duration::ZERO,
+            session,
+            secrets,
+            is_prepared: false,
+            held: HeldAttributes::default(),
+            schemas: Schemas::new(),
+        }
     }
 
     pub async fn run(mut self) -> Outcome {
@@ -85,33 +103,39 @@ impl<'a> Check<'a> {
             pass.error.get_or_insert(error);
             Seen::Nothing
         });
-        let has_cases = matches!(&seen, Seen::Facts(facts) if !facts.cases.is_empty());
-        let overlap = if has_cases { self.overlap(&mut pass).await } else { None };
-        let met_an_apply = overlap.is_some();
-        if let Some(overlap) = overlap {
-            (seen, pass.error) = (Seen::Nothing, Some(overlap.into()));
+        let mut met_an_apply = false;
+        if let (Seen::Facts(facts), Some(plan)) = (&seen, &pass.plan)
+            && !facts.cases.is_empty()
+        {
+            let state_revision = Some(pass.state).filter(|state| *state != Digest::default());
+            let overlap = self.overlap(Planned { plan, facts, state_revision }, &mut pass.warnings).await;
+            met_an_apply = matches!(overlap, Ok(Some(_)));
+            if let Some(error) = overlap.map_or_else(Some, |overlap| overlap.map(Into::into)) {
+                seen = Seen::Nothing;
+                pass.error = Some(error);
+            }
         }
         let outcome = self.masked(pass.error, pass.warnings);
         let fingerprint = pass.fingerprint.filter(|_| outcome.error.is_none());
         (Outcome { seen, effort: self.session.effort, fingerprint, met_an_apply, ..outcome }, pass.plan)
     }
 
-    async fn overlap(&self, pass: &mut Pass) -> Option<Overlap> {
-        let revision = Some(pass.state).filter(|state| *state != Digest::default());
-        self.session.overlap(revision, &self.worker.key).await.unwrap_or_else(|error| {
-            let detail = format!("So an apply that is still running would read as drift: {error:#}");
-            pass.warnings.push(Diagnostic::warning("The state's lock could not be read", detail));
-            None
-        })
+    pub fn exposure(&self) -> Exposure<'_> {
+        Exposure { code: self.session.code(), masked: &self.masked }
     }
 
-    pub fn masked(&self, error: Option<anyhow::Error>, warnings: Vec<Diagnostic>) -> Outcome {
+    pub fn masked(&self, mut error: Option<anyhow::Error>, mut warnings: Vec<Diagnostic>) -> Outcome {
+        let failed = error.as_mut().and_then(anyhow::Error::downcast_mut::<ToolFailed>);
+        let of_plan = failed.filter(|failed| failed.is_of_a_plan()).map(|failed| &mut failed.diagnostics);
+        for diagnostic in of_plan.into_iter().flatten().chain(&mut warnings) {
+            *diagnostic = self.exposure().guard(diagnostic);
+        }
         failure::Words::new(&self.secrets, &self.session.mirror_prefix()).outcome(&self.job.workspace, error, warnings)
     }
 
-    /// What an apply with these `-target` flags would do.
-    pub async fn plan_targets(&mut self, flags: &[String]) -> Result<Plan> {
-        match self.session.plan(false, flags, &self.worker.key).await?.failure {
+    /// A plan with these `-target` flags.
+    pub async fn plan_targets(&mut self, refresh_only: bool, flags: &[String]) -> Result<Plan> {
+        match self.session.plan(refresh_only, flags, &self.worker.key).await?.failure {
             Some(failure) => Err(failure.into()),
             None => self.read_plan().await,
         }
@@ -119,9 +143,11 @@ impl<'a> Check<'a> {
 
     async fn read_plan(&mut self) -> Result<Plan> {
         let json = self.session.show().await?;
-        let prefix = self.session.mirror_prefix();
-        let masking = Masking { key: &self.worker.key, secrets: &mut self.secrets, mirror_prefix: Some(&prefix) };
-        block_in_place(|| plan::parse(&json, masking)).context("cannot read what `show -json` printed")
+        let checkout = self.session.checkout();
+        let masking = Masking { key: &self.worker.key, secrets: &mut self.secrets, checkout: Some(&checkout) };
+        let plan = block_in_place(|| plan::parse(&json, masking)).context("cannot read what `show -json` printed")?;
+        self.masked.add(&plan);
+        Ok(plan)
     }
 
     async fn plan_as_needed(&mut self) -> Pass {
@@ -150,10 +176,18 @@ impl<'a> Check<'a> {
             if let Err(error) = self.attempt(&mut pass).await {
                 pass.error.get_or_insert(error);
             }
-            if !pass.error.as_ref().is_some_and(|error| self.session.recover(error)) {
+            if pass.error.as_ref().is_some_and(|error| self.session.recover(error)) {
+                self.is_prepared = false;
+                continue;
+            }
+            let Some(plan) = &mut pass.plan else { return pass };
+            if !self.held.extend_from(plan, self.session.code()) {
+                self.held.note_in(plan);
                 return pass;
             }
-            self.is_prepared = false;
+            if let Err(error) = self.session.add_overrides(self.held.override_files()) {
+                return Pass { error: Some(error), ..Pass::default() };
+            }
         }
     }
 
@@ -196,17 +230,15 @@ impl<'a> Check<'a> {
 
     async fn observe(&mut self, plan: &Plan, pass: &Pass) -> Result<Observation> {
         let Worker { key: mask_key, match_key: key, knowledge, .. } = self.worker;
+        self.session.code().ensure_whole()?;
         let memories = &self.job.memories;
         let of_interest =
             plan.resources.iter().filter(|resource| observe::is_eventful(resource) || !memories.is_empty());
         self.schemas =
             self.session.schemas(&of_interest.map(|resource| resource.address.type_name.as_str()).collect()).await?;
         let code_digest = self.session.inputs_digest(mask_key);
-        let code = self.session.code_mut();
+        let code = self.session.code();
         Ok(block_in_place(|| {
-            if code.has_gaps() {
-                code.add_recorded(plan);
-            }
             let facts =
                 observe::observe(&Evidence { plan, code, schemas: &self.schemas, knowledge, key, mask_key, memories });
             let unchecked = refresh::unchecked(plan, &pass.refreshed);

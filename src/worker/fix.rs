@@ -8,9 +8,13 @@ use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use super::Worker;
 use super::check::Check;
 use crate::diagnose::{self, Context, Verdict};
-use crate::model::{Fix, FixJob, FixOutcome, Mode, Outcome, PatchedFile, Strategy};
+use crate::lifecycle;
+use crate::model::{
+    Fix, FixJob, FixOutcome, MadeFix, Mode, Observation, Outcome, PatchedFile, Setting, Strategy, Value,
+};
+use crate::observe::shared_secrets;
 use crate::patch::{self, Proposal, Refusal, Subject, advice, proof, revert, unified};
-use crate::plan::Plan;
+use crate::plan::{Plan, Secrets};
 use crate::terraform::{Progress, relative};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -23,26 +27,41 @@ enum Prepared {
 
 impl Worker {
     /// An error is masked, and means that the finding could not be examined.
-    pub async fn fix(&self, job: &FixJob, progress: Progress<'_>) -> Result<Fix> {
+    pub async fn fix(&self, job: &FixJob, progress: Progress<'_>) -> Result<MadeFix> {
         ensure!(
             job.check.workspace.mode != Mode::RefreshOnly,
             "a fix needs a normal plan, which this workspace's `mode = \"refresh-only\"` rules out"
         );
         let mut check = self.open(&job.check, &[], progress).await.map_err(|failed| error_of(&failed))?;
-        let (outcome, plan) = check.examine().await;
+        let (outcome, mut plan) = check.examine().await;
+        if let (Some(facts), Some(plan)) = (outcome.facts(), &mut plan) {
+            self.mask_shared_secrets(job, facts.clone(), plan, &mut check.secrets);
+        }
         let before = self.verdicts(job, &outcome);
         let prepared = match plan.filter(|_| outcome.error.is_none()) {
             Some(plan) => self.prepare(job, &mut check, &plan, &before).await,
             None => Err(error_of(&outcome)),
         };
         check.close(outcome.error.is_none());
-        let patches = match prepared? {
-            Prepared::Done(fix) => return Ok(*fix),
-            Prepared::Patches(patches) => patches,
+        let fix = match prepared? {
+            Prepared::Done(fix) => *fix,
+            Prepared::Patches(patches) => self.prove_one_of(job, patches, &before, progress).await?,
         };
+        let verdict = before.iter().find(|verdict| verdict.finding.address == job.address);
+        Ok(MadeFix { fix, made_for: verdict.map(|verdict| lifecycle::trail_of(verdict).digest()).unwrap_or_default() })
+    }
+
+    /// The first that is verified, or else the likeliest.
+    async fn prove_one_of(
+        &self,
+        job: &FixJob,
+        patches: Vec<Fix>,
+        before: &[Verdict],
+        progress: Progress<'_>,
+    ) -> Result<Fix> {
         let mut first_try = None;
         for patch in patches {
-            let fix = self.prove(job, patch, &before, &|step| progress(&format!("proof, {step}"))).await;
+            let fix = self.prove(job, patch, before, &|step| progress(&format!("proof, {step}"))).await;
             ensure!(!self.cancel.is_cancelled(), "the fix was interrupted");
             if fix.outcome == FixOutcome::Verified {
                 return Ok(fix);
@@ -52,16 +71,32 @@ impl Worker {
         first_try.context("there is no patch to prove")
     }
 
+    /// A patch takes its values from the plan, and quotes the code around them.
+    fn mask_shared_secrets(&self, job: &FixJob, mut facts: Observation, plan: &mut Plan, secrets: &mut Secrets) {
+        let neighbours = Vec::from_iter(&job.neighbours);
+        for value in shared_secrets::mask(&mut facts, &mut job.check.memories.clone(), &neighbours, &self.key) {
+            secrets.add_value(&value);
+        }
+        let case = facts.cases.into_iter().find(|case| case.address == job.address);
+        let resource = plan.resources.iter_mut().find(|resource| resource.label == job.address);
+        if let (Some(case), Some(Value::Object(cloud))) = (case, resource.map(|resource| &mut resource.cloud)) {
+            let attributes = case.attributes.into_iter().map(|(name, attribute)| (name, attribute.cloud));
+            cloud.extend(attributes.filter(|(_, value)| value.holds_secret()));
+        }
+    }
+
     fn verdicts(&self, job: &FixJob, outcome: &Outcome) -> Vec<Verdict> {
-        let (workspace, memories) = (&job.check.workspace.name, &job.check.memories);
+        let Some(mut facts) = outcome.facts().cloned() else { return Vec::new() };
+        let mut memories = job.check.memories.clone();
+        shared_secrets::mask(&mut facts, &mut memories, &Vec::from_iter(&job.neighbours), &self.key);
         let context = Context {
-            workspace,
+            workspace: &job.check.workspace.name,
             key: &self.match_key,
             knowledge: &self.knowledge,
-            memories,
+            memories: &memories,
             neighbours: &job.neighbours,
         };
-        outcome.facts().map(|facts| diagnose::diagnose(facts, &context).verdicts).unwrap_or_default()
+        diagnose::diagnose(&facts, &context).verdicts
     }
 
     async fn prepare(&self, job: &FixJob, check: &mut Check<'_>, plan: &Plan, all: &[Verdict]) -> Result<Prepared> {
@@ -76,7 +111,7 @@ impl Worker {
         let targets = revert::target_flags(&job.address, plan);
         let targeted = match job.strategy {
             Strategy::Revert if resource.action.is_pending() => {
-                let planned = check.plan_targets(&targets).await;
+                let planned = check.plan_targets(false, &targets).await;
                 Some(planned.map_err(|error| error_of(&check.masked(Some(error), Vec::new())))?)
             }
             _ => None,
@@ -84,13 +119,9 @@ impl Worker {
         let (code, knowledge) = (check.session.code(), &self.knowledge);
         let subject = Subject { verdict, resource, shape: shape.as_ref(), plan, code, knowledge };
         if job.strategy == Strategy::Revert {
-            let workspace = &job.check.workspace;
-            let files = workspace.var_files.iter().map(|file| relative(check.session.origin(), file));
-            let flags = files.map(|file| format!("-var-file={}", file.display()));
-            let flags: Vec<String> = flags.chain(targets).collect();
-            return Ok(Prepared::Done(revert::offer(&subject, workspace, &flags, targeted.as_ref()).into()));
+            let command = revert_command(check, targets);
+            return Ok(Prepared::Done(revert::offer(&subject, &command, targeted.as_ref()).into()));
         }
-
         let (advice, mut patches) = (advice::for_cause(&subject), Vec::new());
         let refusal = match patch::propose(&subject, job.strategy) {
             Err(refusal) => Some(refusal),
@@ -123,6 +154,33 @@ impl Worker {
         };
         Fix { outcome, summary: format!("A plan of the patched code has {summary}."), remaining, ..patch }
     }
+}
+
+fn revert_command(check: &Check, targets: Vec<String>) -> revert::Command {
+    let workspace = &check.job.workspace;
+    let files = workspace.var_files.iter().map(|file| relative(check.session.origin(), file));
+    let mut command = revert::Command {
+        tool: workspace.tool,
+        terraform_workspace: workspace.terraform_workspace.clone(),
+        flags: files.map(|file| format!("-var-file={}", file.display())).chain(targets).collect(),
+        secret_variables: Vec::new(),
+    };
+    let scrubber = check.secrets.scrubber();
+    let feeding_secrets = check.session.code().variables_that_feed_secrets();
+    for (name, setting) in &workspace.variables {
+        let text = match setting {
+            Setting::Plain(value) => Some(value.as_str().map_or_else(|| value.to_string(), Into::into)),
+            Setting::Secret(_) => None,
+        };
+        let is_secret = check.exposure().is_secret_variable(name) || feeding_secrets.contains(name);
+        match text {
+            Some(text) if !is_secret && !scrubber.holds_secret(&text) => {
+                command.flags.push(format!("-var={name}={text}"))
+            }
+            _ => command.secret_variables.push(name.clone()),
+        }
+    }
+    command
 }
 
 fn error_of(outcome: &Outcome) -> anyhow::Error {

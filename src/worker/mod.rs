@@ -4,6 +4,7 @@ mod attribution;
 mod check;
 mod failure;
 mod fix;
+mod overlap;
 mod plan_file;
 mod pool;
 mod refresh;
@@ -16,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use self::check::Check;
 use crate::catalog::Catalog;
 use crate::knowledge::Knowledge;
-use crate::model::{Answer, Fix, FixJob, Job, MaskKey, Order, Outcome, PatchedFile, Task, Workspace};
+use crate::model::{Answer, FixJob, Job, MaskKey, Order, Outcome, PatchedFile, Task, Workspace};
 use crate::plan::Secrets;
 use crate::process::Limits;
 use crate::terraform::{Cache, Progress, Session};
@@ -58,7 +59,10 @@ impl Worker {
             Task::Fix { address, strategy, memories, neighbours } => {
                 let job = FixJob { check: Job { workspace, previous: None, memories }, address, strategy, neighbours };
                 match self.fix(&job, progress).await {
-                    Ok(fix) => Answer::Fixed(Fix { revision, ..fix }.into()),
+                    Ok(mut made) => {
+                        made.fix.revision = revision;
+                        Answer::Fixed(made.into())
+                    }
                     Err(error) => Answer::Failed(format!("{error:#}")),
                 }
             }
@@ -67,7 +71,13 @@ impl Worker {
     }
 
     pub async fn check(&self, job: &Job, progress: Progress<'_>) -> Outcome {
-        self.check_patched(job, &[], progress).await
+        match self.open(job, &[], progress).await {
+            Ok(mut check) => {
+                check.settle = job.workspace.settle;
+                check.run().await
+            }
+            Err(failed) => *failed,
+        }
     }
 
     async fn check_patched(&self, job: &Job, patched: &[PatchedFile], progress: Progress<'_>) -> Outcome {
@@ -88,7 +98,17 @@ impl Worker {
         progress: Progress<'a>,
     ) -> Result<Check<'a>, Box<Outcome>> {
         let (workspace, mut secrets) = (&job.workspace, self.secrets.clone());
-        match Session::open(workspace, patched, &self.cache, self.limits(workspace), progress, &mut secrets).await {
+        match Session::open(
+            workspace,
+            patched,
+            &self.cache,
+            &self.knowledge.writes,
+            self.limits(workspace),
+            progress,
+            &mut secrets,
+        )
+        .await
+        {
             Ok(session) => Ok(Check::new(self, job, session, secrets)),
             Err(error) => {
                 let prefix = self.cache.mirror_prefix_of(&workspace.name);

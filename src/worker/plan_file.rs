@@ -25,6 +25,7 @@ pub fn read_plan_file(file: &Path, folder: Option<(&Path, Tool)>, key: &MaskKey,
                 folder.display()
             );
             source::index(&mut code, &fs::canonicalize(folder)?, tool, |_| {});
+            code.ensure_whole()?;
         }
         code.add_recorded(&plan);
         let (schemas, memories) = (&Schemas::new(), &BTreeMap::new());
@@ -36,7 +37,7 @@ pub fn read_plan_file(file: &Path, folder: Option<(&Path, Tool)>, key: &MaskKey,
 
 fn read_plan(file: &Path, key: &MaskKey) -> Result<Plan> {
     ensure!(fs::metadata(file)?.len() <= MAX_PLAN_BYTES as u64, PlanError::TooLarge);
-    Ok(plan::parse(&host::read_text(file)?, Masking { key, secrets: &mut Secrets::default(), mirror_prefix: None })?)
+    Ok(plan::parse(&host::read_code(file)?, Masking { key, secrets: &mut Secrets::default(), checkout: None })?)
 }
 
 fn reservations(plan: &Plan) -> Outcome {

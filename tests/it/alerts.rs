@@ -50,23 +50,125 @@ fn retry_after_is_obeyed() {
     assert!(slack.requests()[1].at - refused.at >= Duration::from_millis(2900));
 }
 
+fn titles(slack: &Receiver) -> Vec<String> {
+    rows(&slack.accepted().into(), &["blocks/0/text/text"])
+}
+
+fn pager_table(sandbox: &mut Sandbox, pager: &Receiver) -> String {
+    sandbox.set("KEY", &"k".repeat(32));
+    pager.table("pager", "pagerduty") + "routing_key = { env = 'KEY' }\n"
+}
+
 #[test]
-fn a_message_that_is_refused_for_good_does_not_block_the_next() {
-    let (sandbox, slack) = (Sandbox::new("tofu"), Receiver::start());
+fn a_channel_that_works_again_hears_what_is_still_open_and_no_end_of_what_it_never_heard() {
+    let (mut sandbox, cloud) = (Sandbox::new("tofu"), RestCloud::start());
+    let [hook, slack, pager] = [(); 3].map(|()| Receiver::start());
+    sandbox.write("app/main.tf", cloud.workspace(&["ends", "passes", "stays"]));
+    sandbox.apply("app");
+    let tables = hook.table("hook", "webhook") + &slack.table("chat", "slack") + &pager_table(&mut sandbox, &pager);
+    let service = sandbox.serve(&(sandbox.workspace_table("app") + &tables));
+    service.first_check("app");
+    let step = |colours: &[(&str, &str)]| {
+        colours.iter().for_each(|(name, colour)| cloud.paint(name, colour));
+        service.check_succeeds("app");
+        ["hook", "chat", "pager"].iter().for_each(|channel| service.wait_for_the_outbox(channel));
+    };
+    step(&[("ends", "red")]);
+    [&hook, &slack, &pager].iter().for_each(|receiver| receiver.refuse_with(Some(400)));
+    step(&[("ends", "blue"), ("passes", "red"), ("stays", "red")]);
+    step(&[("passes", "blue")]);
+    let failed = service.list("deliveries?status=failed&channel=hook");
+    assert_eq!(rows(&failed, &["attempts", "last_error"])[0], "1 the answer was 400 Bad Request (ok)");
+
+    // No check runs, and nobody presses a button.
+    [&hook, &slack, &pager].iter().for_each(|receiver| receiver.refuse_with(None));
+    let _ = (hook.wait_for(2), slack.wait_for(2), pager.wait_for(3));
+    assert_eq!(hook.events(), ["new restapi_object.ends", "resolved restapi_object.ends, new restapi_object.stays"]);
+    assert_eq!(titles(&slack), ["app: 1 new", "app: 1 new, 1 resolved"]);
+    let pages = pager.accepted();
+    assert_eq!(rows(&pages.clone().into(), &["event_action"]), ["trigger", "trigger", "resolve"]);
+    assert_eq!(pages[0]["dedup_key"], pages[2]["dedup_key"]);
+
+    // What a person sends again is closed again, if it has ended meanwhile.
+    assert_eq!(service.post(&format!("deliveries/{}/retry", items(&failed).last().unwrap()["id"])).0, 200);
+    hook.wait_for(4);
+    assert_eq!(hook.events()[3], "resolved restapi_object.passes");
+}
+
+#[test]
+fn a_slack_channel_that_is_archived_or_has_not_invited_the_bot_hears_it_afterwards() {
+    let (mut sandbox, cloud, bot) = (Sandbox::new("tofu"), RestCloud::start(), Receiver::start());
+    sandbox.write("app/main.tf", cloud.workspace(&["one", "two"]));
+    sandbox.apply("app");
+    sandbox.set("KEY", "bot-token");
+    let service = sandbox.serve(
+        &(sandbox.workspace_table("app")
+            + &bot.table("bot", "slack")
+            + "token = { env = 'KEY' }\nchannel = '#drift'\n"),
+    );
+    service.first_check("app");
+    for (name, error, heard) in [("one", "channel_not_found", 1), ("two", "is_archived", 3)] {
+        bot.refuse_as_slack(Some(error));
+        cloud.paint(name, "red");
+        service.check_succeeds("app");
+        eventually("a refusal", || {
+            service.list("deliveries?status=failed")[0]["last_error"].to_string().contains(error).then_some(())
+        });
+        bot.refuse_as_slack(None);
+        bot.wait_for(heard);
+    }
+    assert_eq!(titles(&bot)[..2], ["app: 1 new", "app: 2 open findings"]);
+}
+
+#[test]
+fn a_message_that_is_too_large_goes_again_shorter() {
+    let (sandbox, hook, slack) = (Sandbox::new("tofu"), Receiver::start(), Receiver::start());
+    let code = |text: &str| {
+        format!("resource \"terraform_data\" \"it\" {{\n count = 6\n input = {:?}\n}}\n", text.repeat(3000))
+    };
+    sandbox.write("app/main.tf", code("a"));
+    sandbox.apply("app");
+    sandbox.write("app/main.tf", code("b"));
+    hook.take_at_most(2500);
+    slack.take_at_most(1000);
+    let service = sandbox
+        .serve(&(sandbox.workspace_table("app") + &hook.table("hook", "webhook") + &slack.table("chat", "slack")));
+    service.first_check("app");
+    service.wait_for_the_outbox("hook");
+    let all: Vec<String> = (0..6).map(|number| format!("new terraform_data.it[{number}]")).collect();
+    assert_eq!(hook.events().join(", "), all.join(", "));
+    assert_eq!(hook.wait_for(1)["data"]["shortened"], true);
+    assert_holds(slack.wait_for(1), "and 5 more");
+    assert_eq!(service.list("deliveries?status=failed"), serde_json::json!([]));
+}
+
+#[test]
+fn an_archived_workspace_closes_its_incidents_and_opens_them_again_when_it_returns() {
+    let (mut sandbox, hook, pager) = (Sandbox::new("tofu"), Receiver::start(), Receiver::start());
+    sandbox.plain_state();
     sandbox.apply_one_file("app");
     sandbox.delete_file_of("app");
-    slack.refuse_with(Some(410));
-    let service = sandbox.serve(&(sandbox.workspace_table("app") + &slack.table("chat", "slack")));
-    service.first_check("app");
-    service.wait_for_the_outbox("chat");
-    slack.refuse_with(None);
-    sandbox.apply("app");
-    service.check_succeeds("app");
-    assert_holds(slack.wait_for(1), "1 resolved");
-    assert_eq!(service.metric("delivery_attempts_total{channel=\"chat\",result=\"failed\"}"), 1.0);
-
-    let failed = service.list("deliveries?status=failed");
-    assert_eq!(rows(&failed, &["attempts", "last_error"]), ["1 the answer was 410 Gone (ok)"]);
-    assert_eq!(service.post(&format!("deliveries/{}/retry", failed[0]["id"])).0, 200);
-    assert_holds(slack.wait_for(2), "first check, 1 finding");
+    sandbox.write("broken/main.tf", "resource {");
+    let channels = hook.table("hook", "webhook") + &pager_table(&mut sandbox, &pager) + "after_failures = 1\n";
+    let rest = sandbox.workspace_table("plain") + &channels;
+    let all = sandbox.workspace_table("app") + &sandbox.workspace_table("broken") + &rest;
+    let service = sandbox.serve(&all);
+    pager.wait_for(2);
+    let reload = |config: &str| {
+        sandbox.write("anchorwatch.toml", format!("listen = '127.0.0.1:0'\n{config}"));
+        service.reload();
+    };
+    reload(&rest);
+    pager.wait_for(4);
+    let mut events = rows(&pager.accepted().into(), &["dedup_key", "event_action"]);
+    events.sort();
+    assert!(
+        events.chunks(2).all(|pair| pair[0].replace("resolve", "trigger") == pair[1] && pair[0] != pair[1]),
+        "{events:?}"
+    );
+    assert_eq!(hook.wait_for(2)["data"]["archived"], true);
+    assert_eq!(rows(&service.list("findings?workspace=app"), &["state"]), ["open"]);
+    reload(&all);
+    hook.wait_for(3);
+    assert_eq!(hook.events(), ["new local_file.it", "resolved local_file.it", "new local_file.it"]);
 }

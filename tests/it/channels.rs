@@ -116,6 +116,9 @@ fn a_finding_opens_and_closes_in_alertmanager_mail_pagerduty_and_a_slack_thread(
     step("two", "green");
     step("one", "blue");
     assert_eq!(firing().unwrap(), ["2 web"]);
+    let alert = fetch(&format!("http://{alertmanager}/api/v2/alerts")).unwrap()[0].take();
+    let time = |field: &Value| field.as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
+    assert_eq!(time(&alert["startsAt"]), time(&service.get("findings/2")["opened_at"]));
     step("two", "blue");
     assert_eq!(firing().unwrap(), [""; 0]);
 

@@ -99,16 +99,37 @@ fn is_kept(then: &Value, now: &Value) -> bool {
     }
 }
 
+fn with_data_of(release: &str) -> Sandbox {
+    let sandbox = Sandbox::new("tofu");
+    sandbox.copy_in(&format!("releases/{release}"), "data");
+    let load = "import sqlite3; sqlite3.connect('data/anchorwatch.db').executescript(open('data/dump.sql').read())";
+    sandbox.run("python3", &["-c", load]).expect(0);
+    sandbox
+}
+
+#[test]
+fn what_the_first_release_gave_up_is_told_and_its_stale_patches_are_withdrawn() {
+    let (sandbox, receiver) = (with_data_of("0.1.0"), Receiver::start());
+    for statement in [
+        "UPDATE deliveries SET status = 'failed'",
+        "UPDATE findings SET triage = NULL, triage_status = 'untriaged'",
+        "INSERT INTO events (finding_id, episode, at, event, body) SELECT 1, 1, finished_at + 1, 'changed', f.body FROM fixes, findings f LIMIT 1",
+    ] {
+        sandbox.sql("data", statement);
+    }
+    sandbox.write("app/main.tf", "resource {");
+    let service = sandbox.serve(&(sandbox.workspace_table("app") + &receiver.table("ops", "webhook")));
+    assert_eq!(eventually("the alert", || receiver.events().pop()), "new terraform_data.a");
+    assert_eq!(service.get("fixes/1")["result"]["outcome"], "outdated");
+}
+
 #[test]
 fn the_data_of_each_release_opens_whole() {
     let releases: Vec<_> =
         std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/releases")).unwrap().flatten().collect();
     assert!(!releases.is_empty());
     for release in releases {
-        let sandbox = Sandbox::new("tofu");
-        sandbox.copy_in(&format!("releases/{}", release.file_name().display()), "data");
-        let load = "import sqlite3; sqlite3.connect('data/anchorwatch.db').executescript(open('data/dump.sql').read())";
-        sandbox.run("python3", &["-c", load]).expect(0);
+        let sandbox = with_data_of(release.file_name().to_str().unwrap());
         let service = sandbox.serve("retention = { checks = 'forever', history = 'forever' }\n");
         let answers: serde_json::Map<String, Value> = serde_json::from_str(&sandbox.read("data/answers.json")).unwrap();
         for (path, then) in answers {

@@ -12,7 +12,9 @@ fn fifty_kills_lose_no_alert_and_leave_nothing_behind() {
     let (sandbox, receiver) = (Sandbox::new("terraform"), Receiver::start());
     sandbox.apply_one_file("app");
     let content = sandbox.read("cloud/app");
-    let config = sandbox.workspace_table("app")
+    // Links would otherwise hold the port, and a repeated delivery would read as a new one after a restart.
+    let config = "public_url = 'http://localhost'\n".to_owned()
+        + &sandbox.workspace_table("app")
         + &receiver.table("ops", "webhook")
         + "flap_after = 0\nevents = ['new', 'recurring', 'resolved']\n";
     let service = sandbox.serve(&config);

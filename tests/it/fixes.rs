@@ -108,7 +108,7 @@ resource "aws_cloudwatch_log_group" "two" {
 }
 
 #[test]
-fn the_service_proves_a_fix_and_proposes_it_once() {
+fn the_service_proves_a_fix_proposes_it_once_and_withdraws_it_when_outdated() {
     for (kind, head, text) in [("github", "head", "body"), ("gitlab", "source_branch", "description")] {
         let (mut sandbox, cloud) = (Sandbox::new("terraform"), RestCloud::start());
         sandbox.write("infra/app/main.tf", cloud.workspace(&["one"]));
@@ -146,6 +146,24 @@ fn the_service_proves_a_fix_and_proposes_it_once() {
         assert!(!description.contains("@all") && !description.contains("\n/merge"), "{description}");
         let range = format!("main..{}", request[head].as_str().unwrap());
         assert_holds(sandbox.git("remotes/acme/infra.git", &["diff", &range]), r#"colour = "@all\n/merge""#);
+        // Once the drift is another, the patch is withdrawn with its request, and a new one can be proposed.
+        cloud.paint("one", "green");
+        service.check_succeeds("infra/app");
+        let outdated = service.get(&format!("fixes/{}", adopt["id"]));
+        assert_eq!(
+            (outdated["result"]["outcome"].as_str(), outdated["result"]["patch"].as_str()),
+            (Some("outdated"), None)
+        );
+        assert_eq!(propose(&adopt).0, 409);
+        let (status, second) = propose(&service.fix(&finding, "adopt"));
+        assert_eq!((status, &second["url"]), (201, &"https://forge.test/2".into()));
+        let requests = eventually("the withdrawal", || {
+            Some(forge.requests.lock().unwrap().opened.clone()).filter(|all| all[0]["state"] == "closed")
+        });
+        assert_ne!(requests[1]["state"], "closed");
+        let range = format!("main..{}", requests[1][head].as_str().unwrap());
+        assert_holds(sandbox.git("remotes/acme/infra.git", &["diff", &range]), r#"colour = "green""#);
+
         assert_eq!(sandbox.files("infra"), before);
         assert!(!service.log().contains(FORGE_TOKEN));
     }

@@ -45,6 +45,12 @@ fn absorbed_drift_stays_open_until_it_is_undone_or_accepted() {
 
     assert_eq!(accept(), "resolved");
     service.check_succeeds("app");
+    let cleared = service.post_json(&triage, json!({"action": "clear"})).1;
+    assert_eq!((&cleared["state"], &cleared["episodes"]), (&json!("open"), &json!(1)));
+    service.check_succeeds("app");
+    assert_eq!(findings(), ["aws_ebs_volume.disk open null true", "aws_iam_role.app open null true"]);
+    assert_eq!(accept(), "resolved");
+    service.check_succeeds("app");
     set_type("gp2");
     // The state now holds the drifted type, and a later full check must not take the way back for new drift.
     for comment in ["", "", "# edited"] {
@@ -89,13 +95,12 @@ fn a_finding_changes_follows_a_move_and_says_how_it_ended() {
     sandbox.apply("app");
     check();
 
-    let events = ["new changed", "changed changed", "resolved changed", "recurring unapplied", "resolved unapplied"];
-    assert_eq!(rows(&service.list("findings/1/history"), &["event", "finding/kind"]), events);
-    assert_eq!(rows(&service.list("findings/1/episodes"), &["resolution"]), ["adopted", "applied"]);
-    assert_eq!(rows(&service.list("findings/2/episodes"), &["resolution"]), ["recreated"]);
-    assert_holds(&service.get("findings/1")["evidence"], "2 times");
+    let history = |id: u8| rows(&service.list(&format!("findings/{id}/history")), &["event", "finding/kind"]);
+    assert_eq!(history(1), ["new changed", "changed changed", "resolved changed"]);
+    assert_eq!(history(2), ["new unapplied", "resolved unapplied"]);
+    assert_eq!(rows(&service.list("findings"), &["resolution"]), ["recreated", "applied", "adopted"]);
     service.wait_for_the_outbox("ops");
-    assert_eq!(receiver.requests().len(), events.len() + 2);
+    assert_eq!(receiver.requests().len(), 7);
 }
 
 #[test]
@@ -133,4 +138,81 @@ fn refresh_only_mode_runs_no_normal_plan_and_resolves_no_planned_finding() {
         rows(&service.list("findings?state=open"), &["address", "kind", "on_apply"]),
         ["local_file.it deleted unknown", "terraform_data.more unapplied create"]
     );
+}
+
+#[test]
+fn new_code_on_a_drifted_resource_is_news() {
+    let (sandbox, cloud, receiver) = (Sandbox::new("tofu"), RestCloud::start(), Receiver::start());
+    sandbox.write("app/main.tf", cloud.workspace(&["one"]).replace("colour", "size = 1, colour"));
+    sandbox.apply("app");
+    cloud.paint("one", "red");
+    let service = sandbox.serve(&(sandbox.workspace_table("app") + &receiver.table("ops", "webhook")));
+    service.first_check("app");
+    sandbox.edit("app/main.tf", "size = 1", "size = 2");
+    service.check_succeeds("app");
+    assert_holds(&service.get("findings/1")["summary"], "The code also changes data.size from 1 to 2.");
+    // Taking the edit back is no news.
+    sandbox.edit("app/main.tf", "size = 2", "size = 1");
+    service.check_succeeds("app");
+    service.wait_for_the_outbox("ops");
+    assert_eq!(receiver.events(), ["new restapi_object.one", "changed restapi_object.one"]);
+}
+
+const GROUP: &str = r#"
+resource "aws_security_group" "db" {
+  name    = "db"
+  ingress = []
+}
+"#;
+
+#[test]
+fn a_different_change_always_alerts_and_a_suggested_rule_hides_only_what_came_back() {
+    let (sandbox, receiver) = (Sandbox::with_aws("tofu"), Receiver::start());
+    sandbox.write("app/main.tf", GROUP);
+    sandbox.apply("app");
+    let service =
+        sandbox.serve(&(sandbox.workspace_table("app") + &receiver.table("ops", "webhook") + "flap_after = 2\n"));
+    service.first_check("app");
+    let in_cloud = |calls: &[&str]| {
+        let group = "ec2 = client('ec2')\nid = ec2.describe_security_groups(GroupNames=['db'])['SecurityGroups'][0]['GroupId']
+def rule(verb, port, cidr): getattr(ec2, verb + '_security_group_ingress')(GroupId=id, IpProtocol='tcp', FromPort=port, ToPort=port, CidrIp=cidr)
+def tag(verb, name): getattr(ec2, verb + '_tags')(Resources=[id], Tags=[{'Key': name, 'Value': 'x'}])";
+        sandbox.boto(&format!("{group}\n{}", calls.join("\n")));
+    };
+    let (open, close) = ("rule('authorize', 22, '10.1.2.3/32')", "rule('revoke', 22, '10.1.2.3/32')");
+    let steps = [
+        &[open, "tag('create', 'Once')"][..],
+        &[close, "tag('delete', 'Once')"],
+        &[open],
+        &[close],
+        &["rule('authorize', 22, '0.0.0.0/0')"],
+        &["rule('revoke', 22, '0.0.0.0/0')"],
+        &[open],
+    ];
+    for calls in steps {
+        in_cloud(calls);
+        service.check_succeeds("app");
+    }
+    service.wait_for_the_outbox("ops");
+    let fields = ["event", "flapping", "finding/id", "finding/severity"];
+    let heard: Vec<_> = receiver.accepted().iter().flat_map(|body| rows(&body["data"]["events"], &fields)).collect();
+    assert_eq!(
+        heard,
+        [
+            "new false 1 high",
+            "resolved false 1 high",
+            "recurring true 1 high",
+            "new false 2 critical",
+            "resolved false 2 critical"
+        ]
+    );
+
+    let page = service.text("/repeats");
+    let suggested = page[page.find("[[ignore]]").unwrap()..].split('<').next().unwrap().replace("&quot;", "\"");
+    assert!(!suggested.contains("Once"), "{suggested}");
+    sandbox.write("rules.toml", suggested);
+    let check = || sandbox.check(&["app", "--config", "rules.toml"]);
+    check().expect(0);
+    in_cloud(&["rule('authorize', 22, '0.0.0.0/0')"]);
+    assert_eq!(rows(&check().expect(2).workspace()["findings"], &["severity"]), ["critical"]);
 }

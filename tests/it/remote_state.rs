@@ -29,12 +29,27 @@ client('dynamodb').create_table(TableName='locks', BillingMode='PAY_PER_REQUEST'
     let s3 = |rest: &str| {
         format!("terraform {{\n backend \"s3\" {{\n bucket = \"states\"\n use_path_style = true\n {rest}\n}}\n}}\n")
     };
+    sandbox.certificate("unused");
+    sandbox.write("home/keys", "[state]\naws_access_key_id = test\naws_secret_access_key = test\n");
     let backends = [
         (
             "file",
             s3(
                 "key = \"a b/é\"\nuse_lockfile = true\nassume_role = { role_arn = \"arn:aws:iam::123456789012:role/state\" }",
             ),
+        ),
+        (
+            "identity",
+            s3(&format!(
+                "key = \"identity\"\nuse_lockfile = true\nshared_credentials_files = [\"~/keys\"]\nprofile = \"state\"\ncustom_ca_bundle = {:?}\n\
+             sse_customer_key = \"{}=\"\nassume_role_with_web_identity = {{ role_arn = \"arn:aws:iam::123456789012:role/web\", web_identity_token = \"test\" }}",
+                sandbox.path("tls/ca.crt"),
+                "A".repeat(43)
+            )),
+        ),
+        (
+            "shared",
+            s3("key = \"shared\"\nuse_lockfile = true\nshared_credentials_files = [\"~/keys\"]\nprofile = \"state\""),
         ),
         ("table", s3("key = \"table\"\ndynamodb_table = \"locks\"")),
         ("local", String::new()),
@@ -49,7 +64,7 @@ client('dynamodb').create_table(TableName='locks', BillingMode='PAY_PER_REQUEST'
     sandbox.wrapper("wrapper", "if [ \"$1\" = show ] && [ -e \"$HOME/late\" ]; then [ -s \"$HOME/late\" ] || { echo 1 >\"$HOME/late\"; exec terraform \"$@\"; }; rm \"$HOME/hold\"; while [ -e \"$HOME/late\" ]; do sleep 0.1; done; fi");
     let tables = backends.each_ref().map(|(name, _)| sandbox.workspace_table(name) + "binary = './wrapper'\n").concat();
     let service = sandbox.serve(&(tables + &receiver.table("ops", "webhook") + "after_failures = 1\n"));
-    service.settled(3);
+    service.settled(backends.len());
 
     for (name, _) in backends {
         std::fs::remove_file(sandbox.path("home/applying")).unwrap();
@@ -71,6 +86,44 @@ client('dynamodb').create_table(TableName='locks', BillingMode='PAY_PER_REQUEST'
         service.check_succeeds(name);
     }
     assert_eq!((service.list("findings"), service.list("deliveries")), (json!([]), json!([])));
+}
+
+#[test]
+fn an_apply_whose_lock_cannot_be_seen_raises_no_alert_and_drift_still_does() {
+    let (sandbox, cloud, receiver, backend) =
+        (Sandbox::new("tofu"), RestCloud::start(), Receiver::start(), HttpBackend::start());
+    for folder in ["app", "branch"] {
+        sandbox.write(&format!("{folder}/main.tf"), cloud.workspace(&["one"]) + GATE + &backend.block);
+    }
+    sandbox.apply("branch");
+    // The apply outlasts the plans, and the wrapper ends it only when the check comes back for a second look.
+    let ends_apply =
+        "case \"$*\" in *-target=*) rm -f \"$HOME/hold\"; while [ -e \"$HOME/running\" ]; do sleep 0.1; done;; esac";
+    sandbox.wrapper("wrapper", ends_apply);
+    let service = sandbox.serve(
+        &(sandbox.workspace_table("app") + "binary = './wrapper'\nsettle = '1s'\n" + &receiver.table("ops", "webhook")),
+    );
+    service.first_check("app");
+
+    std::fs::remove_file(sandbox.path("home/applying")).unwrap();
+    sandbox.edit("branch/main.tf", "blue", "red");
+    let script = "touch home/hold home/running; tofu -chdir=branch apply -auto-approve; rm home/running";
+    let _apply = Running(sandbox.command("sh").args(["-c", script]).stdout(Stdio::null()).spawn().unwrap());
+    eventually("the apply", || sandbox.path("home/applying").exists().then_some(()));
+    let check = service.check("app");
+    let _ = std::fs::remove_file(sandbox.path("home/hold"));
+    assert_holds(&check["error"], "wrote the state during the check");
+    sandbox.edit("app/main.tf", "blue", "red");
+    assert_eq!(service.check_succeeds("app")["open_findings"], 0);
+    assert_eq!(service.list("deliveries"), json!([]));
+
+    backend.methods.lock().unwrap().clear();
+    cloud.paint("one", "green");
+    assert_eq!(service.check_succeeds("app")["open_findings"], 1);
+    // Only news waits.
+    sandbox.write("app/notes.tf", "# edited");
+    assert_eq!(service.check_succeeds("app")["effort"]["refresh_only_plans"], 1);
+    assert!(backend.methods.lock().unwrap().iter().all(|method| method == "GET"));
 }
 
 with_each_tool!(a_workspace_that_runs_remotely_is_refused_before_a_run_is_made);

@@ -219,7 +219,10 @@ fn a_version_file_picks_the_binary_by_itself_or_through_a_version_manager() {
     sandbox.write("repo/app/terraform.tfstate", sandbox.plain_state());
     sandbox.write("repo/app/main.tf", PLAIN);
     sandbox.write("repo/.opentofu-version", "1.2.3\r\n");
-    sandbox.wrapper("home/.tenv/OpenTofu/1.2.3/tofu", "echo pinned $1 >>\"$HOME/ran\"");
+    sandbox.wrapper(
+        "home/.tenv/OpenTofu/1.2.3/tofu",
+        "echo pinned $1 >>\"$HOME/ran\"; [ $1 = version ] && echo OpenTofu v1.2.3 && exit",
+    );
     sandbox.wrapper("bin/tofu", "echo $(cat ../.opentofu-version) $1 >>\"$HOME/ran\"");
     sandbox.set("PATH", &format!("{}:{}", sandbox.path("bin").display(), sandbox.env["PATH"]));
     for version in [None, Some("latest"), Some("min-required")] {

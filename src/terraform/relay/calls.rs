@@ -8,7 +8,9 @@ pub enum Call {
     Configure,
     /// Needs no configuration, so it may share a process.
     Offline,
-    /// Reads the cloud, or depends on the configuration.
+    /// Reads one object, by values that may hold paths.
+    Read,
+    /// Depends on the configuration.
     Configured,
     Stop,
     /// Would change something.
@@ -39,15 +41,13 @@ impl Call {
             "Configure" | "ConfigureProvider" => Self::Configure,
             "PrepareProviderConfig" | "GetMetadata" | "GetFunctions" | "CallFunction" => Self::Offline,
             _ if method.starts_with("Validate") => Self::Offline,
-            "ReadResource"
-            | "ReadDataSource"
-            | "PlanResourceChange"
+            "ReadResource" | "ReadDataSource" | "OpenEphemeralResource" => Self::Read,
+            "PlanResourceChange"
             | "PlanAction"
             | "ImportResourceState"
             | "MoveResourceState"
             | "UpgradeResourceState"
             | "UpgradeResourceIdentity"
-            | "OpenEphemeralResource"
             | "RenewEphemeralResource"
             | "CloseEphemeralResource" => Self::Configured,
             "Stop" | "StopProvider" => Self::Stop,

@@ -53,9 +53,7 @@ impl Reply {
 
     pub fn into_message(self) -> Result<Bytes> {
         ensure!(self.has(Code::Ok), "the provider answered with status {:?}", self.trailers.get("grpc-status"));
-        let prefix = self.body.first_chunk::<PREFIX_BYTES>().context("the provider's answer is empty")?;
-        ensure!(prefix[0] == 0, "the provider's answer is compressed");
-        Ok(self.body.slice(PREFIX_BYTES..))
+        unframe(&self.body)
     }
 
     pub fn send(self, mut caller: SendResponse<Bytes>) -> Result<()> {
@@ -70,6 +68,12 @@ impl Reply {
 
 pub fn frame(message: &[u8]) -> Bytes {
     [&[0], &(message.len() as u32).to_be_bytes()[..], message].concat().into()
+}
+
+pub fn unframe(body: &Bytes) -> Result<Bytes> {
+    let prefix = body.first_chunk::<PREFIX_BYTES>().context("a message is empty")?;
+    ensure!(prefix[0] == 0, "a message is compressed");
+    Ok(body.slice(PREFIX_BYTES..))
 }
 
 pub async fn read_body(stream: &mut RecvStream) -> Result<Bytes> {

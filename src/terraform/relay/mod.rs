@@ -1,12 +1,13 @@
 //! Stands between Terraform and its providers, as a gRPC server that Terraform attaches to.
 //!
 //! Terraform then neither hashes a provider nor starts it to load its whole schema: the schema comes from a cache,
-//! cut down to the types in use. Every other message passes through as bytes, or is refused if it would change
-//! something. `docs/architecture.md` has the reasons.
+//! cut down to the types in use. Other messages pass through with their paths led into the mirror, or are refused
+//! if they would change something. `docs/architecture.md` has the reasons.
 
 mod calls;
 mod grpc;
 mod plugin;
+mod redirect;
 mod schema;
 mod server;
 mod wire;
@@ -15,11 +16,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use serde_json::json;
+use serde_json::{Value as Json, json};
 use tokio::net::UnixListener;
 use tokio::task::JoinSet;
 
 use self::plugin::Launcher;
+pub use self::redirect::Redirect;
 use self::schema::Schema;
 use self::server::Server;
 use super::cache::{Cache, Shelf};
@@ -46,10 +48,15 @@ impl Relay {
     pub async fn start(
         providers: &[Provider],
         types: Option<&BTreeSet<String>>,
+        redirect: &Redirect,
         engine: &Engine,
         cache: &Cache,
     ) -> Result<Self> {
-        let (mut servers, mut reattach, mut tasks) = (BTreeMap::new(), BTreeMap::new(), JoinSet::new());
+        let mut servers = BTreeMap::new();
+        let mut tasks = JoinSet::new();
+        let users_own = engine.environment.get("TF_REATTACH_PROVIDERS").unwrap_or("{}");
+        let mut reattach: BTreeMap<String, Json> =
+            serde_json::from_str(users_own).context("TF_REATTACH_PROVIDERS is not JSON")?;
         for (number, provider) in providers.iter().enumerate() {
             let launcher = Launcher::new(provider, engine);
             let place = cache.entry(Shelf::Schemas, provider.schema_identity("protocol", &engine.environment));
@@ -61,9 +68,14 @@ impl Relay {
                 "Protocol": "grpc", "ProtocolVersion": schema.protocol, "Pid": engine.group.leader(), "Test": true,
                 "Addr": {"Network": "unix", "String": socket.to_string_lossy()},
             });
-            let server = Arc::new(Server::new(launcher, schema.trimmed(types)?, started));
+            let server = Arc::new(Server::new(
+                launcher,
+                redirect.for_provider(provider.name()),
+                schema.trimmed(types)?,
+                started,
+            ));
             tasks.spawn(server.clone().listen(UnixListener::bind(&socket)?));
-            reattach.insert(&provider.address, attachment);
+            reattach.entry(provider.address.clone()).or_insert(attachment);
             servers.insert(provider.address.clone(), server);
         }
         Ok(Self { servers, reattach: serde_json::to_string(&reattach)?, tasks })

@@ -16,6 +16,7 @@ use super::Trouble;
 use super::calls::Call;
 use super::grpc::{self, Code, Reply, WINDOW_BYTES};
 use super::plugin::{Launcher, Plugin};
+use super::redirect::Redirect;
 use super::schema::Trimmed;
 
 /// `HealthCheckResponse { status: SERVING }`.
@@ -23,6 +24,7 @@ const SERVING: [u8; 2] = [0x08, 0x01];
 
 pub struct Server {
     launcher: Launcher,
+    redirect: Redirect,
     pub schema: Trimmed,
     /// Serves the calls that need no configuration, until a connection configures it and so takes it over.
     spare: tokio::sync::Mutex<Option<Arc<Plugin>>>,
@@ -32,8 +34,8 @@ pub struct Server {
 type Configured = OnceLock<Arc<Plugin>>;
 
 impl Server {
-    pub fn new(launcher: Launcher, schema: Trimmed, started: Option<Plugin>) -> Self {
-        Self { launcher, schema, spare: started.map(Arc::new).into(), trouble: Mutex::default() }
+    pub fn new(launcher: Launcher, redirect: Redirect, schema: Trimmed, started: Option<Plugin>) -> Self {
+        Self { launcher, redirect, schema, spare: started.map(Arc::new).into(), trouble: Mutex::default() }
     }
 
     pub fn trouble(&self) -> Option<Trouble> {
@@ -96,7 +98,7 @@ impl Server {
             }
             (Call::Health, _) => return Ok(Reply::message(&SERVING)),
             (Call::Shutdown, _) | (Call::Stop, None) => return Ok(Reply::message(&[])),
-            (Call::Configure | Call::Offline | Call::Configured | Call::Stop, Some(own)) => own.clone(),
+            (Call::Configure | Call::Offline | Call::Read | Call::Configured | Call::Stop, Some(own)) => own.clone(),
             (Call::Offline, None) => self.unconfigured().await?,
             (Call::Configure, None) => {
                 let spare = self.spare.lock().await.take();
@@ -106,9 +108,10 @@ impl Server {
                 };
                 configured.get_or_init(|| own).clone()
             }
-            (Call::Configured, None) => bail!("the call came before the provider's configuration"),
+            (Call::Read | Call::Configured, None) => bail!("the call came before the provider's configuration"),
             _ => bail!("the relay does not know this call"),
         };
+        let body = if call == Call::Read { self.redirect.rewrite(body)? } else { body };
         plugin.call(path, body).await.context("the provider stopped answering")
     }
 

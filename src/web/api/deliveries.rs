@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::{Answer, App, Paging, Problem, Query, Refused};
 use crate::model::{Actor, DeliveryRecord, Page};
-use crate::store::{Deed, DeliveryFilter};
+use crate::store::DeliveryFilter;
 
 /// Alerts as they were queued for each channel, newest first.
 #[utoipa::path(get, path = "/deliveries", params(DeliveryFilter, Paging), responses((status = OK, body = Page<DeliveryRecord>), Refused))]
@@ -33,12 +33,8 @@ pub(super) async fn retry_delivery(
     Extension(actor): Extension<Actor>,
 ) -> Answer<DeliveryRecord> {
     let Json(delivery) = get_delivery(State(app.clone()), Path(id)).await?;
-    let (mut transaction, now) = (app.store.begin().await?, Timestamp::now());
-    if !transaction.retry_delivery(id, now).await? {
+    if !app.ingest.retry_delivery(&delivery, &actor.name, Timestamp::now()).await? {
         return Err(Problem::new(StatusCode::CONFLICT, "It has already gone out."));
     }
-    let (workspace, note) = (delivery.workspace.as_deref(), &format!("Delivery {id} to {}.", delivery.channel));
-    transaction.add_deed(Deed { actor: &actor.name, action: "retry", workspace, note, ..Deed::default() }, now).await?;
-    app.ingest.commit(transaction).await?;
     get_delivery(State(app), Path(id)).await
 }

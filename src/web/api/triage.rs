@@ -22,7 +22,7 @@ pub struct Filter {
     finding: Option<i64>,
 }
 
-/// Acknowledge, snooze or accept an open finding, or clear that.
+/// Acknowledge, snooze or accept an open finding, or clear that. Clearing also reopens accepted drift that the state has absorbed.
 #[utoipa::path(post, path = "/findings/{id}/triage", responses((status = OK, body = TrackedFinding), Refused))]
 pub(super) async fn triage_finding(
     State(app): State<App>,

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 
 use super::parts::{self, badge, words};
 use super::{App, Shown, View, fixes, timeline, values};
-use crate::model::{Address, Finding, FindingState, Link, Location, OnApply, TrackedFinding};
+use crate::model::{Address, Finding, FindingState, Link, Location, OnApply, Resolution, TrackedFinding};
 use crate::render::source_link;
 use crate::store::Window;
 
@@ -45,6 +45,7 @@ pub async fn page(State(app): State<App>, Path(id): Path<i64>, view: View) -> Sh
             }
             aside {
                 @if is_open { (triage(&view, &tracked)) }
+                @if tracked.resolution == Some(Resolution::Accepted) && view.may_act() { (undo_acceptance(&view, id)) }
                 section.card.padded { h2 { "Details" } dl {
                     dt { "Next apply" } dd { (next_apply(finding)) }
                     @if let Some(location) = &finding.source { dt { "Source" } dd { (source(location, template)) } }
@@ -95,6 +96,18 @@ fn triage(view: &View, tracked: &TrackedFinding) -> Markup {
                 input type="hidden" name="id" value=(tracked.id);
                 (view.triage_controls(tracked.triage.is_some()))
             }
+        }
+    } }
+}
+
+fn undo_acceptance(view: &View, id: i64) -> Markup {
+    html! { section.card.padded {
+        h2 { "Triage" }
+        p.muted { "It was accepted, and is still in the cloud. Clearing that opens it again." }
+        form method="post" action=(view.site.path("/triage")) {
+            input type="hidden" name="id" value=(id);
+            input type="hidden" name="next" value=(view.here());
+            button name="action" value="clear" title="Undo the triage" { "Clear" }
         }
     } }
 }

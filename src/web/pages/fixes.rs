@@ -19,8 +19,8 @@ const WAYS: [(Strategy, &str, &str); 3] = [
 pub fn card(view: &View, finding: &TrackedFinding, fixes: &[FixRecord]) -> Markup {
     let may_ask = view.may_act() && finding.state == FindingState::Open;
     let fixes: Vec<_> = fixes.iter().filter(|fix| fix.episode == finding.episodes).collect();
-    let (is_running, proposed) =
-        (fixes.iter().any(|fix| fix.finished_at.is_none()), fixes.iter().find_map(|fix| fix.pull_request_url.as_ref()));
+    let is_running = fixes.iter().any(|fix| fix.finished_at.is_none());
+    let proposed = fixes.iter().filter(|fix| !fix.is_outdated()).find_map(|fix| fix.pull_request_url.as_ref());
     html! { section.card #fixes data-refresh=[is_running.then_some(1)] {
         header { h2 { "Fixes" } @if let Some(url) = proposed { a href=(url) { "See the pull request" } } }
         ul.rows { @for (strategy, ask, purpose) in WAYS {
@@ -55,7 +55,7 @@ fn outcome(view: &View, fix: &FixRecord, result: &Fix) -> Markup {
     let tone = match result.outcome {
         FixOutcome::Verified => "clean",
         FixOutcome::Unverified => "failed",
-        FixOutcome::Advice => "plain",
+        FixOutcome::Advice | FixOutcome::Outdated => "plain",
     };
     let class = |line: &str| match line.as_bytes() {
         [b'+', b'+', b'+', ..] | [b'-', b'-', b'-', ..] | [b'@' | b'd', ..] => "muted",

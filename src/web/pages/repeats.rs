@@ -19,17 +19,21 @@ pub async fn page(State(app): State<App>, view: View) -> Shown {
         } }
         section.card {
             @if repeats.is_empty() { (empty("Nothing has come back", html! { "A finding is listed here from its second episode on." })) }
-            ul.rows { @for (tracked, seconds) in &repeats { li.finding {
+            ul.rows { @for repeat in &repeats { li.finding {
+                @let tracked = &repeat.tracked;
                 div.lead { (parts::severity(tracked.finding.severity)) }
                 div.what {
                     a.name href=(view.site.finding(tracked.id)) { (tracked.finding.address) } " " (parts::standing(tracked))
                     p { (tracked.finding.summary) }
-                    details { summary { "Suggested ignore rule" } (copyable("the rule", html! { (ignore_rule::suggest(tracked)) })) }
+                    @match ignore_rule::suggest(repeat) {
+                        Some(rules) => details { summary { "Suggested ignore rule" } (copyable("the rule", html! { (rules) })) },
+                        None => p.muted { "No rule could cover this without hiding more." },
+                    }
                 }
                 div.side {
                     a href=(view.site.workspace(&tracked.workspace)) { (tracked.workspace) }
                     span { strong { (tracked.episodes) " times" } ", first " (view.time(tracked.first_seen_at)) }
-                    span { "resolved in " (span(SignedDuration::from_secs(*seconds))) " on average" }
+                    span { "resolved in " (span(SignedDuration::from_secs(repeat.seconds_open))) " on average" }
                 }
             } } }
         }

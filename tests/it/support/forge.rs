@@ -36,7 +36,9 @@ impl Forge {
             let refuse =
                 |status: u16, message: &str| (StatusCode::from_u16(status).unwrap(), Json(json!({"message": message})));
             let path = percent_encoding::percent_decode_str(uri.path()).decode_utf8_lossy();
-            let ([head, base, text, link, owner], limit, duplicate) = match &*path {
+            let number = path.rsplit('/').next().unwrap().parse::<usize>().ok();
+            let list = if number.is_some() { path.rsplit_once('/').unwrap().0 } else { &path };
+            let ([head, base, text, link, owner], limit, duplicate) = match list {
                 "/repos/acme/infra/pulls" => (["head", "base", "body", "html_url", "acme:"], 65_536, 422),
                 "/projects/acme/infra/merge_requests" if uri.path().contains("%2F") => {
                     (["source_branch", "target_branch", "description", "web_url", ""], 1_048_576, 409)
@@ -47,6 +49,18 @@ impl Forge {
                 return refuse(401, "Bad credentials");
             }
             let mut requests = shared.lock().unwrap();
+            let is_github = head == "head";
+            if let Some(number) = number {
+                let Some(request) = requests.opened.get_mut(number - 1) else { return refuse(404, "Not Found") };
+                let edit: Value = serde_json::from_str(&body).unwrap_or_default();
+                match (method, is_github) {
+                    (Method::GET, _) => {}
+                    (Method::PATCH, true) if edit["state"] == "closed" => request["state"] = "closed".into(),
+                    (Method::PUT, false) if edit["state_event"] == "close" => request["state"] = "closed".into(),
+                    _ => return refuse(404, "Not Found"),
+                }
+                return (StatusCode::OK, Json(request.clone()));
+            }
             if method == Method::GET {
                 let is_wanted = |it: &&Value| query[head] == format!("{owner}{}", it[head].as_str().unwrap());
                 return (StatusCode::OK, Json(requests.opened.iter().filter(is_wanted).cloned().collect()));
@@ -69,6 +83,7 @@ impl Forge {
                 return refuse(duplicate, "It already exists");
             }
             request[link] = format!("https://forge.test/{}", requests.opened.len() + 1).into();
+            request["state"] = if is_github { "open" } else { "opened" }.into();
             requests.opened.push(request.clone());
             if std::mem::take(&mut requests.loses_answer) {
                 refuse(502, "Bad Gateway")

@@ -1,3 +1,4 @@
+mod backends;
 mod forge;
 mod receiver;
 mod rest_cloud;
@@ -6,6 +7,7 @@ mod service;
 
 use std::time::{Duration, Instant};
 
+pub use backends::{Cluster, HttpBackend, Postgres};
 pub use forge::{FORGE_TOKEN, Forge};
 pub use receiver::Receiver;
 pub use rest_cloud::RestCloud;
@@ -85,6 +87,10 @@ pub fn client() -> reqwest::blocking::Client {
     #[expect(deprecated, reason = "the product uses the same provider")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     reqwest::blocking::Client::builder().no_proxy().build().unwrap()
+}
+
+pub fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
 /// Serves on a free loopback port until the tests end, and returns the URL.

@@ -22,6 +22,9 @@ struct State {
     requests: Vec<Request>,
     /// The answer to give in place of 200.
     refusal: Option<u16>,
+    /// Whether Slack's channel is archived, or has not invited the bot.
+    slack_trouble: Option<&'static str>,
+    max_bytes: Option<usize>,
 }
 
 pub struct Receiver {
@@ -42,15 +45,18 @@ impl Receiver {
                 "pagerduty" => is_valid_for_pagerduty(&message),
                 _ => true,
             };
-            let status = if is_valid { state.refusal.unwrap_or(200) } else { 400 };
+            let is_too_large = state.max_bytes.is_some_and(|most| body.len() > most);
+            let (status, slack_error) = match state.slack_trouble {
+                _ if !is_valid => (400, "invalid_blocks"),
+                _ if is_too_large => (413, "msg_blocks_too_long"),
+                Some("is_archived") if path.ends_with("chat.update") => (410, "is_inactive"),
+                Some(error) => (410, error),
+                None => (state.refusal.unwrap_or(200), "not_in_channel"),
+            };
             let (sent_status, text) = match status {
                 _ if !path.contains("/chat.") => (status, if is_valid { "ok" } else { "invalid_payload" }.into()),
                 200 => (200, json!({"ok": true, "channel": "C1", "ts": state.requests.len().to_string()}).to_string()),
-                _ => (
-                    200,
-                    json!({"ok": false, "error": if is_valid { "not_in_channel" } else { "invalid_blocks" }})
-                        .to_string(),
-                ),
+                _ => (200, json!({"ok": false, "error": slack_error}).to_string()),
             };
             state.requests.push(Request { path, headers, body, status, at: Instant::now() });
             (StatusCode::from_u16(sent_status).unwrap(), [("retry-after", if status == 429 { "3" } else { "0" })], text)
@@ -64,6 +70,14 @@ impl Receiver {
 
     pub fn refuse_with(&self, status: Option<u16>) {
         self.state.lock().unwrap().refusal = status;
+    }
+
+    pub fn refuse_as_slack(&self, error: Option<&'static str>) {
+        self.state.lock().unwrap().slack_trouble = error;
+    }
+
+    pub fn take_at_most(&self, bytes: usize) {
+        self.state.lock().unwrap().max_bytes = Some(bytes);
     }
 
     pub fn requests(&self) -> Vec<Request> {
