@@ -5,25 +5,25 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use anchorwatch_core::model::value::MaskKey;
+use anchorwatch_runner::catalog::Catalog;
+use anchorwatch_runner::jobs::Runner;
+use anchorwatch_runner::terraform::Cache;
 use anyhow::{Context, Result};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use crate::catalog::Catalog;
-use crate::channel::Sender;
 use crate::config::{Config, ServiceSecrets};
-use crate::ingest::{Ingest, Progress};
-use crate::metrics::Metrics;
-use crate::model::MaskKey;
-use crate::outbox::{Outbox, heartbeat};
-use crate::pull_requests::PullRequests;
-use crate::queue::Dispatcher;
-use crate::scheduler::{Lanes, Scheduler};
-use crate::store::Store;
-use crate::terraform::Cache;
-use crate::web::{self, App, Hooks, Site};
-use crate::worker::Worker;
+use crate::pool::Dispatcher;
+use crate::server::channel::Sender;
+use crate::server::ingest::{Ingest, Progress};
+use crate::server::metrics::Metrics;
+use crate::server::outbox::{Outbox, heartbeat};
+use crate::server::pull_requests::PullRequests;
+use crate::server::scheduler::{Lanes, Scheduler};
+use crate::server::store::Store;
+use crate::server::web::{self, App, Hooks, Site};
 
 const TIME_TO_ANSWER: Duration = Duration::from_secs(3);
 
@@ -72,7 +72,7 @@ impl Service {
             progress: Progress::default(),
         };
         let (key, match_key) = (store.key.clone(), MaskKey::PUBLIC);
-        let worker = Worker { cache, key, match_key, knowledge, secrets: secrets.to_mask, cancel: cancel.clone() };
+        let worker = Runner { cache, key, match_key, knowledge, secrets: secrets.to_mask, cancel: cancel.clone() };
         let scheduler =
             Scheduler::open((catalog, worker), (lanes, dispatcher), ingest.clone(), metrics.clone()).await?;
 

@@ -8,7 +8,7 @@ use clap::Args;
 
 use super::print;
 use crate::config::{Config, DEFAULT_FILE};
-use crate::store;
+use crate::server::store;
 
 #[derive(Args)]
 pub struct Arguments {

@@ -3,16 +3,17 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anchorwatch_core::model::alert::{Call, Event, Message, News, Notice};
+use anchorwatch_core::model::finding::{Resolution, Severity, TrackedFinding};
+use anchorwatch_runner::host;
 use anyhow::{Context, Result, anyhow};
 use clap::Subcommand;
 use jiff::Timestamp;
 use serde_json::json;
 
 use super::print;
-use crate::channel::Sender;
 use crate::config::{Config, DEFAULT_FILE};
-use crate::host;
-use crate::model::{Call, Event, Message, News, Notice, Receiver, Resolution, Severity, TrackedFinding};
+use crate::server::channel::{Receiver, Sender};
 
 #[derive(Subcommand)]
 pub enum Command {

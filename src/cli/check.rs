@@ -5,6 +5,18 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use anchorwatch_core::diagnose::{self, Context};
+use anchorwatch_core::knowledge::Knowledge;
+use anchorwatch_core::model::facts::Neighbour;
+use anchorwatch_core::model::finding::{Report, Severity, Status, WorkspaceReport};
+use anchorwatch_core::model::job::{Job, Outcome, Seen};
+use anchorwatch_core::model::value::MaskKey;
+use anchorwatch_core::model::workspace::Mode;
+use anchorwatch_core::observe::shared_secrets;
+use anchorwatch_core::render;
+use anchorwatch_runner::host;
+use anchorwatch_runner::jobs::{Runner, read_plan_file};
+use anchorwatch_runner::terraform::detect_tool;
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use indicatif::MultiProgress;
@@ -14,13 +26,6 @@ use tokio_util::sync::CancellationToken;
 use super::target::Target;
 use super::{print, progress, write_to};
 use crate::config::Config;
-use crate::diagnose::{self, Context};
-use crate::knowledge::Knowledge;
-use crate::model::{Job, MaskKey, Mode, Neighbour, Outcome, Report, Seen, Severity, Status, WorkspaceReport};
-use crate::observe::shared_secrets;
-use crate::terraform::detect_tool;
-use crate::worker::{Worker, read_plan_file};
-use crate::{host, render};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -114,7 +119,7 @@ async fn check_folders(
         folders.extend(config.workspaces.iter().map(|it| it.path.strip_prefix(&here).unwrap_or(&it.path).to_owned()));
     }
     ensure!(!folders.is_empty(), "the configuration has no workspace. Add one, or name a folder");
-    let worker = Arc::new(Worker::for_one_run(config.knowledge.clone(), key.clone(), cancel)?);
+    let worker = Arc::new(Runner::for_one_run(config.knowledge.clone(), key.clone(), cancel)?);
     let slots = Arc::new(Semaphore::new(arguments.concurrency.map_or(config.concurrency, usize::from)));
     let (lines, mut running) = (MultiProgress::new(), Vec::new());
     for (mut workspace, folder) in config.workspaces_in(&folders)? {

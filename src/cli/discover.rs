@@ -4,14 +4,14 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anchorwatch_core::model::workspace::{Globs, Repository, Root};
+use anchorwatch_runner::discovery::{Discovery, discover};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde_json::json;
 
 use super::{TextOrJson, print};
-use crate::catalog::{Discovery, discover};
 use crate::config::Config;
-use crate::model::{Globs, Repository, Root};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -60,7 +60,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         TextOrJson::Text => {
             print(&as_text(&found, &repository)?)?;
             found.skipped.iter().for_each(|(folder, reason)| eprintln!("skipped {}: {reason}", shown(folder)));
-            eprintln!("{} to watch.", crate::render::count(found.roots.len(), "workspace"));
+            eprintln!("{} to watch.", anchorwatch_core::render::count(found.roots.len(), "workspace"));
         }
     }
     Ok(ExitCode::SUCCESS)

@@ -6,17 +6,21 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
+use anchorwatch_core::model::job::{Freshness, Job};
+use anchorwatch_core::model::value::MaskKey;
+use anchorwatch_core::model::workspace::{Mode, Workspace};
+use anchorwatch_runner::catalog::Catalog;
+use anchorwatch_runner::host;
+use anchorwatch_runner::jobs::Runner;
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use futures_util::{StreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
 use super::print;
-use crate::catalog::Catalog;
 use crate::config::{Config, DEFAULT_FILE};
-use crate::model::{Freshness, Job, MaskKey, Mode, Workspace};
-use crate::worker::Worker;
-use crate::{channel, host, queue};
+use crate::pool;
+use crate::server::channel;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -63,12 +67,12 @@ pub async fn run(arguments: Arguments, cancel: CancellationToken) -> Result<Exit
     };
     if let Some(settings) = queue {
         tally
-            .note("queue", queue::probe(&settings, pool).await.map(|()| "NATS lets us in, and has JetStream".into()))?;
+            .note("queue", pool::probe(&settings, pool).await.map(|()| "NATS lets us in, and has JetStream".into()))?;
     }
 
-    let worker = Arc::new(Worker {
+    let worker = Arc::new(Runner {
         secrets,
-        ..Worker::for_one_run(config.knowledge, MaskKey::new(host::random_bytes()), cancel.clone())?
+        ..Runner::for_one_run(config.knowledge, MaskKey::new(host::random_bytes()), cancel.clone())?
     });
     let catalog = Arc::new(Catalog::new(config.workspaces, config.repositories, &worker.cache, &cancel));
     let mut pools: BTreeMap<String, Option<String>> =
@@ -84,7 +88,7 @@ pub async fn run(arguments: Arguments, cancel: CancellationToken) -> Result<Exit
             );
             Ok(format!(
                 "{} at {:.12}",
-                crate::render::count(checkout.roots.len(), "workspace"),
+                anchorwatch_core::render::count(checkout.roots.len(), "workspace"),
                 checkout.revision.commit
             ))
         });
@@ -120,7 +124,7 @@ fn try_folder(folder: &Path) -> Result<String> {
 }
 
 /// One refresh-only plan needs the tool, the backend and the cloud's credentials, in that order.
-async fn try_workspace(name: &str, worker: &Worker, catalog: &Catalog) -> Result<String> {
+async fn try_workspace(name: &str, worker: &Runner, catalog: &Catalog) -> Result<String> {
     let found = catalog.find(name, &Freshness::default(), None).await?;
     let workspace = Arc::new(Workspace {
         mode: Mode::RefreshOnly,
@@ -130,7 +134,8 @@ async fn try_workspace(name: &str, worker: &Worker, catalog: &Catalog) -> Result
     });
     let outcome =
         worker.check(&Job { workspace: workspace.clone(), previous: None, memories: BTreeMap::new() }, &|_| {}).await;
-    let resources = crate::render::count(outcome.facts().map_or(0, |facts| facts.addresses.len()), "resource");
+    let resources =
+        anchorwatch_core::render::count(outcome.facts().map_or(0, |facts| facts.addresses.len()), "resource");
     match outcome.error {
         None => Ok(format!("{} read the state, and refreshed {resources}", workspace.tool)),
         Some(error) if error.contains(" init failed") => {

@@ -7,6 +7,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use anchorwatch_core::model::finding::{FixOutcome, PatchedFile, Strategy};
+use anchorwatch_core::model::job::{FixJob, Job};
+use anchorwatch_core::model::value::MaskKey;
+use anchorwatch_core::render;
+use anchorwatch_runner::host;
+use anchorwatch_runner::jobs::Runner;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use indicatif::MultiProgress;
@@ -15,9 +21,6 @@ use tokio_util::sync::CancellationToken;
 
 use super::target::Target;
 use super::{TextOrJson, print, progress, write_to};
-use crate::model::{FixJob, FixOutcome, Job, MaskKey, PatchedFile, Strategy};
-use crate::worker::Worker;
-use crate::{host, render};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -51,7 +54,7 @@ pub async fn run(arguments: Arguments, cancel: CancellationToken) -> Result<Exit
     let config = target.config()?;
     let (mut workspace, _) = config.workspaces_in(&[folder])?.into_iter().next().context("there is no workspace")?;
     target.adjust(&mut workspace)?;
-    let worker = Worker::for_one_run(config.knowledge, MaskKey::new(host::random_bytes()), cancel)?;
+    let worker = Runner::for_one_run(config.knowledge, MaskKey::new(host::random_bytes()), cancel)?;
     let line = progress::line(&MultiProgress::new(), &workspace.name);
     let check = Job { workspace: Arc::new(workspace), previous: None, memories: BTreeMap::new() };
     let job = FixJob { check, address, strategy, neighbours: Vec::new() };

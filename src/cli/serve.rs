@@ -4,6 +4,8 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use anchorwatch_core::model::workspace::{Schedule, Tool, Workspace};
+use anchorwatch_runner::host;
 use anyhow::{Result, ensure};
 use clap::Args;
 use tokio_util::sync::CancellationToken;
@@ -11,8 +13,6 @@ use tokio_util::sync::CancellationToken;
 use super::reload::{Reloads, TruncationGuard};
 use super::target::parse_tool;
 use crate::config::{self, Config, DEFAULT_FILE, ServiceSecrets};
-use crate::host;
-use crate::model::{Schedule, Tool, Workspace};
 use crate::service::Service;
 
 #[derive(Args)]

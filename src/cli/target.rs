@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use anchorwatch_core::model::workspace::{Setting, Tool, Workspace, parse_duration, parse_wait};
 use anyhow::Result;
 use clap::Args;
 
 use crate::config::{Config, find_file};
-use crate::model::{Setting, Tool, Workspace, parse_duration, parse_wait};
 
 #[derive(Args)]
 pub struct Target {

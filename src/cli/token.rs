@@ -2,12 +2,13 @@
 
 use std::process::ExitCode;
 
+use anchorwatch_core::model::text::sha256;
+use anchorwatch_runner::host;
 use anyhow::Result;
 use clap::Args;
 
 use super::print;
-use crate::host;
-use crate::model::{Role, sha256};
+use crate::server::access::Role;
 
 #[derive(Args)]
 pub struct Arguments {

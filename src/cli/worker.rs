@@ -5,18 +5,18 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use anchorwatch_core::model::value::MaskKey;
+use anchorwatch_runner::catalog::Catalog;
+use anchorwatch_runner::host;
+use anchorwatch_runner::jobs::Runner;
+use anchorwatch_runner::terraform::Cache;
 use anyhow::{Context, Result};
 use clap::Args;
 use tokio_util::sync::CancellationToken;
 
 use super::reload::{Reloads, TruncationGuard};
-use crate::catalog::Catalog;
 use crate::config::{Config, DEFAULT_FILE, check_pool};
-use crate::host;
-use crate::model::MaskKey;
-use crate::queue::PoolQueue;
-use crate::terraform::Cache;
-use crate::worker::{Worker, serve_pool};
+use crate::pool::{PoolQueue, serve_pool};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -52,7 +52,7 @@ pub async fn run(Arguments { config: path, pool, no_relay }: Arguments, cancel: 
         let catalog = Catalog::new(config.workspaces, config.repositories, &cache, &cancel);
         tracing::info!(pool, concurrency = config.concurrency, masking_key = %key.id(), "waiting for jobs");
         let worker =
-            Worker { cache, key, match_key: MaskKey::PUBLIC, knowledge: Arc::new(config.knowledge), secrets, cancel };
+            Runner { cache, key, match_key: MaskKey::PUBLIC, knowledge: Arc::new(config.knowledge), secrets, cancel };
         serve_pool(worker, catalog, queue, config.concurrency).await
     };
     reloads.run(load()?, load, run, &cancel).await.map(|()| ExitCode::SUCCESS)

@@ -1,5 +1,6 @@
 //! `api_token`, `[[token]]` and `[oidc]`.
 
+use anchorwatch_core::model::text::sha256;
 use anyhow::{Result, ensure};
 use secrecy::ExposeSecret;
 use serde::Deserialize;
@@ -9,7 +10,7 @@ use url::Url;
 use super::document::Document;
 use super::file::{File, Reference};
 use super::settings::check_name;
-use crate::model::{self, Access, Role, sha256};
+use crate::server::access::{Access, Role};
 
 const MIN_TOKEN_BYTES: usize = 16;
 
@@ -46,7 +47,7 @@ pub fn read(document: &Document, file: &File) -> Result<Access> {
             );
             Ok(())
         })?;
-        tokens.push(model::Token {
+        tokens.push(crate::server::access::Token {
             name: "api_token".into(),
             role: Role::Operator,
             sha256: sha256(token.expose_secret()),
@@ -58,7 +59,7 @@ pub fn read(document: &Document, file: &File) -> Result<Access> {
             ensure!(is_hash, "this is not a token's hash. Make a token and its table with `anchorwatch token NAME`");
             Ok(text.to_lowercase())
         })?;
-        tokens.push(model::Token {
+        tokens.push(crate::server::access::Token {
             name: document.check(&token.name, |name| check_name(name))?,
             role: token.role,
             sha256,
@@ -68,9 +69,11 @@ pub fn read(document: &Document, file: &File) -> Result<Access> {
 }
 
 impl Oidc {
-    fn read(&self, document: &Document, file: &File) -> Result<model::Oidc> {
+    fn read(&self, document: &Document, file: &File) -> Result<crate::server::access::Oidc> {
         document.check(&self.issuer, |issuer| {
-            let is_safe = |url: Url| url.scheme() == "https" || url.host_str().is_some_and(model::is_loopback_host);
+            let is_safe = |url: Url| {
+                url.scheme() == "https" || url.host_str().is_some_and(crate::server::access::is_loopback_host)
+            };
             ensure!(Url::parse(issuer).is_ok_and(is_safe), "the issuer is a URL that begins with https://");
             ensure!(file.public_url.is_some(), "the provider has to send people back here. Set public_url");
             ensure!(
@@ -79,7 +82,7 @@ impl Oidc {
             );
             Ok(())
         })?;
-        Ok(model::Oidc {
+        Ok(crate::server::access::Oidc {
             issuer: self.issuer.get_ref().clone(),
             client_id: self.client_id.clone(),
             client_secret: self.client_secret.as_ref().map(|secret| document.secret(secret)).transpose()?,

@@ -2,6 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use anchorwatch_core::model::alert::{Notice, Route};
+use anchorwatch_core::model::finding::{Kind, Severity};
+use anchorwatch_core::model::workspace::{Hours, Schedule, Secret, SecretSource, parse_duration};
 use anyhow::{Context, Result, ensure};
 use jiff::tz::TimeZone;
 use secrecy::ExposeSecret;
@@ -11,10 +14,8 @@ use toml::Spanned;
 use super::document::Document;
 use super::file::{Reference, Url};
 use super::settings::{check_name, time_zone};
-use crate::channel;
-use crate::model::{
-    Channel, Hours, Kind, Notice, Receiver, Route, Schedule, Secret, SecretSource, Severity, parse_duration,
-};
+use crate::server::channel;
+use crate::server::channel::{Channel, Receiver};
 
 /// The store hands routing the starts of this many episodes.
 const MAX_FLAP_AFTER: u8 = 20;

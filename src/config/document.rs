@@ -4,15 +4,15 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use anchorwatch_core::model::workspace::{Secret, SecretSource};
+use anchorwatch_core::plan::Secrets;
+use anchorwatch_runner::host;
 use anyhow::{Context, Result, anyhow};
 use secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 
 use super::file::{Reference, Url};
-use crate::host;
-use crate::model::{Secret, SecretSource};
-use crate::plan::Secrets;
 
 pub struct Document {
     path: PathBuf,

@@ -3,11 +3,10 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use anchorwatch_core::knowledge::Ignore;
+use anchorwatch_core::model::workspace::SecretSource;
 use serde::Deserialize;
 use toml::Spanned;
-
-use crate::knowledge::Ignore;
-use crate::model::SecretSource;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -6,7 +6,7 @@ use toml::Spanned;
 
 use super::document::Document;
 use super::file::Reference;
-use crate::model::{Forge, ForgeKind};
+use crate::server::forge::{Forge, ForgeKind};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -16,6 +16,12 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use anchorwatch_core::knowledge::{Ignore, Knowledge};
+use anchorwatch_core::model::value::MaskKey;
+use anchorwatch_core::model::workspace::{Hours, Repository, SecretSource, Workspace, parse_length};
+use anchorwatch_core::plan::Secrets;
+use anchorwatch_runner::host;
+use anchorwatch_runner::terraform::detect_tool;
 use anyhow::{Context, Result, ensure};
 use jiff::SignedDuration;
 use jiff::tz::TimeZone;
@@ -24,11 +30,9 @@ use self::document::Document;
 pub use self::secrets::ServiceSecrets;
 pub use self::settings::check_pool;
 pub use self::workspace::find_file;
-use crate::host;
-use crate::knowledge::{Ignore, Knowledge};
-use crate::model::{Hours, LimitGroup, MaskKey, Queue, Repository, Retention, SecretSource, Workspace, parse_length};
-use crate::plan::Secrets;
-use crate::terraform::detect_tool;
+use crate::pool::Queue;
+use crate::server::scheduler::LimitGroup;
+use crate::server::store::Retention;
 
 pub const DEFAULT_FILE: &str = "anchorwatch.toml";
 const MAX_CONCURRENCY: usize = 256;

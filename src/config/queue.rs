@@ -4,6 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use anchorwatch_core::model::value::MaskKey;
+use anchorwatch_core::model::workspace::{SecretSource, parse_duration};
 use anyhow::{Result, bail, ensure};
 use secrecy::ExposeSecret;
 use serde::Deserialize;
@@ -11,8 +13,7 @@ use toml::Spanned;
 
 use super::document::Document;
 use super::file::{Reference, Url};
-use crate::model::{MaskKey, Queue, QueueLogin, SecretSource, parse_duration};
-use crate::queue::check_credentials;
+use crate::pool::{Queue, QueueLogin, check_credentials};
 
 const MIN_KEY_BYTES: usize = 32;
 

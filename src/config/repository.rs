@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use anchorwatch_core::model::workspace::{Globs, Override, Repository, Selection, Workspace, parse_duration};
 use anyhow::{Result, ensure};
 use toml::Spanned;
 
@@ -10,7 +11,6 @@ use super::channel::OneOrMany;
 use super::document::Document;
 use super::file::Reference;
 use super::settings::{check_name, with_shared_keys};
-use crate::model::{Globs, Override, Repository, Selection, Workspace, parse_duration};
 
 with_shared_keys!(
     struct Written {

@@ -3,14 +3,18 @@
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
+use anchorwatch_core::model::workspace::{Secret, SecretSource};
+use anchorwatch_core::plan::Secrets;
 use anyhow::{Result, ensure};
 use jiff::tz::TimeZone;
 use secrecy::ExposeSecret;
 
 use super::document::Document;
 use super::file::File;
-use crate::model::{Access, Channel, Forge, Queue, Secret, SecretSource};
-use crate::plan::Secrets;
+use crate::pool::Queue;
+use crate::server::access::Access;
+use crate::server::channel::Channel;
+use crate::server::forge::Forge;
 
 #[derive(Default)]
 pub struct ServiceSecrets {

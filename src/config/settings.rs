@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use anchorwatch_core::model::workspace::{Schedule, Setting, Settings, parse_duration, parse_wait};
 use anyhow::{Result, bail, ensure};
 use jiff::tz::TimeZone;
 use toml::Spanned;
 
 use super::document::Document;
 use super::{Config, web_url};
-use crate::model::{Schedule, Setting, Settings, parse_duration, parse_wait};
 
 const MAX_NAME_BYTES: usize = 200;
 
@@ -19,7 +19,7 @@ pub type Table = BTreeMap<String, Spanned<Setting>>;
 macro_rules! with_shared_keys {
     (struct $name:ident { $($own:tt)* }) => {
         with_shared_keys!(@declare $name { $($own)* }
-            tool: Option<crate::model::Tool>,
+            tool: Option<anchorwatch_core::model::workspace::Tool>,
             binary: Option<std::path::PathBuf>,
             schedule: Option<toml::Spanned<String>>,
             time_zone: Option<toml::Spanned<String>>,
@@ -37,7 +37,7 @@ macro_rules! with_shared_keys {
             env: crate::config::settings::Table,
             mirror_include: Vec<toml::Spanned<std::path::PathBuf>>,
             mirror_exclude: Vec<std::path::PathBuf>,
-            mode: Option<crate::model::Mode>,
+            mode: Option<anchorwatch_core::model::workspace::Mode>,
             lock: Option<bool>,
             allow_empty: Option<bool>,
             relay: Option<bool>,

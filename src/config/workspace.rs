@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use anchorwatch_core::model::workspace::Workspace;
+use anchorwatch_runner::terraform::detect_tool;
 use anyhow::{Result, bail, ensure};
 use toml::Spanned;
 
 use super::Config;
 use super::document::Document;
 use super::settings::{check_name, with_shared_keys};
-use crate::model::Workspace;
-use crate::terraform::detect_tool;
 
 with_shared_keys!(
     struct Written {

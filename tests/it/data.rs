@@ -124,6 +124,23 @@ fn what_the_first_release_gave_up_is_told_and_its_stale_patches_are_withdrawn() 
 }
 
 #[test]
+fn a_check_on_the_first_releases_data_has_no_news() {
+    let (mut sandbox, cloud, receiver) = (with_data_of("0.1.0-drifted"), RestCloud::start(), Receiver::start());
+    sandbox.copy_in("releases/0.1.0-drifted/app", "app");
+    *cloud.objects.lock().unwrap() = serde_json::from_str(&sandbox.read("data/cloud.json")).unwrap();
+    sandbox.set("REST_API_URI", &cloud.url);
+    let count = |table: &str| sandbox.sql("data", &format!("SELECT count(*) FROM {table}")).concat();
+    let before = ["findings", "events", "deliveries"].map(count);
+
+    let config = "retention = { checks = 'forever', history = 'forever' }\n".to_owned();
+    let service = sandbox.serve(&(config + &sandbox.workspace_table("app") + &receiver.table("ops", "webhook")));
+    assert_eq!(service.check_succeeds("app")["effort"]["normal_plans"], 1);
+    assert_eq!(service.check_succeeds("app")["open_findings"], 7);
+    assert_eq!(["findings", "events", "deliveries"].map(count), before);
+    assert_eq!(receiver.events(), [""; 0]);
+}
+
+#[test]
 fn the_data_of_each_release_opens_whole() {
     let releases: Vec<_> =
         std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/releases")).unwrap().flatten().collect();

@@ -1,0 +1,69 @@
+//! Which parts of an attribute the code sets. An argument that comes to null, as a module's optional input often
+//! does, is not set.
+
+use std::collections::BTreeMap;
+
+use super::syntax::Block;
+use super::{Reader, Scope};
+use crate::model::facts::Declared;
+use crate::model::value::Value;
+
+impl<'a> Reader<'a> {
+    pub fn declared(&self, block: &'a Block, name: &str, scope: &Scope<'a>) -> Declared {
+        if let Some(expression) = block.value(name) {
+            return self.evaluate(expression, scope).map_or(Declared::Unsure, |value| of_value(&value));
+        }
+        let written = block.blocks_of(name).map(|inner| self.fields(inner, scope));
+        let generated = block.dynamic_blocks_of(name).map(|dynamic| {
+            match dynamic.value("for_each").and_then(|collection| self.evaluate(collection, scope)) {
+                Some(Value::Unknown) | None => Declared::Unsure,
+                Some(collection) if collection.items().is_empty() && collection.entries().next().is_none() => {
+                    Declared::Unset
+                }
+                Some(_) => dynamic
+                    .blocks_of("content")
+                    .map(|content| self.fields(content, scope))
+                    .fold(Declared::Unset, either),
+            }
+        });
+        written.chain(generated).fold(Declared::Unset, either)
+    }
+
+    fn fields(&self, block: &'a Block, scope: &Scope<'a>) -> Declared {
+        let inner = block
+            .blocks
+            .iter()
+            .map(|inner| inner.labels.first().filter(|_| inner.kind == "dynamic").unwrap_or(&inner.kind));
+        let names = block.attributes.iter().map(|attribute| &attribute.name).chain(inner);
+        Declared::Fields(names.map(|name| (name.clone(), self.declared(block, name, scope))).collect())
+    }
+}
+
+fn of_value(value: &Value) -> Declared {
+    match value {
+        Value::Null => Declared::Unset,
+        Value::Object(fields) => {
+            Declared::Fields(fields.iter().map(|(name, field)| (name.clone(), of_value(field))).collect())
+        }
+        Value::List(items) if !items.is_empty() => items.iter().map(of_value).fold(Declared::Unset, either),
+        _ => Declared::Set,
+    }
+}
+
+/// Repeated blocks are not told apart: a field is set if any of them sets it.
+fn either(left: Declared, right: Declared) -> Declared {
+    match (left, right) {
+        (Declared::Fields(mut all), Declared::Fields(more)) => {
+            let merged: BTreeMap<_, _> = more
+                .into_iter()
+                .map(|(name, field)| (name.clone(), either(all.remove(&name).unwrap_or_default(), field)))
+                .collect();
+            all.extend(merged);
+            Declared::Fields(all)
+        }
+        (Declared::Unset, other) | (other, Declared::Unset) | (Declared::Unsure, other) | (other, Declared::Unsure) => {
+            other
+        }
+        _ => Declared::Set,
+    }
+}

@@ -1,0 +1,92 @@
+//! What the code needs before it can be planned: its modules, providers and backend, and the schemas of its types.
+
+use std::collections::BTreeSet;
+
+use super::syntax::{Block, Expr, Syntax};
+use super::{Code, Reader, Scope, native};
+use crate::model::value::Value;
+
+/// All of the code that `init` reads, free of layout and comments.
+#[derive(Default)]
+pub struct InitInputs {
+    pub words: Vec<String>,
+    /// The backend, the encryption or a module's source is computed, so the variables count too.
+    pub uses_variables: bool,
+}
+
+impl InitInputs {
+    fn add_block(&mut self, block: &Block) {
+        self.words.extend([&block.kind].into_iter().chain(&block.labels).cloned());
+        for attribute in block.attributes.iter().filter(|attribute| attribute.name != "required_version") {
+            self.words.push(attribute.name.clone());
+            self.add_expression(&attribute.value);
+        }
+        block.blocks.iter().for_each(|inner| self.add_block(inner));
+    }
+
+    fn add_expression(&mut self, expression: &Expr) {
+        expression.visit(&mut |part| match &part.syntax {
+            Syntax::Literal(value) => self.words.push(value.to_json().to_string()),
+            Syntax::Variable(name) | Syntax::Call(name, _) => {
+                self.uses_variables |= name == "var" || name == "local";
+                self.words.push(name.clone());
+            }
+            _ => {}
+        });
+    }
+}
+
+impl Code {
+    pub fn init_inputs(&self) -> InitInputs {
+        let mut inputs = InitInputs::default();
+        for module in &self.modules {
+            inputs.words.push(module.folder.clone());
+            module.other.iter().filter(|block| block.kind == "terraform").for_each(|block| inputs.add_block(block));
+            for call in module.blocks.values().filter(|block| block.kind == "module") {
+                inputs.words.extend(call.labels.clone());
+                let picked_by = ["source", "version"].into_iter().filter_map(|name| call.value(name));
+                picked_by.for_each(|expression| inputs.add_expression(expression));
+            }
+            let providers = module.other.iter().filter(|block| block.kind == "provider");
+            for pinned in providers.filter_map(|provider| provider.value("version")) {
+                inputs.add_expression(pinned);
+            }
+        }
+        // A type's first word implies its provider.
+        let types = self.type_names();
+        let implied: BTreeSet<&str> = types.iter().filter_map(|name| name.split('_').next()).collect();
+        inputs.words.extend(implied.into_iter().map(str::to_owned));
+        inputs
+    }
+
+    /// The types of all resources, data sources, ephemeral resources and actions that the code mentions.
+    pub fn type_names(&self) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        let outer = self.modules.iter().flat_map(|module| module.blocks.values().chain(&module.other));
+        for block in outer.flat_map(|block| std::iter::once(block).chain(block.blocks_of("data"))) {
+            match block.kind.as_str() {
+                "resource" | "data" | "ephemeral" | "action" => names.extend(block.labels.first().cloned()),
+                "moved" | "removed" => {
+                    let steps = block.value("from").and_then(|from| native::unquoted(from).static_steps());
+                    names.extend(steps.into_iter().flatten().filter(|step| step.contains('_')));
+                }
+                _ => {}
+            }
+        }
+        names
+    }
+
+    /// The values written for variables that `is_secret` accepts. A plan that fails early reports no secrets itself.
+    pub fn secret_values(&self, is_secret: impl Fn(&str) -> bool) -> Vec<Value> {
+        let no_variables = Default::default();
+        let reader = Reader::new(self, &no_variables);
+        self.written_variables()
+            .filter(|(name, _)| is_secret(name))
+            .filter_map(|(_, value)| reader.evaluate(value, &Scope::default()))
+            .collect()
+    }
+
+    pub fn is_sensitive_variable(&self, name: &str) -> bool {
+        self.root().and_then(|root| root.blocks.get(&format!("var.{name}"))).is_some_and(Block::is_sensitive)
+    }
+}

@@ -1,0 +1,85 @@
+//! The wildcard patterns and conditions that tables are written in.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use wildmatch::WildMatch;
+
+use crate::model::value::Value;
+
+/// One pattern or a list, with `*` and `?`. A pattern that starts with `!` excludes.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "Written")]
+pub struct Patterns {
+    include: Vec<WildMatch>,
+    exclude: Vec<WildMatch>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a pattern in quotes, such as \"aws_*\", or a list of them")]
+enum Written {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl From<Written> for Patterns {
+    fn from(written: Written) -> Self {
+        let texts = match written {
+            Written::One(text) => vec![text],
+            Written::Many(texts) => texts,
+        };
+        Self {
+            include: texts.iter().filter(|text| !text.starts_with('!')).map(|text| WildMatch::new(text)).collect(),
+            exclude: texts.iter().filter_map(|text| text.strip_prefix('!')).map(WildMatch::new).collect(),
+        }
+    }
+}
+
+impl Patterns {
+    pub fn any() -> Self {
+        Written::One("*".into()).into()
+    }
+
+    pub fn matches(&self, text: &str) -> bool {
+        let any = |patterns: &[WildMatch]| patterns.iter().any(|pattern| pattern.matches(text));
+        (self.include.is_empty() || any(&self.include)) && !any(&self.exclude)
+    }
+
+    /// Whether any scalar in the value matches, in lower case. `*` alone is the value "*" here, as firewalls use it.
+    pub fn matches_value(&self, value: &Value) -> bool {
+        let matches = |text: &str| {
+            let wanted = |pattern: &WildMatch| {
+                if pattern.pattern_chars() == ['*'] { text == "*" } else { pattern.matches(text) }
+            };
+            self.include.iter().any(wanted) && !self.exclude.iter().any(wanted)
+        };
+        if value.is_empty() {
+            return matches("");
+        }
+        value.any(&|part| part.scalar_text().is_some_and(|text| matches(&text.to_lowercase())))
+    }
+}
+
+/// Field names and the values they must have. `a|b` names alternative fields.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Conditions(BTreeMap<String, Patterns>);
+
+impl Conditions {
+    pub fn fields(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().flat_map(|names| names.split('|'))
+    }
+
+    fn results<'a>(&self, field: impl Fn(&str) -> Option<&'a Value>) -> impl Iterator<Item = bool> {
+        self.0
+            .iter()
+            .map(move |(names, values)| names.split('|').filter_map(&field).any(|value| values.matches_value(value)))
+    }
+
+    pub fn all_hold<'a>(&self, field: impl Fn(&str) -> Option<&'a Value>) -> bool {
+        self.results(field).all(|holds| holds)
+    }
+
+    pub fn any_holds<'a>(&self, field: impl Fn(&str) -> Option<&'a Value>) -> bool {
+        self.results(field).any(|holds| holds)
+    }
+}

@@ -1,0 +1,17 @@
+//! The pure core of anchorwatch: facts go in, and verdicts, patches and messages come out.
+//!
+//! Nothing here reads a file, the network or the clock. `docs/architecture.md` follows one check through the modules.
+
+pub mod diagnose;
+pub mod diff;
+pub mod hcl;
+pub mod knowledge;
+pub mod lifecycle;
+pub mod model;
+pub mod observe;
+pub mod patch;
+pub mod plan;
+pub mod render;
+pub mod routing;
+#[cfg(test)]
+mod testing;

@@ -1,0 +1,41 @@
+//! A workspace as routing sees it: how things stand, not what last happened.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use crate::model::finding::{Kind, Severity, TriageStatus};
+
+#[derive(Clone, Default)]
+pub struct Situation {
+    pub labels: BTreeMap<String, String>,
+    pub is_archived: bool,
+    pub paused_until: Option<Timestamp>,
+    pub failures_in_a_row: u32,
+    pub stale_at: Timestamp,
+    pub error: Option<String>,
+    pub last_success_at: Option<Timestamp>,
+    /// The open ones, and the resolved ones that some channel takes to be open.
+    pub findings: Vec<Standing>,
+}
+
+#[derive(Clone)]
+pub struct Standing {
+    pub id: i64,
+    pub address: String,
+    /// For a knock-on, the address of its root cause.
+    pub root: Option<String>,
+    pub kind: Kind,
+    pub severity: Severity,
+    pub resolved_at: Option<Timestamp>,
+    pub episode: u32,
+    /// How often it has drifted further.
+    pub growth: u32,
+    /// How many checks in a row have shown it.
+    pub sightings: u32,
+    /// When its latest episodes began, newest first.
+    pub openings: Vec<Timestamp>,
+    pub is_from_first_check: bool,
+    pub triage: TriageStatus,
+    pub is_attributed: bool,
+}

@@ -1,0 +1,9 @@
+//! What a check saw, masked and before any verdict.
+
+mod inventory;
+mod memory;
+mod observation;
+
+pub use inventory::{Claim, Identity, Inventory, Neighbour};
+pub use memory::Memory;
+pub use observation::{Action, Attribute, Case, Declared, Observation, Origin, Upstream};

@@ -1,0 +1,96 @@
+//! A way out of a finding, and how far it is proved.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
+use utoipa::ToSchema;
+
+use super::Finding;
+use crate::model::value::Digest;
+use crate::model::workspace::Revision;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Strategy {
+    /// Make the code say what the cloud says.
+    Adopt,
+    /// Have Terraform overlook the difference.
+    Ignore,
+    /// Make the cloud say what the code says.
+    Revert,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Fix {
+    pub outcome: FixOutcome,
+    pub summary: String,
+    /// For `git apply`, with paths from the top of the repository.
+    pub patch: Option<String>,
+    /// For a person to run in the workspace's folder.
+    pub command: Option<String>,
+    /// Side effects and advice.
+    pub notes: Vec<String>,
+    /// What the plan of the patched code still shows, or newly shows.
+    pub remaining: Vec<Finding>,
+    /// The commit that was planned, if the code was one.
+    pub revision: Option<Revision>,
+    /// Whole files, which may hold secrets, so they are never stored or shown.
+    #[serde(skip)]
+    pub files: Vec<PatchedFile>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct MadeFix {
+    pub fix: Fix,
+    /// The [digest](super::Trail::digest) of the finding as the fix's own plan saw it.
+    pub made_for: Digest,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum FixOutcome {
+    /// A second plan shows that it works.
+    Verified,
+    Unverified,
+    /// There is no safe patch or command, only advice.
+    Advice,
+    /// The finding has changed since, so the patch or command is withdrawn.
+    Outdated,
+}
+
+#[derive(Clone)]
+pub struct PatchedFile {
+    /// Absolute, with links resolved.
+    pub path: PathBuf,
+    pub before: String,
+    pub after: String,
+}
+
+impl std::fmt::Debug for PatchedFile {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.path.fmt(out)
+    }
+}
+
+impl Fix {
+    pub fn withdrawn(self) -> Self {
+        let summary = "The finding has changed since this fix was made, so it is withdrawn. Ask for a new one.";
+        Self { outcome: FixOutcome::Outdated, revision: self.revision, ..Self::advice(summary.into(), Vec::new()) }
+    }
+    pub fn advice(summary: String, notes: Vec<String>) -> Self {
+        let (remaining, files) = (Vec::new(), Vec::new());
+        Self {
+            outcome: FixOutcome::Advice,
+            summary,
+            patch: None,
+            command: None,
+            notes,
+            remaining,
+            revision: None,
+            files,
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! What becomes of a finding from one check to the next.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
+use utoipa::ToSchema;
+
+use super::{Attribution, Finding, ShownChange, Triage};
+use crate::model::facts::Memory;
+use crate::model::value::{Digest, MaskKey};
+
+/// A finding, followed across checks by its workspace and address. Once resolved, only the same change reopens it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct TrackedFinding {
+    pub id: i64,
+    pub workspace: String,
+    pub state: FindingState,
+    /// How many times it has been opened.
+    pub episodes: u32,
+    #[schema(value_type = String, format = DateTime)]
+    pub first_seen_at: Timestamp,
+    /// When its latest episode began.
+    #[schema(value_type = String, format = DateTime)]
+    pub opened_at: Timestamp,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub resolved_at: Option<Timestamp>,
+    pub resolution: Option<Resolution>,
+    #[serde(default)]
+    pub triage: Option<Triage>,
+    /// Who made the latest change, once the cloud's audit log has been asked.
+    #[serde(default)]
+    pub attribution: Option<Attribution>,
+    #[serde(flatten)]
+    pub finding: Finding,
+}
+
+/// A stored finding that the next check has to take into account.
+#[derive(Clone, Debug)]
+pub struct Followed {
+    pub id: i64,
+    pub state: FindingState,
+    pub finding: Finding,
+    pub trail: Trail,
+}
+
+/// A finding that has come back.
+pub struct Repeat {
+    pub tracked: TrackedFinding,
+    /// How long an episode has lasted, on average.
+    pub seconds_open: i64,
+    /// What was changed outside Terraform in its latest episodes, each with the episode's number.
+    pub drift: Vec<(u32, ShownChange)>,
+}
+
+/// One that could come back.
+pub struct ResolvedFinding {
+    pub id: i64,
+    pub finding: Finding,
+    /// What all of its episodes have had. The first release did not keep that.
+    pub pattern: Option<BTreeSet<Digest>>,
+}
+
+/// What the next check compares a finding with. It is stored, but never published.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Trail {
+    pub marks: BTreeSet<Digest>,
+    /// The same for what the code plans. Absent until a normal plan has reached the resource.
+    pub code_marks: Option<BTreeSet<Digest>>,
+    pub memory: Memory,
+    /// Nothing but this trail still shows it.
+    pub can_be_accepted: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum FindingState {
+    Open,
+    Resolved,
+}
+
+/// News about a finding. One that merely goes on has none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Transition {
+    New,
+    Recurring,
+    Changed,
+    Resolved,
+}
+
+/// How an episode ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Resolution {
+    Reverted,
+    Recreated,
+    Replaced,
+    Adopted,
+    Ignored,
+    Applied,
+    CodeChanged,
+    Cleared,
+    Unmanaged,
+    Accepted,
+}
+
+impl TrackedFinding {
+    /// Why a channel is told that it has ended. One that is still open ends only with its workspace.
+    pub fn closing_sentence(&self) -> &'static str {
+        self.resolution.map_or("The workspace is no longer watched.", Resolution::sentence)
+    }
+    pub fn with_recurrence(mut self) -> Self {
+        if self.episodes > 1 {
+            let (times, since) = (self.episodes, self.first_seen_at.strftime("%Y-%m-%d"));
+            self.finding.evidence.push(format!("It keeps coming back: this has happened {times} times since {since}."));
+        }
+        self
+    }
+}
+
+impl Trail {
+    /// Of all that is wrong, which is what a fix is made for.
+    pub fn digest(&self) -> Digest {
+        MaskKey::PUBLIC.of_parts(self.marks.iter().chain(self.code_marks.iter().flatten()))
+    }
+}
+
+impl Resolution {
+    pub fn sentence(self) -> &'static str {
+        match self {
+            Self::Reverted => "The cloud has its earlier value again.",
+            Self::Recreated => "The resource exists again.",
+            Self::Replaced => "The resource was replaced.",
+            Self::Adopted => "The code now declares what the cloud has.",
+            Self::Ignored => "It still differs, but is now ignored.",
+            Self::Applied => "The planned change was applied.",
+            Self::CodeChanged => "The code no longer plans it.",
+            Self::Cleared => "The plan no longer shows it.",
+            Self::Unmanaged => "The workspace no longer manages the resource.",
+            Self::Accepted => "A person accepted it.",
+        }
+    }
+}

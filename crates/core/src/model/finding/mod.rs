@@ -1,0 +1,15 @@
+//! Verdicts, and what becomes of them: their history, triage, attribution and fixes.
+
+mod attribution;
+mod fix;
+mod history;
+mod report;
+mod triage;
+mod verdict;
+
+pub use attribution::{Attribution, Locator, Question};
+pub use fix::{Fix, FixOutcome, MadeFix, PatchedFile, Strategy};
+pub use history::{FindingState, Followed, Repeat, Resolution, ResolvedFinding, TrackedFinding, Trail, Transition};
+pub use report::{Diagnostic, FailedCheck, Report, Status, WorkspaceReport};
+pub use triage::{Triage, TriageStatus};
+pub use verdict::{Cause, Finding, Kind, Link, Location, Noise, NoiseReason, OnApply, Severity, ShownChange};

@@ -1,0 +1,13 @@
+//! Terraform's values, their shapes and addresses, and the differences between them.
+
+mod address;
+mod change;
+mod digest;
+mod shape;
+mod tree;
+
+pub use address::{Address, InstanceKey};
+pub use change::{Change, Member, Path, Step};
+pub use digest::{Digest, MaskKey};
+pub use shape::{Form, Schemas, Shape};
+pub use tree::{Document, Value};

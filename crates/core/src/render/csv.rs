@@ -1,0 +1,50 @@
+//! Findings for a spreadsheet, in which no cell can be a formula.
+
+use super::{change, one_line};
+use crate::model::finding::TrackedFinding;
+
+const MAX_VALUE_CHARACTERS: usize = 300;
+const MAX_CHANGES: usize = 30;
+/// The mark tells Excel that this is UTF-8.
+pub const HEADER: &str = "\u{feff}id,workspace,address,state,severity,kind,cause,on_apply,triage,episodes,opened_at,resolved_at,summary,changes\r\n";
+
+pub fn row(tracked: &TrackedFinding) -> String {
+    let finding = &tracked.finding;
+    let changes = finding.changes.iter().take(MAX_CHANGES).map(|it| change(it, MAX_VALUE_CHARACTERS));
+    let cells = [
+        tracked.id.to_string(),
+        tracked.workspace.clone(),
+        finding.address.clone(),
+        tracked.state.to_string(),
+        finding.severity.to_string(),
+        finding.kind.to_string(),
+        finding.cause.to_string(),
+        finding.on_apply.to_string(),
+        tracked.triage.as_ref().map(|triage| triage.status.to_string()).unwrap_or_default(),
+        tracked.episodes.to_string(),
+        format!("{:.0}", tracked.opened_at),
+        tracked.resolved_at.map(|at| format!("{at:.0}")).unwrap_or_default(),
+        finding.summary.clone(),
+        changes.collect::<Vec<_>>().join(" | "),
+    ];
+    cells.map(|text| cell(&text)).join(",") + "\r\n"
+}
+
+/// Where `;` parts the cells, a spreadsheet starts a new one there, whatever the quotes say.
+fn cell(text: &str) -> String {
+    let is_formula =
+        |part: &str| part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    let line = one_line(text);
+    let parts: Vec<String> =
+        line.split(';').map(|part| format!("{}{part}", if is_formula(part) { "'" } else { "" })).collect();
+    format!("\"{}\"", parts.join(";").replace('"', "\"\""))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_cell_starts_a_formula() {
+        let cells = ["=1+1", "\t@SUM(A1)", "a;-2", "say \"hi\"\r\n=1", "a-b"].map(super::cell);
+        assert_eq!(cells, [r#""'=1+1""#, r#""' @SUM(A1)""#, r#""a;'-2""#, r#""say ""hi""  =1""#, r#""a-b""#]);
+    }
+}

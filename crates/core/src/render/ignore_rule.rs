@@ -1,0 +1,63 @@
+//! The `[[ignore]]` tables that would quieten what has come back, and nothing else.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value as Json;
+
+use crate::diagnose::is_tag_attribute;
+use crate::knowledge::ExactChange;
+use crate::model::finding::{Repeat, ShownChange};
+
+const MAX_RULES: usize = 10;
+
+/// What was seen at one path.
+#[derive(Default)]
+struct History {
+    episodes: BTreeSet<u32>,
+    /// Each distinct change as TOML, with the episodes that had it.
+    changes: BTreeMap<String, BTreeSet<u32>>,
+    is_tag: bool,
+    has_elements: bool,
+}
+
+pub fn suggest(repeat: &Repeat) -> Option<String> {
+    let mut by_path: BTreeMap<String, History> = BTreeMap::new();
+    for (episode, change) in repeat.drift.iter().filter(|(_, change)| !change.holds_secret()) {
+        let Ok(exact) = toml::Value::try_from(ExactChange::new(&change.before, &change.after)) else { continue };
+        let history = by_path.entry(dotted(change)).or_default();
+        history.episodes.insert(*episode);
+        history.changes.entry(exact.to_string()).or_default().insert(*episode);
+        history.is_tag = matches!(&change.path[..], [Json::String(map), Json::String(_)] if is_tag_attribute(map));
+        history.has_elements |= change.before.is_object() || change.after.is_object();
+    }
+    let mut rules = Vec::new();
+    for (path, history) in by_path.iter().filter(|(_, history)| history.episodes.len() > 1) {
+        let rule = format!(
+            "[[ignore]]\nworkspace = {}\naddress = {}\nattribute = [{}]\n",
+            pattern(&repeat.tracked.workspace),
+            pattern(&repeat.tracked.finding.address),
+            pattern(path)
+        );
+        // A tag that gets a new value each time, such as the date of a scan, can get no worse.
+        if history.is_tag && !history.has_elements && history.changes.len() > 1 {
+            rules.push(rule);
+            continue;
+        }
+        // Two rules for one port are not one rule that came back.
+        let recurred = history.changes.iter().filter(|(_, episodes)| !history.has_elements || episodes.len() > 1);
+        rules.extend(recurred.map(|(change, _)| format!("{rule}change = {change}\n")));
+    }
+    rules.truncate(MAX_RULES);
+    (!rules.is_empty()).then(|| rules.join("\n"))
+}
+
+fn dotted(change: &ShownChange) -> String {
+    let text = |step: &Json| step.as_str().map_or_else(|| step.to_string(), str::to_owned);
+    change.path.iter().map(text).collect::<Vec<_>>().join(".")
+}
+
+/// Matches the text, and hardly anything else.
+fn pattern(text: &str) -> String {
+    let text = text.replace('*', "?");
+    toml::Value::from(text.strip_prefix('!').map_or_else(|| text.clone(), |rest| format!("?{rest}"))).to_string()
+}

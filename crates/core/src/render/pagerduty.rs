@@ -1,0 +1,68 @@
+//! Messages as PagerDuty events, less their routing key.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value as Json, json};
+
+use super::{card, one_line, shorten};
+use crate::model::alert::{Message, News, Notice};
+use crate::model::finding::Severity;
+use crate::model::text::sha256;
+
+const MAX_SUMMARY_CHARACTERS: usize = 250;
+
+/// One part for each event, so that a retry never repeats what has got through.
+pub fn split(news: News) -> Vec<News> {
+    let blank = News { events: Vec::new(), ended_incidents: Default::default(), ..news.clone() };
+    let mut by_incident: BTreeMap<String, News> = BTreeMap::new();
+    for event in news.events.into_iter().filter(|event| event.call.event != Notice::Resolved) {
+        by_incident.entry(event.call.incident.clone()).or_insert_with(|| blank.clone()).events.push(event);
+    }
+    let mut triggers: Vec<News> = by_incident.into_values().collect();
+    triggers.sort_by_key(|news| std::cmp::Reverse(worst(news)));
+    let resolves =
+        news.ended_incidents.into_iter().map(|incident| News { ended_incidents: [incident].into(), ..blank.clone() });
+    triggers.into_iter().chain(resolves).collect()
+}
+
+fn worst(news: &News) -> Option<Severity> {
+    news.events.iter().map(|event| event.finding.finding.severity).max()
+}
+
+/// `installation` keeps the keys of two installations apart.
+pub fn render(message: &Message, card: &card::Card, installation: &str) -> Option<Json> {
+    let (incident, severity) = match message {
+        Message::Findings(news) => (
+            news.events.first().map(|event| &event.call.incident).or(news.ended_incidents.first())?.as_str(),
+            worst(news),
+        ),
+        Message::Health(health) => ("health", (health.event != Notice::Recovered).then_some(Severity::High)),
+        Message::Summary(_) => return None,
+    };
+    let workspace = message.workspace()?;
+    let key = sha256(&json!([installation, workspace, incident]).to_string());
+    let severity = match severity {
+        None => return Some(json!({"event_action": "resolve", "dedup_key": key})),
+        Some(Severity::Critical) => "critical",
+        Some(Severity::High) => "error",
+        Some(Severity::Medium) => "warning",
+        Some(Severity::Low) => "info",
+    };
+
+    let (summary, link) = match (&card.items[..], message) {
+        ([only], Message::Findings(_)) => {
+            (format!("{workspace}: {}: {}", only.subject, only.sentences.first()?), &only.link)
+        }
+        _ => (card.title.clone(), &card.link),
+    };
+    let detail = |item: &card::Item| json!({"subject": item.subject, "status": item.heading, "text": item.sentences, "values": item.values});
+    let (details, more) = card.fitted(100_000, detail);
+    Some(json!({
+        "event_action": "trigger", "dedup_key": key, "client": "anchorwatch", "client_url": link,
+        "links": [{"href": link, "text": "Open in anchorwatch"}],
+        "payload": {
+            "summary": shorten(&one_line(&summary), MAX_SUMMARY_CHARACTERS), "source": workspace, "severity": severity,
+            "custom_details": {"findings": details, "more": more},
+        },
+    }))
+}

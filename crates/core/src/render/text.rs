@@ -1,0 +1,110 @@
+//! The report for a terminal. It always holds colour codes, which the output stream drops where they are unwanted.
+
+use anstyle::{AnsiColor, Style};
+
+use super::{count, headline, on_apply, one_line, path, sides, value};
+use crate::model::finding::{Finding, Fix, FixOutcome, Report, Severity, ShownChange, Status, WorkspaceReport};
+
+const MAX_CHANGES: usize = 30;
+const MAX_VALUE_CHARACTERS: usize = 400;
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const RED: Style = AnsiColor::Red.on_default();
+const GREEN: Style = AnsiColor::Green.on_default();
+const YELLOW: Style = AnsiColor::Yellow.on_default();
+
+fn paint(style: Style, text: &str) -> String {
+    format!("{style}{}{style:#}", one_line(text))
+}
+
+pub fn render(report: &Report, show_noise: bool) -> String {
+    let sections = report.workspaces.iter().map(|workspace| section(workspace, show_noise).join("\n") + "\n");
+    sections.collect::<Vec<_>>().join("\n")
+}
+
+/// All of a fix but its patch or command.
+pub fn fix(fix: &Fix) -> String {
+    let colour = if fix.outcome == FixOutcome::Verified { GREEN } else { YELLOW };
+    let mut lines = vec![format!("{}: {}", paint(colour.bold(), &fix.outcome.to_string()), one_line(&fix.summary))];
+    lines.extend(fix.notes.iter().map(|note| format!("  {}", one_line(note))));
+    lines.extend(fix.remaining.iter().flat_map(finding));
+    lines.join("\n") + "\n"
+}
+
+fn section(workspace: &WorkspaceReport, show_noise: bool) -> Vec<String> {
+    let colour = match workspace.status {
+        Status::Clean => GREEN,
+        Status::Drifted => YELLOW,
+        Status::Failed => RED,
+    };
+    let mut lines = vec![format!("{}: {}", paint(BOLD, &workspace.name), paint(colour.bold(), &headline(workspace)))];
+    lines.extend(workspace.error.iter().flat_map(|error| error.lines()).map(|line| format!("  {}", paint(RED, line))));
+    let warnings = workspace.diagnostics.iter().filter(|diagnostic| !diagnostic.is_error());
+    lines.extend(warnings.map(|warning| format!("  {}", paint(DIM, &format!("Warning: {warning}")))));
+    lines.extend(workspace.findings.iter().flat_map(finding));
+    for check in &workspace.failed_checks {
+        let line = format!(
+            "  {} {}: {}",
+            paint(YELLOW, "FAILED CHECK"),
+            one_line(&check.address),
+            one_line(&check.problems.join(" "))
+        );
+        lines.extend([String::new(), line]);
+    }
+    if show_noise {
+        for noise in &workspace.noise {
+            let line = format!(
+                "  {} {} ({}): {}",
+                paint(DIM, "NOISE"),
+                one_line(&noise.address),
+                noise.reason,
+                one_line(&noise.summary)
+            );
+            lines.extend([String::new(), line].into_iter().chain(changes(&noise.changes)));
+        }
+    } else if !workspace.noise.is_empty() {
+        let note = format!("{} set aside as noise (--show-noise).", count(workspace.noise.len(), "difference"));
+        lines.extend([String::new(), format!("  {}", paint(DIM, &note))]);
+    }
+    lines
+}
+
+fn finding(finding: &Finding) -> Vec<String> {
+    let colour = match finding.severity {
+        Severity::Critical => RED.bold(),
+        Severity::High => RED,
+        Severity::Medium => YELLOW,
+        Severity::Low => Style::new(),
+    };
+    let mut facts = vec![finding.kind.to_string(), finding.cause.to_string(), on_apply(finding).to_owned()];
+    facts.extend(finding.source.as_ref().map(ToString::to_string));
+    let severity = paint(colour, &finding.severity.to_string().to_uppercase());
+    let mut lines = vec![
+        String::new(),
+        format!("  {severity} {} {}", paint(BOLD, &finding.address), paint(DIM, &format!("({})", facts.join(", ")))),
+        format!("    {}", one_line(&finding.summary)),
+    ];
+    if !finding.changes.is_empty() {
+        lines.push(format!("    {}", paint(DIM, &sides(finding).join(" → "))));
+    }
+    lines.extend(changes(&finding.changes));
+    let followers = finding.knock_ons.iter().map(|address| format!("It also causes the change to {address}."));
+    lines.extend(finding.evidence.iter().cloned().chain(followers).map(|fact| format!("    {}", paint(DIM, &fact))));
+    lines
+}
+
+fn changes(all: &[ShownChange]) -> impl Iterator<Item = String> {
+    let line = |change: &ShownChange| {
+        let [before, after] = [&change.before, &change.after].map(|side| value(side, MAX_VALUE_CHARACTERS));
+        let (before, after, path) = (paint(RED, &before), paint(GREEN, &after), one_line(&path(change)));
+        match (change.before.is_null(), change.after.is_null()) {
+            (true, _) => format!("    {} {path}: {after}", paint(GREEN, "+")),
+            (_, true) => format!("    {} {path}: {before}", paint(RED, "-")),
+            _ => format!("    {} {path}: {before} → {after}", paint(YELLOW, "~")),
+        }
+    };
+    let rest = (all.len() > MAX_CHANGES)
+        .then(|| format!("    and {} more (--format json has them all)", all.len() - MAX_CHANGES));
+    all.iter().take(MAX_CHANGES).map(line).chain(rest)
+}

@@ -1,0 +1,68 @@
+//! A bare clone of one branch, and the files of its commits.
+
+use std::path::Path;
+
+use anchorwatch_core::model::workspace::{Repository, Revision};
+use anyhow::{Context, Result};
+use tokio_util::sync::CancellationToken;
+
+use super::Git;
+use crate::host;
+
+const TIP: &str = "refs/heads/watched";
+
+impl Git {
+    pub fn for_repository(repository: &Repository, cancel: &CancellationToken) -> Result<Self> {
+        let mut git = Self::start(cancel)?;
+        if let Some(source) = &repository.token {
+            git = git.with_token(&repository.url, repository.username.as_deref(), &host::read_secret(source)?);
+        }
+        let key = repository
+            .ssh_key
+            .iter()
+            .flat_map(|key| ["-i".into(), key.display().to_string(), "-oIdentitiesOnly=yes".into()]);
+        let hosts = repository.known_hosts.iter().map(|file| format!("-oUserKnownHostsFile=\"{}\"", file.display()));
+        let options: Vec<String> = key.chain(hosts).collect();
+        if !options.is_empty() {
+            let options = shlex::try_join(options.iter().map(String::as_str))?;
+            git.env.push(("GIT_SSH_COMMAND".into(), format!("ssh -oBatchMode=yes {options}")));
+        }
+        Ok(git)
+    }
+
+    /// Brings the clone up to date. Nobody else may be using it.
+    pub async fn fetch(&self, clone: &Path, repository: &Repository) -> Result<Revision> {
+        let url = repository.url.as_str();
+        let branch = match &repository.branch {
+            Some(branch) => branch.clone(),
+            None => {
+                let listed = self.run(clone, &["ls-remote", "--symref", "--", url, "HEAD"]).await?;
+                let name = listed.strip_prefix("ref: refs/heads/").and_then(|rest| rest.split('\t').next());
+                name.context("the repository has no default branch. Set `branch`")?.to_owned()
+            }
+        };
+        // A git that was killed leaves its locks behind.
+        for lock in [&format!("{TIP}.lock"), "HEAD.lock", "config.lock", "index.lock", "packed-refs.lock"] {
+            let _ = tokio::fs::remove_file(clone.join(lock)).await;
+        }
+        self.run(clone, &["init", "--quiet", "--bare"]).await?;
+        self.run(clone, &["fetch", "--quiet", "--no-tags", "--", url, &format!("+refs/heads/{branch}:{TIP}")]).await?;
+        let commit = self.run(clone, &["rev-parse", "--verify", TIP]).await?;
+        Ok(Revision { url: url.into(), branch, commit, folder: String::new() })
+    }
+
+    /// `top` becomes a repository of its own, since code and tools look for `.git` to find the top.
+    pub async fn check_out(&self, clone: &Path, commit: &str, top: &Path) -> Result<()> {
+        self.run(top, &["init", "--quiet", "--template="]).await?;
+        let objects = [clone.join("objects").as_os_str().as_encoded_bytes(), b"\n"].concat();
+        tokio::fs::write(top.join(".git/objects/info/alternates"), objects).await?;
+        self.run(top, &["checkout", "--quiet", "--detach", commit]).await.map(drop)
+    }
+
+    /// The paths that differ between two commits. Nothing if the clone lacks one, as after a forced push.
+    pub async fn changed_paths(&self, clone: &Path, from: &str, to: &str) -> Option<Vec<String>> {
+        let listed =
+            self.run(clone, &["diff-tree", "-r", "-z", "--name-only", "--end-of-options", from, to]).await.ok()?;
+        Some(listed.split_terminator('\0').map(Into::into).collect())
+    }
+}

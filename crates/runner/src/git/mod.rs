@@ -1,0 +1,78 @@
+//! The `git` program, which honours the user's own SSH, proxy and credential settings. It never writes in a
+//! repository of the user's, and a token reaches it through its environment only.
+
+mod clone;
+mod proposal;
+
+use std::path::Path;
+use std::time::Duration;
+
+use anchorwatch_core::model::workspace::{Revision, Secret, without_credentials};
+use anchorwatch_core::plan::Secrets;
+use anyhow::{Result, bail};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use secrecy::ExposeSecret;
+use tokio::process::Command;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use crate::process::{Group, Limits};
+
+const TIMEOUT: Duration = Duration::from_secs(10 * 60);
+const CODE_FILES: [&str; 5] = [":/*.tf", ":/*.tofu", ":/*.tfvars", ":/*.tf.json", ":/*.tfvars.json"];
+
+pub struct Git {
+    group: Group,
+    env: Vec<(String, String)>,
+    secrets: Secrets,
+}
+
+impl Git {
+    pub fn start(cancel: &CancellationToken) -> Result<Self> {
+        let group = Group::start(Limits { deadline: Instant::now() + TIMEOUT, cancel: cancel.clone() })?;
+        Ok(Self { group, env: Vec::new(), secrets: Secrets::default() })
+    }
+
+    /// The token is sent to that URL alone. GitHub and GitLab both take it as the password of the default user.
+    pub fn with_token(mut self, url: &str, user: Option<&str>, token: &Secret) -> Self {
+        let login = format!("{}:{}", user.unwrap_or("x-access-token"), token.expose_secret());
+        self.secrets.add(token.expose_secret());
+        self.secrets.add(&login);
+        let place: usize = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|it| it.parse().ok()).unwrap_or(0);
+        self.env.extend([
+            ("GIT_CONFIG_COUNT".into(), (place + 1).to_string()),
+            (format!("GIT_CONFIG_KEY_{place}"), format!("http.{url}.extraHeader")),
+            (format!("GIT_CONFIG_VALUE_{place}"), format!("Authorization: Basic {}", BASE64_STANDARD.encode(login))),
+        ]);
+        self
+    }
+
+    async fn run(&self, folder: &Path, words: &[&str]) -> Result<String> {
+        let mut command = Command::new("git");
+        command.args(["--no-optional-locks", "-c", "core.hooksPath=/dev/null", "-c", "gc.autoDetach=false"]);
+        command.args(words).current_dir(folder).env("GIT_TERMINAL_PROMPT", "0").envs(self.env.iter().cloned());
+        for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+            command.env_remove(name);
+        }
+        let mut output = Vec::new();
+        let exit = self.group.run(command, false, |chunk| output.extend_from_slice(chunk)).await?;
+        if !exit.status.success() {
+            bail!("git {} failed: {}", words[0], self.secrets.scrubber().scrub(exit.stderr.trim()));
+        }
+        Ok(String::from_utf8_lossy(&output).trim_end().to_owned())
+    }
+
+    /// What a folder of the user's has checked out, unless its code has been edited since.
+    pub async fn revision_of(folder: &Path, cancel: &CancellationToken) -> Option<Revision> {
+        folder.canonicalize().ok()?.ancestors().find(|top| top.join(".git").exists())?;
+        let git = Self::start(cancel).ok()?;
+        let edited = git.run(folder, &[&["status", "--porcelain", "-uno", "--"][..], &CODE_FILES].concat()).await;
+        edited.ok().filter(String::is_empty)?;
+        Some(Revision {
+            url: without_credentials(&git.run(folder, &["config", "remote.origin.url"]).await.ok()?),
+            branch: git.run(folder, &["symbolic-ref", "--short", "HEAD"]).await.ok()?,
+            commit: git.run(folder, &["rev-parse", "HEAD"]).await.ok()?,
+            folder: git.run(folder, &["rev-parse", "--show-prefix"]).await.ok()?,
+        })
+    }
+}

@@ -1,0 +1,41 @@
+//! Whether a plan that ended well did look at the cloud. Terraform exits with 0 in several cases where it did not.
+
+use std::collections::{BTreeSet, HashSet};
+
+use anchorwatch_core::hcl::Code;
+use anchorwatch_core::model::facts::Action;
+use anchorwatch_core::model::workspace::Workspace;
+use anchorwatch_core::plan::{Plan, Resource};
+use anyhow::{Result, ensure};
+
+pub fn was_missed(resource: &Resource, refreshed: &HashSet<String>) -> bool {
+    resource.is_in_state() && !resource.deposed && !refreshed.contains(&resource.label)
+}
+
+pub fn unchecked(plan: &Plan, refreshed: &HashSet<String>) -> BTreeSet<String> {
+    let missed = plan.resources.iter().filter(|resource| was_missed(resource, refreshed));
+    missed.map(|resource| resource.label.clone()).collect()
+}
+
+pub fn verify(workspace: &Workspace, plan: &Plan, refreshed: &HashSet<String>, code: &Code) -> Result<()> {
+    let total = plan.in_state().count();
+    ensure!(!plan.errored, "the plan is marked as errored, so it covers only a part of the workspace");
+    ensure!(
+        total > 0 || workspace.allow_empty,
+        "the state is empty, so there is nothing to compare with the cloud. Check the backend's key and the Terraform \
+         workspace. If nothing has been applied yet, set `allow_empty` (--allow-empty)"
+    );
+    // Terraform does not refresh what it is about to forget.
+    let is_forgotten = |resource: &Resource| resource.action == Action::Forget || code.is_removed(&resource.address);
+    let mut missed =
+        plan.resources.iter().filter(|resource| was_missed(resource, refreshed) && !is_forgotten(resource));
+    if let Some(first) = missed.next() {
+        anyhow::bail!(
+            "the plan skipped the refresh of {} of {total} resources, such as {}. See whether a wrapper adds -refresh=false or -target",
+            missed.count() + 1,
+            first.label
+        );
+    }
+    ensure!(!plan.partial, "the plan is incomplete. See whether a wrapper adds -target or -exclude");
+    Ok(())
+}

@@ -1,0 +1,76 @@
+//! Writes down what has become of one finding.
+
+use anchorwatch_core::lifecycle::{Update, recurrence};
+use anchorwatch_core::model::finding::{Finding, Resolution, TrackedFinding, Trail, Transition};
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::triage;
+use crate::server::store::{Claimed, Transaction};
+
+/// Returns the news, if it is any.
+pub(super) async fn apply(
+    transaction: &mut Transaction,
+    check: &Claimed,
+    update: Update,
+    now: Timestamp,
+) -> Result<Option<(Transition, TrackedFinding)>> {
+    let (id, event) = match update {
+        Update::Open { trailing, finding, trail } => open(transaction, check, trailing, &finding, &trail, now).await?,
+        Update::Continue { id, finding, trail, has_grown, is_different } => {
+            transaction.put_finding(id, &finding, &trail).await?;
+            if is_different {
+                transaction.outdate_other_fixes(id, trail.digest()).await?;
+            }
+            if !has_grown {
+                return Ok(None);
+            }
+            transaction.note_growth(id).await?;
+            transaction.widen_pattern(id, &recurrence::pattern_of(&finding)).await?;
+            triage::end(transaction, id, "It changed further.", now).await?;
+            (id, Transition::Changed)
+        }
+        Update::Resolve { id, resolution, keep_trail } => {
+            transaction.resolve_finding(id, resolution, now).await?;
+            if !keep_trail {
+                transaction.drop_trail(id).await?;
+            }
+            // The cloud no longer has the values that such a patch would write.
+            if matches!(
+                resolution,
+                Resolution::Reverted | Resolution::Replaced | Resolution::Applied | Resolution::Cleared
+            ) {
+                transaction.outdate_adoptions(id).await?;
+            }
+            (id, Transition::Resolved)
+        }
+        Update::DropTrail { id } => return transaction.drop_trail(id).await.map(|()| None),
+    };
+    Ok(Some((event, transaction.add_event(id, event, Some(check.id), now).await?)))
+}
+
+async fn open(
+    transaction: &mut Transaction,
+    check: &Claimed,
+    trailing: Option<i64>,
+    finding: &Finding,
+    trail: &Trail,
+    now: Timestamp,
+) -> Result<(i64, Transition)> {
+    if let Some(id) = trailing {
+        transaction.drop_trail(id).await?;
+    }
+    let earlier = transaction.resolved_findings(check.workspace_id, &finding.address, trailing).await?;
+    let recurrence = recurrence::find(finding, &earlier);
+    let id = transaction.open_finding(check.workspace_id, recurrence.as_ref().map(|it| it.id), now).await?;
+    transaction.put_finding(id, finding, trail).await?;
+    let Some(recurrence) = recurrence else {
+        transaction.put_pattern(id, &recurrence::pattern_of(finding)).await?;
+        return Ok((id, Transition::New));
+    };
+    transaction.put_pattern(id, &recurrence.pattern).await?;
+    if !recurrence.has_same_values {
+        transaction.note_growth(id).await?;
+    }
+    Ok((id, Transition::Recurring))
+}

@@ -1,0 +1,117 @@
+//! Sums over all workspaces. Each workspace carries its own counts, so none of this reads the findings one by one.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use sqlx::Row;
+use sqlx::types::Json;
+
+use super::rows::{Columns, Query};
+use super::workspaces::{self, WorkspaceFilter};
+use super::{Store, Transaction};
+use crate::server::store::records::{Tally, WorkspaceRecord};
+
+const STRIP_LENGTH: u8 = 24;
+
+#[derive(sqlx::FromRow)]
+pub struct Totals {
+    pub workspaces: u32,
+    pub failing: u32,
+    pub stale: u32,
+    pub drifted: u32,
+    pub unchecked: u32,
+    pub open: u32,
+    pub critical: u32,
+}
+
+/// One finished check in a workspace's strip.
+#[derive(serde::Deserialize)]
+pub struct Tick {
+    pub id: i64,
+    pub at: i64,
+    /// Absent if it failed.
+    pub open_findings: Option<u32>,
+}
+
+impl Store {
+    pub async fn totals(&self, now: Timestamp) -> Result<Totals> {
+        let query = sqlx::query_as(
+            "SELECT count(*) AS workspaces, count(*) FILTER (WHERE status = 'failed') AS failing,
+                count(*) FILTER (WHERE stale_at <= ?) AS stale, count(*) FILTER (WHERE status = 'drifted') AS drifted,
+                count(*) FILTER (WHERE status = 'unchecked') AS unchecked, coalesce(sum(open_count), 0) AS open,
+                coalesce(sum(open_findings ->> 'critical'), 0) AS critical
+             FROM workspaces WHERE is_watched",
+        );
+        Ok(query.bind(now.as_millisecond()).fetch_one(&self.readers).await?)
+    }
+
+    /// Those that cannot be trusted first, then by their worst finding. Each comes with its latest checks.
+    pub async fn worst_workspaces(
+        &self,
+        filter: WorkspaceFilter,
+        (skip, limit): (u32, u32),
+    ) -> Result<Vec<(WorkspaceRecord, Vec<Tick>)>> {
+        let mut query = Query::new(format!(
+            "SELECT *, (SELECT json_group_array(json_object('id', id, 'at', finished_at,
+                    'open_findings', iif(status = 'failed', NULL, open_findings)))
+                FROM (SELECT * FROM checks WHERE workspace_id = page.id AND finished_at IS NOT NULL
+                    ORDER BY id DESC LIMIT {STRIP_LENGTH})) AS strip
+             FROM ("
+        ));
+        workspaces::select(&mut query, filter);
+        query.push(
+            " ORDER BY w.is_failing OR is_stale DESC, w.open_findings ->> 'critical' DESC, w.open_findings ->> 'high' DESC,
+                w.open_count DESC, w.name LIMIT ",
+        );
+        query.push_bind(limit).push(" OFFSET ").push_bind(skip).push(") page");
+        let rows = query.build().fetch_all(&self.readers).await?;
+        rows.iter().map(|row| Ok((workspaces::record(row)?, row.json("strip")?))).collect()
+    }
+
+    pub async fn labels(&self) -> Result<Vec<String>> {
+        let query = sqlx::query_scalar(
+            "SELECT DISTINCT key || '=' || value FROM (SELECT DISTINCT labels FROM workspaces WHERE is_watched), json_each(labels)
+             ORDER BY 1 LIMIT 200",
+        );
+        Ok(query.fetch_all(&self.readers).await?)
+    }
+
+    pub async fn first_tally_at(&self) -> Result<Option<Timestamp>> {
+        sqlx::query("SELECT min(at) AS at FROM tallies").fetch_one(&self.readers).await?.optional_time("at")
+    }
+
+    /// What was open at each of these times.
+    pub async fn tallies(&self, times: &[Timestamp]) -> Result<Vec<Tally>> {
+        let query = sqlx::query(
+            "SELECT (SELECT body FROM tallies WHERE at <= times.value ORDER BY at DESC LIMIT 1) AS body FROM json_each(?) times",
+        );
+        let times: Vec<i64> = times.iter().map(|time| time.as_millisecond()).collect();
+        let rows = query.bind(Json(times)).fetch_all(&self.readers).await?;
+        let tally = |body: Option<Json<Tally>>| body.map(|body| body.0).unwrap_or_default();
+        rows.iter().map(|row| Ok(tally(row.try_get("body")?))).collect()
+    }
+}
+
+impl Transaction {
+    /// After a workspace's findings have changed.
+    pub async fn recount(&mut self, workspace: &str, now: Timestamp) -> Result<()> {
+        let query = sqlx::query(
+            "UPDATE workspaces SET (open_findings, open_count) = (
+                SELECT json_group_object(severity, number), coalesce(sum(number), 0) FROM (
+                    SELECT severity, count(*) AS number FROM findings
+                    WHERE workspace_id = workspaces.id AND state = 'open' GROUP BY severity))
+             WHERE name = ?",
+        );
+        query.bind(workspace).execute(&mut *self.0).await?;
+        self.add_tally(now).await
+    }
+
+    pub async fn add_tally(&mut self, now: Timestamp) -> Result<()> {
+        let query = sqlx::query(
+            "INSERT OR REPLACE INTO tallies SELECT ?1 - ?1 % 60000, json_group_object(key, number) FROM (
+                SELECT key, sum(value) AS number FROM workspaces, json_each(open_findings)
+                WHERE is_watched AND open_count > 0 GROUP BY key)",
+        );
+        query.bind(now.as_millisecond()).execute(&mut *self.0).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,228 @@
+//! What the service has stored, as the API publishes it.
+
+use std::collections::BTreeMap;
+
+use anchorwatch_core::model::finding::{
+    Diagnostic, FailedCheck, Finding, Fix, FixOutcome, Noise, Resolution, Severity, Strategy, Transition,
+};
+use anchorwatch_core::model::job::Effort;
+use anchorwatch_core::model::workspace::Revision;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
+use utoipa::ToSchema;
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct WorkspaceRecord {
+    pub name: String,
+    pub status: WorkspaceStatus,
+    /// Its checks are overdue, so `status` may be out of date.
+    pub is_stale: bool,
+    /// Its alerts are held back until then.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub paused_until: Option<Timestamp>,
+    /// It is no longer watched, and only its history is kept.
+    pub is_archived: bool,
+    pub labels: BTreeMap<String, String>,
+    /// Whose workers check it.
+    pub pool: Option<String>,
+    /// Why the last check failed.
+    pub error: Option<String>,
+    pub schedule: String,
+    /// How many there are of each severity.
+    pub open_findings: BTreeMap<Severity, u32>,
+    pub last_check_id: Option<i64>,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub last_check_at: Option<Timestamp>,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub last_success_at: Option<Timestamp>,
+    #[schema(value_type = String, format = DateTime)]
+    pub next_check_at: Timestamp,
+    pub snapshot_id: Option<i64>,
+    /// Leads to a finding's source, once `{file}` and `{line}` are filled in.
+    pub source_url: Option<String>,
+}
+
+/// How many findings there are of each severity.
+pub type Tally = BTreeMap<Severity, u32>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum WorkspaceStatus {
+    /// No check has finished yet.
+    Unchecked,
+    Clean,
+    Drifted,
+    Failed,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct CheckRecord {
+    pub id: i64,
+    pub workspace: String,
+    pub trigger: Trigger,
+    pub status: CheckStatus,
+    #[schema(value_type = String, format = DateTime)]
+    pub queued_at: Timestamp,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub started_at: Option<Timestamp>,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub finished_at: Option<Timestamp>,
+    pub error: Option<String>,
+    pub diagnostics: Vec<Diagnostic>,
+    pub effort: Option<Effort>,
+    /// What it is doing, while it runs.
+    pub progress: Option<String>,
+    /// The commit that was planned, if the code was one.
+    pub revision: Option<Revision>,
+    /// In the workspace, once the check had finished.
+    pub open_findings: Option<u32>,
+    /// Checks that saw the same share one snapshot. A failed check has none.
+    pub snapshot_id: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Trigger {
+    Schedule,
+    Manual,
+    /// Another workspace's check concerned a cloud object that the two share.
+    Neighbour,
+    /// A push touched its code.
+    Push,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum CheckStatus {
+    Queued,
+    Running,
+    Succeeded,
+    Failed,
+}
+
+/// The masked result of a successful check.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Snapshot {
+    /// How many managed resources the workspace has.
+    pub resources: usize,
+    pub findings: Vec<Finding>,
+    pub noise: Vec<Noise>,
+    pub failed_checks: Vec<FailedCheck>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct SnapshotRecord {
+    pub id: i64,
+    pub workspace: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub created_at: Timestamp,
+    #[serde(flatten)]
+    pub snapshot: Snapshot,
+}
+
+/// One stretch in which a finding was open.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Episode {
+    pub number: u32,
+    #[schema(value_type = String, format = DateTime)]
+    pub opened_at: Timestamp,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub resolved_at: Option<Timestamp>,
+    pub resolution: Option<Resolution>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct EventRecord {
+    pub id: i64,
+    pub event: Transition,
+    pub episode: u32,
+    pub check_id: Option<i64>,
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Timestamp,
+    /// As it was then.
+    pub finding: Finding,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// The `cursor` of the next page, if there is one.
+    pub next: Option<String>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct DeliveryRecord {
+    pub id: i64,
+    /// The same in every attempt.
+    pub message_id: String,
+    pub channel: String,
+    /// `findings`, `health` or `summary`.
+    pub subject: String,
+    pub workspace: Option<String>,
+    pub status: DeliveryStatus,
+    pub attempts: u32,
+    pub last_error: Option<String>,
+    #[schema(value_type = String, format = DateTime)]
+    pub created_at: Timestamp,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub next_attempt_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum DeliveryStatus {
+    Pending,
+    /// The receiver accepted it.
+    Delivered,
+    /// The receiver refused it. What still matters of it goes out in a later message.
+    Failed,
+    /// It went out as a part of a summary.
+    Merged,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct FixRecord {
+    pub id: i64,
+    pub finding_id: i64,
+    pub episode: u32,
+    pub strategy: Strategy,
+    pub status: CheckStatus,
+    #[schema(value_type = String, format = DateTime)]
+    pub queued_at: Timestamp,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub finished_at: Option<Timestamp>,
+    /// Why the finding could not be examined.
+    pub error: Option<String>,
+    pub result: Option<Fix>,
+    pub pull_request_url: Option<String>,
+}
+
+impl FixRecord {
+    pub fn is_outdated(&self) -> bool {
+        self.result.as_ref().is_some_and(|result| result.outcome == FixOutcome::Outdated)
+    }
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct PullRequest {
+    /// The fix whose patch it holds.
+    pub fix_id: i64,
+    pub url: String,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct AuditEntry {
+    pub id: i64,
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Timestamp,
+    pub actor: String,
+    pub action: String,
+    pub workspace: Option<String>,
+    pub finding_id: Option<i64>,
+    pub note: String,
+}

@@ -1,0 +1,183 @@
+//! Lists of findings. Two indexes hold every column that a filter reads, so a search never loads a body in vain.
+
+use anchorwatch_core::model::finding::{FindingState, Kind, Repeat, Severity, TrackedFinding, TriageStatus};
+use anyhow::Result;
+use serde::Deserialize;
+use sqlx::Row;
+use sqlx::types::Json;
+use utoipa::{IntoParams, ToSchema};
+
+use super::findings::tracked;
+use super::rows::{Columns, Order, Query, and_equals, like};
+use super::workspaces::and_labelled;
+use super::{Store, Window};
+use crate::server::store::records::Page;
+
+const SHORTEST_INDEXED_TEXT: usize = 3;
+const MANY_MATCHES: usize = 2000;
+
+#[derive(Clone, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct FindingFilter {
+    /// Without it, the findings of all watched workspaces.
+    pub workspace: Option<String>,
+    pub state: Option<FindingState>,
+    pub kind: Option<Kind>,
+    pub severity: Option<Severity>,
+    pub triage: Option<TriageStatus>,
+    pub address: Option<String>,
+    /// Of the workspace, as in `team=payments`.
+    pub label: Option<String>,
+    /// A part of the address, or of the workspace's name.
+    pub q: Option<String>,
+    #[param(inline)]
+    pub sort: Option<Sort>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Sort {
+    Newest,
+    Severity,
+}
+
+impl Store {
+    pub async fn findings(&self, filter: FindingFilter, window: Window) -> Result<Page<TrackedFinding>> {
+        let column = if filter.sort == Some(Sort::Severity) { "priority" } else { "id" };
+        let few = match &filter.q {
+            Some(part) if filter.workspace.is_none() => self.few_holding(part.trim()).await?,
+            _ => None,
+        };
+        let index = match (&filter.workspace, &few) {
+            (Some(_), _) => "address",
+            (None, Some(_)) => "id",
+            (None, None) => column,
+        };
+        let mut query = Query::new(format!(
+            "SELECT f.*, w.name FROM findings f INDEXED BY findings_by_{index} CROSS JOIN workspaces w
+             WHERE w.id = f.workspace_id"
+        ));
+        if let Some(ids) = few {
+            query.push(" AND f.id IN (SELECT value FROM json_each(").push_bind(Json(ids)).push("))");
+        }
+        // SQLite tests these in their order. Looking up a finding's workspace costs most, so it comes last.
+        and_equals(&mut query, "f.state", filter.state);
+        and_equals(&mut query, "f.kind", filter.kind);
+        and_equals(&mut query, "f.severity", filter.severity);
+        and_equals(&mut query, "f.triage_status", filter.triage);
+        and_equals(&mut query, "f.address", filter.address);
+        if let Some(part) = &filter.q {
+            like(query.push(" AND (f.address"), part);
+            if self.is_in_a_workspace_name(part).await? {
+                like(query.push(" OR +f.workspace_id IN (SELECT id FROM workspaces WHERE name"), part);
+                query.push(")");
+            }
+            query.push(")");
+        }
+        query.push(" AND f.workspace_id IN (SELECT id FROM workspaces WHERE ");
+        query.push(if filter.workspace.is_some() { "true" } else { "is_watched" });
+        and_equals(&mut query, "name", filter.workspace);
+        and_labelled(&mut query, filter.label);
+        query.push(")");
+        window.fetch(&self.readers, query, (&format!("f.{column}"), Order::NewestFirst), tracked).await
+    }
+
+    /// A text too short for the index is held against every finding, and that test should be one and not two.
+    async fn is_in_a_workspace_name(&self, part: &str) -> Result<bool> {
+        let mut query = Query::new("SELECT 1 FROM workspaces WHERE name");
+        like(&mut query, part);
+        Ok(query.build().fetch_optional(&self.readers).await?.is_some())
+    }
+
+    /// The findings that may match a search, unless there are so many that reading on in order soon fills a page.
+    async fn few_holding(&self, part: &str) -> Result<Option<Vec<i64>>> {
+        if part.chars().count() < SHORTEST_INDEXED_TEXT || part.contains('\0') {
+            return Ok(None);
+        }
+        let mut query = Query::new(
+            "SELECT json_group_array(id) FROM (
+                 SELECT rowid AS id FROM finding_addresses WHERE finding_addresses MATCH ",
+        );
+        query.push_bind(format!("\"{}\"", part.replace('"', "\"\"")));
+        query.push(
+            " UNION ALL SELECT f.id FROM workspaces w CROSS JOIN findings f WHERE f.workspace_id = w.id AND w.name",
+        );
+        like(&mut query, part);
+        query.push(format_args!(" LIMIT {MANY_MATCHES})"));
+        let found: Json<Vec<i64>> = query.build_query_scalar().fetch_one(&self.readers).await?;
+        Ok(Some(found.0).filter(|ids| ids.len() < MANY_MATCHES))
+    }
+
+    /// Those that came back most often.
+    pub async fn repeats(&self, limit: u16) -> Result<Vec<Repeat>> {
+        let query = sqlx::query(
+            "SELECT f.*, w.name,
+                 (SELECT CAST(coalesce(avg(resolved_at - opened_at), 0) / 1000 AS INTEGER)
+                  FROM episodes WHERE finding_id = f.id) AS seconds,
+                 (SELECT json_group_array(json_array(episode, json(change.value)))
+                  FROM (SELECT episode, body FROM events WHERE finding_id = f.id ORDER BY id DESC LIMIT 20) e,
+                      json_each(e.body, '$.changes') change
+                  WHERE e.body ->> 'kind' = 'changed') AS drift
+             FROM findings f INDEXED BY findings_repeated CROSS JOIN workspaces w
+             WHERE f.episodes > 1 AND w.id = f.workspace_id AND w.is_watched ORDER BY f.episodes DESC LIMIT ?",
+        );
+        let rows = query.bind(limit).fetch_all(&self.readers).await?;
+        let read = |row| {
+            Ok(Repeat { tracked: tracked(row)?, seconds_open: row.try_get("seconds")?, drift: row.json("drift")? })
+        };
+        rows.iter().map(read).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use anchorwatch_core::model::finding::Trail;
+    use anchorwatch_core::model::workspace::{Tool, Workspace};
+    use jiff::Timestamp;
+    use serde_json::json;
+
+    use super::*;
+    use crate::server::store::Timetable;
+
+    #[tokio::test]
+    async fn a_search_finds_any_part_of_an_address_or_a_workspace_and_follows_a_move() {
+        let (folder, now) = (tempfile::tempdir().unwrap(), Timestamp::UNIX_EPOCH);
+        let store = Store::open(folder.path()).await.unwrap();
+        let mut transaction = store.begin().await.unwrap();
+        for name in ["network", "shop"] {
+            let timetable = Timetable { schedule: "1h".into(), due_at: now };
+            transaction.watch(&Workspace::new(name.into(), "/".into(), Tool::Tofu), &timetable, now).await.unwrap();
+        }
+        for (workspace, addresses) in [(1, ["a_b.before", "a_b.after"]), (2, [r#"a_b.c["Café OR 5%"]"#; 2])] {
+            let id = transaction.open_finding(workspace, None, now).await.unwrap();
+            for address in addresses {
+                let finding = json!({"address": address, "kind": "changed", "cause": "out_of_band",
+                    "on_apply": "update", "severity": "low", "summary": "", "changes": []});
+                transaction
+                    .put_finding(id, &serde_json::from_value(finding).unwrap(), &Trail::default())
+                    .await
+                    .unwrap();
+            }
+        }
+        transaction.commit().await.unwrap();
+
+        for (part, expected) in [
+            ("A_B", &[2, 1][..]),
+            ("b.", &[2, 1]),
+            (" after ", &[1]),
+            ("before", &[]),
+            ("etwor", &[1]),
+            ("[\"café OR", &[2]),
+            ("5%\"", &[2]),
+            ("a%r", &[]),
+            ("af*", &[]),
+            ("zzz\0", &[]),
+        ] {
+            for sort in [Sort::Newest, Sort::Severity] {
+                let filter = FindingFilter { q: Some(part.into()), sort: Some(sort), ..FindingFilter::default() };
+                let found = store.findings(filter, Window::first(10)).await.unwrap().items;
+                assert_eq!(Vec::from_iter(found.iter().map(|it| it.id)), expected, "{part}");
+            }
+        }
+    }
+}

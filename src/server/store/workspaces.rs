@@ -1,0 +1,153 @@
+//! Workspaces, and when each is due.
+
+use std::collections::HashMap;
+
+use anchorwatch_core::model::workspace::Workspace;
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Deserialize;
+use sqlx::Row;
+use sqlx::sqlite::SqliteRow;
+use sqlx::types::Json;
+use utoipa::IntoParams;
+
+use super::rows::{Columns, Order, Query, and_equals, like, read_each};
+use super::{Store, Transaction, Window};
+use crate::server::store::records::{Page, WorkspaceRecord, WorkspaceStatus};
+
+#[derive(Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct WorkspaceFilter {
+    pub status: Option<WorkspaceStatus>,
+    pub stale: Option<bool>,
+    /// Lists those that are no longer watched, in place of the others.
+    pub archived: Option<bool>,
+    /// As in `team=payments`.
+    pub label: Option<String>,
+    /// A part of the name.
+    pub q: Option<String>,
+}
+
+pub struct Timetable {
+    pub schedule: String,
+    pub due_at: Timestamp,
+}
+
+pub(super) fn record(row: &SqliteRow) -> Result<WorkspaceRecord> {
+    Ok(WorkspaceRecord {
+        name: row.try_get("name")?,
+        status: row.word("status")?,
+        is_stale: row.try_get("is_stale")?,
+        paused_until: row.optional_time("paused_until")?.filter(|until| *until > Timestamp::now()),
+        is_archived: !row.try_get::<bool, _>("is_watched")?,
+        pool: row.try_get("pool")?,
+        error: row.try_get("error")?,
+        labels: row.json("labels")?,
+        schedule: row.try_get("schedule")?,
+        open_findings: row.json("open_findings")?,
+        last_check_id: row.try_get("last_check_id")?,
+        last_check_at: row.optional_time("last_check_at")?,
+        last_success_at: row.optional_time("last_success_at")?,
+        next_check_at: row.time("due_at")?,
+        snapshot_id: row.try_get("snapshot_id")?,
+        source_url: row.try_get("source_url")?,
+    })
+}
+
+pub(super) fn select(query: &mut Query, filter: WorkspaceFilter) {
+    query.push("SELECT w.*, w.stale_at <= ").push_bind(Timestamp::now().as_millisecond());
+    query.push(" AS is_stale FROM workspaces w WHERE ");
+    query.push(if filter.archived == Some(true) { "NOT w.is_watched" } else { "w.is_watched" });
+    and_equals(query, "w.status", filter.status);
+    and_labelled(query, filter.label);
+    if let Some(is_stale) = filter.stale {
+        query.push(" AND is_stale = ").push_bind(is_stale);
+    }
+    if let Some(part) = &filter.q {
+        like(query.push(" AND w.name"), part);
+    }
+}
+
+pub(super) fn and_labelled(query: &mut Query, label: Option<String>) {
+    if let Some(label) = label {
+        query
+            .push(" AND EXISTS (SELECT 1 FROM json_each(labels) WHERE key || '=' || value = ")
+            .push_bind(label)
+            .push(")");
+    }
+}
+
+fn selection(filter: WorkspaceFilter) -> Query {
+    let mut query = Query::new("");
+    select(&mut query, filter);
+    query
+}
+
+impl Store {
+    pub async fn workspaces(&self, filter: WorkspaceFilter, window: Window) -> Result<Page<WorkspaceRecord>> {
+        window.fetch(&self.readers, selection(filter), ("w.id", Order::OldestFirst), record).await
+    }
+
+    pub async fn all_workspaces(&self) -> Result<Vec<WorkspaceRecord>> {
+        read_each(&self.readers, selection(WorkspaceFilter::default()), record).await
+    }
+
+    pub async fn workspace(&self, name: &str, is_archived: bool) -> Result<Option<WorkspaceRecord>> {
+        let mut query = selection(WorkspaceFilter { archived: Some(is_archived), ..WorkspaceFilter::default() });
+        and_equals(&mut query, "w.name", Some(name));
+        query.build().fetch_optional(&self.readers).await?.as_ref().map(record).transpose()
+    }
+
+    /// Watched now or in the past.
+    pub async fn knows_workspace(&self, name: &str) -> Result<bool> {
+        let query = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM workspaces WHERE name = ?)");
+        Ok(query.bind(name).fetch_one(&self.readers).await?)
+    }
+
+    pub async fn due_workspaces(&self, now: Timestamp) -> Result<Vec<String>> {
+        let query = sqlx::query_scalar("SELECT name FROM workspaces WHERE is_watched AND due_at <= ? ORDER BY due_at");
+        Ok(query.bind(now.as_millisecond()).fetch_all(&self.readers).await?)
+    }
+}
+
+impl Transaction {
+    /// Marks every workspace as no longer watched, and returns when each was due.
+    pub async fn unwatch_all(&mut self) -> Result<HashMap<String, Timetable>> {
+        let query = sqlx::query("UPDATE workspaces SET is_watched = 0 RETURNING name, schedule, due_at");
+        let read = |row: &SqliteRow| {
+            Ok((row.try_get("name")?, Timetable { schedule: row.try_get("schedule")?, due_at: row.time("due_at")? }))
+        };
+        query.fetch_all(&mut *self.0).await?.iter().map(read).collect()
+    }
+
+    /// `stale_at` counts only for a new workspace, a new schedule, or a clock that had run ahead. Channels may have
+    /// changed too, so it is reviewed, but one that went stale while the service was down first gets its turn.
+    pub async fn watch(&mut self, workspace: &Workspace, timetable: &Timetable, stale_at: Timestamp) -> Result<()> {
+        let query = sqlx::query(
+            "INSERT INTO workspaces (name, is_watched, schedule, due_at, stale_at, labels, review_at, pool, limit_group)
+             VALUES (?1, 1, ?2, ?3, ?4, ?5, ?4, ?6, ?7)
+             ON CONFLICT (name) DO UPDATE
+             SET is_watched = 1, schedule = ?2, due_at = ?3, stale_at = iif(schedule = ?2 AND stale_at <= ?4 + 3600000, stale_at, ?4), labels = ?5,
+                review_at = iif(stale_at <= ?3, ?4, 0), pool = ?6, limit_group = ?7",
+        );
+        let query = query.bind(&workspace.name).bind(&timetable.schedule).bind(timetable.due_at.as_millisecond());
+        let query = query.bind(stale_at.as_millisecond()).bind(Json(&workspace.labels));
+        query.bind(&workspace.pool).bind(&workspace.group).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    /// Whether the workspace is archived, and had trouble.
+    pub async fn end_trouble_of_archived(&mut self, workspace: &str, stale_at: Timestamp) -> Result<bool> {
+        let query = sqlx::query(
+            "UPDATE workspaces SET failures_in_a_row = 0, error = NULL, last_check_id = NULL, stale_at = ?
+             WHERE name = ? AND NOT is_watched AND is_failing AND good_checks = 0",
+        );
+        Ok(query.bind(stale_at.as_millisecond()).bind(workspace).execute(&mut *self.0).await?.rows_affected() > 0)
+    }
+
+    pub async fn set_due(&mut self, workspace: &str, due_at: Timestamp) -> Result<()> {
+        let query = sqlx::query("UPDATE workspaces SET due_at = ? WHERE name = ?");
+        query.bind(due_at.as_millisecond()).bind(workspace).execute(&mut *self.0).await?;
+        Ok(())
+    }
+}

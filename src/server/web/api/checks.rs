@@ -1,0 +1,50 @@
+//! Checks, and asking for one.
+
+use axum::extract::{Path, State};
+use axum::http::StatusCode;
+use axum::http::header::LOCATION;
+use axum::response::IntoResponse;
+use axum::{Extension, Json};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::{Answer, App, Paging, Problem, Query, Refused};
+use crate::server::access::Actor;
+use crate::server::store::CheckFilter;
+use crate::server::store::records::{CheckRecord, CheckStatus, Page};
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Filter {
+    workspace: Option<String>,
+    status: Option<CheckStatus>,
+}
+
+/// Check a workspace now. Requests share a check that is still waiting.
+#[utoipa::path(post, path = "/workspaces/{name}/checks", responses((status = ACCEPTED, body = CheckRecord), Refused))]
+pub(super) async fn check_now(
+    State(app): State<App>,
+    Path(name): Path<String>,
+    Extension(actor): Extension<Actor>,
+) -> Result<impl IntoResponse, Problem> {
+    let id = app.check_now(&name, &actor).await?;
+    Ok((StatusCode::ACCEPTED, [(LOCATION, app.site.path(format!("/api/v1/checks/{id}")))], Json(app.check(id).await?)))
+}
+
+/// Checks, newest first.
+#[utoipa::path(get, path = "/checks", params(Filter, Paging), responses((status = OK, body = Page<CheckRecord>), Refused))]
+pub(super) async fn list_checks(
+    State(app): State<App>,
+    Query(Filter { workspace, status }): Query<Filter>,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<CheckRecord>> {
+    app.ensure_known(workspace.as_deref()).await?;
+    let filter = CheckFilter { workspace, status };
+    Ok(Json(app.store.checks(filter, paging.window()?).await?))
+}
+
+/// One check.
+#[utoipa::path(get, path = "/checks/{id}", responses((status = OK, body = CheckRecord), Refused))]
+pub(super) async fn get_check(State(app): State<App>, Path(id): Path<i64>) -> Answer<CheckRecord> {
+    app.check(id).await.map(Json)
+}

@@ -1,0 +1,63 @@
+//! Triage, and the audit trail.
+
+use anchorwatch_core::model::finding::TrackedFinding;
+use axum::extract::{Path, State};
+use axum::{Extension, Json};
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+
+use super::{Answer, App, Paging, Query, Refused};
+use crate::server::access::Actor;
+use crate::server::ingest::TriageRequest;
+use crate::server::store::records::{AuditEntry, Page};
+
+#[derive(Deserialize, ToSchema)]
+pub struct BulkTriageRequest {
+    #[schema(min_items = 1, max_items = 1000)]
+    ids: Vec<i64>,
+    #[serde(flatten)]
+    request: TriageRequest,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Filter {
+    finding: Option<i64>,
+}
+
+/// Acknowledge, snooze or accept an open finding, or clear that. Clearing also reopens accepted drift that the state has absorbed.
+#[utoipa::path(post, path = "/findings/{id}/triage", responses((status = OK, body = TrackedFinding), Refused))]
+pub(super) async fn triage_finding(
+    State(app): State<App>,
+    Path(id): Path<i64>,
+    Extension(actor): Extension<Actor>,
+    Json(request): Json<TriageRequest>,
+) -> Answer<TrackedFinding> {
+    app.triage(&[id], &request, &actor).await?;
+    app.finding(id).await.map(Json)
+}
+
+/// The same for up to 1,000 findings: all of them, or none.
+#[utoipa::path(post, path = "/triage", responses((status = OK, body = Page<TrackedFinding>), Refused))]
+pub(super) async fn triage_findings(
+    State(app): State<App>,
+    Extension(actor): Extension<Actor>,
+    Json(BulkTriageRequest { ids, request }): Json<BulkTriageRequest>,
+) -> Answer<Page<TrackedFinding>> {
+    app.triage(&ids, &request, &actor).await?;
+    let mut items = Vec::new();
+    for id in ids {
+        items.push(app.finding(id).await?);
+    }
+    Ok(Json(Page { items, next: None }))
+}
+
+/// Who did what, newest first.
+#[utoipa::path(get, path = "/audit", params(Filter, Paging), responses((status = OK, body = Page<AuditEntry>), Refused))]
+pub(super) async fn list_audit(
+    State(app): State<App>,
+    Query(filter): Query<Filter>,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<AuditEntry>> {
+    Ok(Json(app.store.audit(filter.finding, paging.window()?).await?))
+}

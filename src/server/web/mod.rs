@@ -1,0 +1,75 @@
+//! The HTTP interface: the API, the dashboard, and the guard in front of both.
+
+mod actions;
+mod api;
+mod auth;
+mod health;
+mod hooks;
+mod pages;
+mod problem;
+mod site;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use axum::extract::DefaultBodyLimit;
+use axum::routing::{get, post};
+use axum::{Json, Router, middleware};
+use tokio_util::sync::CancellationToken;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
+use utoipa::openapi::{Info, OpenApi, Paths};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+pub use self::hooks::Hooks;
+pub use self::site::Site;
+use crate::server::ingest::Ingest;
+use crate::server::metrics::Metrics;
+use crate::server::pull_requests::PullRequests;
+use crate::server::store::Store;
+
+const MAX_BODY_BYTES: usize = 256 << 10;
+
+#[derive(Clone)]
+pub struct App {
+    pub store: Store,
+    pub ingest: Ingest,
+    pub metrics: Arc<Metrics>,
+    pub pull_requests: PullRequests,
+    pub site: Arc<Site>,
+    pub hooks: Arc<Hooks>,
+    pub stopping: CancellationToken,
+}
+
+/// Under a sub-path, a proxy may pass that path on or take it off.
+pub fn router(app: App) -> Router {
+    let base = app.site.base.clone();
+    let routes = routes(app);
+    if base.is_empty() { routes } else { Router::new().nest_service(&base, routes.clone()).fallback_service(routes) }
+}
+
+/// Each API route is registered once, for the router and the OpenAPI document alike.
+fn routes(app: App) -> Router {
+    let document = OpenApi::new(Info::new("anchorwatch", env!("CARGO_PKG_VERSION")), Paths::new());
+    let (router, mut document) = OpenApiRouter::with_openapi(document)
+        .routes(routes!(health::live))
+        .routes(routes!(health::ready))
+        .routes(routes!(health::metrics))
+        .nest("/api/v1", api::router())
+        .split_for_parts();
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    document.components.get_or_insert_default().add_security_scheme("token", bearer);
+    document.security = Some(vec![SecurityRequirement::new("token", [""; 0]), SecurityRequirement::default()]);
+    document.servers = (!app.site.base.is_empty()).then(|| vec![utoipa::openapi::Server::new(&app.site.base)]);
+    router
+        .route("/api/openapi.json", get(Json(Arc::new(document))))
+        .route("/hooks/{name}", post(hooks::receive).layer(DefaultBodyLimit::max(hooks::MAX_BODY_BYTES)))
+        .merge(pages::router())
+        .merge(auth::router())
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(middleware::from_fn_with_state(app.clone(), auth::guard))
+        .layer(middleware::from_fn_with_state(app.clone(), problem::dress_errors))
+        .layer(middleware::map_response(auth::add_policy_headers))
+        .with_state(app)
+}

@@ -1,0 +1,64 @@
+use std::collections::BTreeSet;
+
+use anchorwatch_core::model::text::sha256;
+use axum::body::Body;
+use axum::http::Request;
+use tower::ServiceExt;
+
+use super::*;
+use crate::server::access::{Access, Role, Token};
+
+const OPEN: [&str; 7] =
+    ["/assets/{name}", "/hooks/{name}", "/healthz", "/readyz", "/sign-in", "/sign-in/callback", "/sign-in/oidc"];
+
+#[tokio::test(flavor = "multi_thread")]
+async fn every_route_but_the_open_ones_needs_a_role_and_every_change_an_operator() {
+    let folder = tempfile::tempdir().unwrap();
+    let (store, stopping) = (Store::open(folder.path()).await.unwrap(), CancellationToken::new());
+    let token = |role: Role| Token { name: role.to_string(), role, sha256: sha256(&role.to_string()) };
+    let access = Access { tokens: vec![token(Role::Viewer), token(Role::Operator)], oidc: None };
+    let router = routes(App {
+        ingest: Ingest::for_tests(&store),
+        metrics: Arc::new(Metrics::new()),
+        pull_requests: PullRequests::new(store.clone(), Vec::new(), stopping.clone()),
+        site: Arc::new(Site::new(None, access)),
+        hooks: Arc::default(),
+        store,
+        stopping,
+    });
+
+    // A router tells its paths only in its debug form.
+    let described = format!("{router:?}");
+    let paths: BTreeSet<&str> =
+        described.split('"').filter(|text| text.starts_with('/') && !text.contains("__private")).collect();
+    assert!(
+        ["/", "/triage", "/metrics", "/api/v1/fixes/{id}"].iter().chain(&OPEN).all(|path| paths.contains(path)),
+        "{paths:?}"
+    );
+    for path in paths {
+        for method in ["GET", "POST", "PUT", "DELETE"] {
+            let mut statuses = Vec::new();
+            for token in ["unknown", "viewer", "operator"] {
+                let request = Request::builder().method(method).uri(path.replace("{id}", "1").replace("{name}", "a"));
+                let request = request.header("authorization", format!("Bearer {token}")).body(Body::empty()).unwrap();
+                // Each from another address, or the limit on wrong tokens would answer.
+                let peer = std::net::SocketAddr::from((anchorwatch_runner::host::random_bytes::<16>(), 0));
+                let response = router.clone().oneshot(with_peer(request, peer)).await.unwrap();
+                assert!(response.headers()["content-security-policy"].as_bytes().starts_with(b"default-src 'none'"));
+                statuses.push(response.status().as_u16());
+            }
+            let is_refused = [statuses[0] == 401, statuses[1] == 403, [401, 403].contains(&statuses[2])];
+            let (is_guarded, is_change) = (!OPEN.contains(&path), method != "GET" && path != "/sign-out");
+            if is_guarded {
+                assert_eq!(is_refused, [true, is_change, false], "{method} {path}: {statuses:?}");
+            } else {
+                assert!(!is_refused[0], "{method} {path}");
+            }
+        }
+    }
+}
+
+fn with_peer(mut request: Request<Body>, peer: std::net::SocketAddr) -> Request<Body> {
+    request.extensions_mut().insert(axum::extract::ConnectInfo(peer));
+    request
+}
