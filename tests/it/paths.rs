@@ -117,3 +117,101 @@ fn no_absolute_path_leads_a_write_into_the_users_folder(tool: &'static str) {
     sandbox.check(&["work/app", "--refresh-only"]).expect(0);
     assert!(sandbox.files("work") == before);
 }
+
+const THROUGH_THE_STATE: &str = r#"
+resource "terraform_data" "place" {
+  input = abspath(path.root)
+}
+data "external" "program" {
+  program = ["sh", "-c", "date +%N >\"$0/stamp\" || true; echo {}", terraform_data.place.output]
+}
+data "local_file" "notes" {
+  filename = "${terraform_data.place.output}/notes.txt"
+}
+resource "terraform_data" "published" {
+  input = data.local_file.notes.content
+}
+module "first" {
+  source = "./step"
+  text   = path.cwd
+}
+module "second" {
+  source = "./step"
+  text   = "v1-${module.first.text}"
+}
+"#;
+const STEP: &str = r#"
+variable "text" {}
+resource "terraform_data" "it" {
+  input = var.text
+}
+output "text" {
+  value = terraform_data.it.output
+}
+"#;
+
+#[test]
+fn the_checkout_that_was_applied_is_neither_written_to_nor_needed() {
+    let sandbox = Sandbox::new("terraform");
+    sandbox.write("ci/app/main.tf", THROUGH_THE_STATE);
+    sandbox.write("ci/app/step/main.tf", STEP);
+    sandbox.write("ci/app/notes.txt", "one");
+    sandbox.run("sh", &["-c", "cd ci/app && terraform init && terraform apply -auto-approve"]).expect(0);
+    sandbox.run("cp", &["-r", "ci", "laptop"]).expect(0);
+    let applied = sandbox.files("ci");
+    sandbox.check(&["laptop/app", "--refresh-only"]).expect(0);
+
+    sandbox.write("laptop/app/notes.txt", "two");
+    sandbox.edit("laptop/app/main.tf", "v1", "v2");
+    let findings = sandbox.check(&["laptop/app"]).expect(2).workspace()["findings"].take();
+    assert_eq!(
+        rows(&findings, &["address", "kind"]),
+        ["module.second.terraform_data.it unapplied", "terraform_data.published unapplied"]
+    );
+    assert!(sandbox.files("ci") == applied);
+
+    sandbox.write("laptop/app/notes.txt", "one");
+    sandbox.edit("laptop/app/main.tf", "v2", "v1");
+    std::fs::remove_dir_all(sandbox.path("ci")).unwrap();
+    sandbox.check(&["laptop/app"]).expect(0);
+}
+
+const BUILT_ELSEWHERE: &str = r#"
+resource "archive_file" "kept" {
+  type        = "zip"
+  source_dir  = "src"
+  output_path = "OUT/kept.zip"
+}
+data "archive_file" "built" {
+  type        = "zip"
+  source_dir  = "src"
+  output_path = "OUT/built.zip"
+}
+data "local_file" "built" {
+  filename   = "OUT/built.zip"
+  depends_on = [data.archive_file.built]
+}
+resource "terraform_data" "of_kept" {
+  input = archive_file.kept.output_md5
+}
+resource "terraform_data" "of_built" {
+  input = data.local_file.built.content_md5
+}
+"#;
+
+#[test]
+fn an_archive_outside_the_folder_is_built_and_read_in_the_mirror() {
+    let sandbox = Sandbox::new("tofu");
+    sandbox.write("app/main.tf", BUILT_ELSEWHERE.replace("OUT", sandbox.path("out").to_str().unwrap()));
+    sandbox.write("app/src/index.js", "one");
+    sandbox.apply("app");
+    let before = sandbox.files("out");
+    sandbox.check(&["app"]).expect(0);
+
+    sandbox.write("app/src/index.js", "two");
+    for flags in [&[][..], &["--no-relay"]] {
+        let findings = sandbox.check(&[&["app"], flags].concat()).expect(2).workspace()["findings"].take();
+        assert_eq!(rows(&findings, &["address"]), ["terraform_data.of_built", "terraform_data.of_kept"]);
+    }
+    assert!(sandbox.files("out") == before);
+}

@@ -13,6 +13,7 @@ fn another_version_than_the_pinned_one_is_refused_and_a_shim_may_install_it() {
         ("repo/app/.terraform-version", "\u{feff}# agreed\r\nv1.5.7\r\n"),
         ("repo/.tool-versions", "nodejs 22.0.0\nterraform 1.5.7 # agreed\n"),
         ("repo/mise.toml", "[tools]\nterraform = '1.5.7'\n"),
+        ("repo/.mise.toml", "[tools]\nterraform = ['1.5.7', '1.4.0']\n"),
     ] {
         sandbox.write(file, text);
         let error = sandbox.check(&["repo/app"]).expect(1).workspace()["error"].to_string();
@@ -98,4 +99,13 @@ fn an_empty_configuration_archives_nothing() {
         sandbox.anchorwatch(&["serve", "--listen", "127.0.0.1:0"]).expect(1).stderr,
         "the configuration is empty",
     );
+}
+
+#[test]
+fn a_variable_in_the_environment_that_is_not_utf_8_is_refused() {
+    let sandbox = Sandbox::new("tofu");
+    sandbox.write("app/main.tf", PLAIN);
+    let script = r#"TF_VAR_owner=$(printf 'Jos\351') "$0" check --tool tofu --format json app"#;
+    let output = sandbox.run("sh", &["-c", script, env!("CARGO_BIN_EXE_anchorwatch")]).expect(1);
+    assert_holds(&output.workspace()["error"], "TF_VAR_owner is not in UTF-8");
 }

@@ -28,6 +28,8 @@ fn an_error_is_withheld_if_its_block_can_reach_a_secret(tool: &'static str) {
     let reading =
         |name: &str, value: &str| format!("data \"local_file\" {name:?} {{\n filename = \"/nope/${{{value}}}\"\n}}\n");
     sandbox.write("app/terraform.tfstate", sandbox.plain_state());
+    let outputs = json!({"pin": {"value": "planted-output", "type": "string", "sensitive": true}});
+    sandbox.write("app/other.tfstate", json!({"version": 4, "serial": 1, "outputs": outputs}).to_string());
     sandbox.write("app/pin.txt", "planted-in-a-file");
     sandbox.write("app/terraform.tfvars", "pin = \"first/planted-lower\"\nencoded = \"UExBTlRFRC1kZWNvZGVk\"\n");
     sandbox.write(
@@ -48,6 +50,11 @@ fn an_error_is_withheld_if_its_block_can_reach_a_secret(tool: &'static str) {
             "check \"it\" {{\n{}assert {{\n condition = data.local_file.scoped.id != \"\"\n error_message = \"no\"\n}}\n}}\n",
             reading("scoped", "upper(var.pin)")
         ),
+        "data \"terraform_remote_state\" \"it\" {\n backend = \"local\"\n config = { path = \"other.tfstate\" }\n}\n"
+            .into(),
+        reading("remote", "data.terraform_remote_state.it.outputs.pin"),
+        "data \"external\" \"it\" {\n program = [\"sed\", \"s/lower/other/\"]\n query = { text = var.pin }\n}\n".into(),
+        reading("program", "data.external.it.result.text"),
     ];
     sandbox.write("app/main.tf", code.concat());
     sandbox.write("token/main.tf", "module \"it\" {\n source = \"git::http://planted@127.0.0.1:9/it.git\"\n}\n");
@@ -69,6 +76,27 @@ fn an_error_is_withheld_if_its_block_can_reach_a_secret(tool: &'static str) {
     sandbox.write("app/main.tf", [&code[0], &code[1], &code[9]].map(String::as_str).concat());
     let output = sandbox.check(&["app"]).expect(0);
     assert_eq!(rows(&output.workspace()["failed_checks"], &["address"]), ["check.it"]);
+    assert_no_secret("the report", output.stdout);
+
+    // Validation knows no resource's values, so its errors are shown.
+    sandbox.write("app/main.tf", format!("{PLAIN}output \"it\" {{\n value = terraform_data.it.outptu\n}}\n"));
+    assert_holds(&sandbox.check(&["app"]).expect(1).workspace()["error"], "Did you mean");
+}
+
+#[test]
+fn a_sensitive_output_of_a_units_dependency_stays_secret() {
+    let sandbox = Sandbox::new("tofu");
+    sandbox.write("live/base/terragrunt.hcl", "");
+    sandbox.write("live/base/main.tf", "output \"pin\" {\n value = \"planted-output\"\n sensitive = true\n}\n");
+    sandbox.run("terragrunt", &["run", "--working-dir", "live/base", "--", "apply", "-auto-approve"]).expect(0);
+    let unit =
+        "dependency \"base\" {\n config_path = \"../base\"\n}\ninputs = { name = dependency.base.outputs.pin }\n";
+    sandbox.write("live/app/terragrunt.hcl", unit);
+    sandbox.write("live/app/terraform.tfstate", sandbox.plain_state());
+    let reader = "variable \"name\" {}\ndata \"local_file\" \"it\" {\n filename = \"/nope/${upper(var.name)}\"\n}\n";
+    sandbox.write("live/app/main.tf", [PLAIN, reader].concat());
+    let output = sandbox.anchorwatch(&["check", "--format", "json", "live/app"]).expect(1);
+    assert_holds(&output.workspace()["error"], "a secret from var.name");
     assert_no_secret("the report", output.stdout);
 }
 

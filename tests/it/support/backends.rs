@@ -61,7 +61,10 @@ impl Cluster {
         let context = |name: &str| json!({"name": name, "context": {"cluster": "it", "user": name}});
         let config = json!({
             "apiVersion": "v1", "kind": "Config", "current-context": "certificate",
-            "clusters": [{"name": "it", "cluster": {"server": url, "certificate-authority": "../../tls/ca.crt"}}],
+            "clusters": [{"name": "it", "cluster": {
+                "server": url.replace("127.0.0.1", "localhost"), "tls-server-name": "cluster.test",
+                "certificate-authority": "../../tls/ca.crt",
+            }}],
             "contexts": [context("certificate"), context("plugin")],
             "users": [
                 {"name": "certificate", "user": {"client-certificate": "admin.crt", "client-key": "admin.key"}},

@@ -178,7 +178,7 @@ impl Sandbox {
         let new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
         let script = format!(
             "mkdir -p tls && cd tls && {new} -subj /CN=ca -keyout ca.key -out ca.crt && {new} -subj /CN={name} -CA ca.crt -CAkey ca.key \
-             -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1,DNS:storage.googleapis.com,DNS:acme.blob.core.windows.net \
+             -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1,DNS:cluster.test,DNS:storage.googleapis.com,DNS:acme.blob.core.windows.net \
              -keyout {name}.key -out {name}.crt"
         );
         self.run("sh", &["-c", &script]).expect(0);

@@ -1,4 +1,4 @@
-//! Evaluates as much of an expression as it takes to tell whether it is null or empty.
+//! Evaluates as much of an expression as it takes to tell whether it is null or empty, or to name a backend.
 //!
 //! `Some(Value::Unknown)` is a value that is not worked out but is not null. `None` may be anything.
 
@@ -47,6 +47,11 @@ impl<'a> Reader<'a> {
             }
             Syntax::Access(_, steps) => steps.iter().any(Option::is_none).then_some(Value::Unknown),
             Syntax::Variable(_) => None,
+            Syntax::Call(name, arguments)
+                if self.workspace.is_some() && ["abspath", "pathexpand"].contains(&name.as_str()) =>
+            {
+                self.evaluate(arguments.first()?, scope)
+            }
             Syntax::Call(name, arguments) => {
                 let values: Vec<_> = arguments.iter().map(|argument| self.evaluate(argument, scope)).collect();
                 call(name, values)
@@ -95,6 +100,27 @@ fn apply(name: &str, values: &[Value]) -> Option<Value> {
             Value::Object(entries.collect::<BTreeMap<_, _>>())
         }
         ("jsonencode", [value]) if is_plain(value) => value_of(value.to_json().to_string().into()),
+        ("lower", [Value::String(text)]) => Value::String(text.to_lowercase()),
+        ("upper", [Value::String(text)]) => Value::String(text.to_uppercase()),
+        ("join", [Value::String(separator), Value::List(items)]) => {
+            let texts: Vec<String> = items.iter().map(Value::scalar_text).collect::<Option<_>>()?;
+            value_of(texts.join(separator).into())
+        }
+        ("format", [Value::String(pattern), arguments @ ..]) => value_of(format_plainly(pattern, arguments)?.into()),
         _ => return None,
     })
+}
+
+/// Knows only `%s`.
+fn format_plainly(pattern: &str, arguments: &[Value]) -> Option<String> {
+    let pieces: Vec<&str> = pattern.split("%s").collect();
+    if pieces.len() != arguments.len() + 1 || pieces.iter().any(|piece| piece.contains('%')) {
+        return None;
+    }
+    let mut text = pieces[0].to_owned();
+    for (argument, piece) in arguments.iter().zip(&pieces[1..]) {
+        text += &argument.scalar_text()?;
+        text += piece;
+    }
+    Some(text)
 }

@@ -151,7 +151,16 @@ impl<'a> Walk<'a> {
                     name: name.into(),
                     key: None,
                 };
-                let attribute = key_after_instance(self.code.block(&address)?, rest);
+                let block = self.code.block(&address)?;
+                let attribute = key_after_instance(block, rest);
+                // A data source can work its arguments into its result, which then carries no mark.
+                if is_data {
+                    let argument =
+                        |expression| Step { expression, modules: step.modules.clone(), is_transformed: true };
+                    let is_ordering =
+                        |it: &&Expr| block.value("depends_on").is_some_and(|list| std::ptr::eq(list, *it));
+                    self.waiting.extend(block.expressions().into_iter().filter(|it| !is_ordering(it)).map(argument));
+                }
                 self.note(Source::Resource(address.without_keys(), attribute.map(str::to_owned)), step);
             }
         }

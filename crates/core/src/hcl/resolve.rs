@@ -48,8 +48,8 @@ pub enum Target<'a> {
 pub struct Reader<'a> {
     pub code: &'a Code,
     pub variables: &'a BTreeMap<String, Value>,
-    /// The Terraform workspace, where it matters.
-    workspace: Option<&'a str>,
+    /// The Terraform workspace, if the answers are needed before the plan.
+    pub(super) workspace: Option<&'a str>,
     steps: Cell<usize>,
     depth: Cell<usize>,
 }
@@ -85,8 +85,9 @@ impl<'a> Reader<'a> {
         Self { code, variables, workspace: None, steps: Cell::new(0), depth: Cell::new(0) }
     }
 
-    pub fn in_workspace(self, name: &'a str) -> Self {
-        Self { workspace: Some(name), ..self }
+    /// Also works out paths, from the root module. Those are good for opening a file, but not for comparing values.
+    pub fn before_the_plan(self, workspace: &'a str) -> Self {
+        Self { workspace: Some(workspace), ..self }
     }
 
     /// Runs one step of a recursion, unless the outermost question has used up its budget.
@@ -229,6 +230,10 @@ impl<'a> Reader<'a> {
             }
             ("terraform" | "tofu", "workspace") => {
                 Some(Target::Known(self.workspace.map_or(Value::Unknown, Value::from)))
+            }
+            ("path", _) if self.workspace.is_some() => {
+                let is_inner = name == "module" && !module.folder.is_empty();
+                Some(Target::Known(if is_inner { module.folder.as_str().into() } else { ".".into() }))
             }
             ("path" | "terraform" | "tofu", _) => Some(Target::Known(Value::Unknown)),
             ("module", _) => {

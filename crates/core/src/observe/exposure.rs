@@ -15,6 +15,7 @@ pub struct MaskedPlaces {
     variables: BTreeSet<String>,
     /// By the address of the block. Absent until a plan has been read.
     attributes: Option<HashMap<Address, BTreeSet<String>>>,
+    were_values_read: bool,
 }
 
 pub struct Exposure<'a> {
@@ -25,7 +26,12 @@ pub struct Exposure<'a> {
 impl MaskedPlaces {
     /// These are the variables that the configuration gives as secrets.
     pub fn new(variables: impl IntoIterator<Item = String>) -> Self {
-        Self { variables: variables.into_iter().collect(), attributes: None }
+        Self { variables: variables.into_iter().collect(), attributes: None, were_values_read: false }
+    }
+
+    /// Until then, as in validation, Terraform knows no resource's values, and so cannot quote them.
+    pub fn note_that_values_were_read(&mut self) {
+        self.were_values_read = true;
     }
 
     pub fn add(&mut self, plan: &Plan) {
@@ -129,7 +135,11 @@ impl Exposure<'_> {
                     (counts && self.is_secret_variable(&name)).then(|| format!("var.{name}"))
                 }
                 // Without a plan, nothing says which attributes the provider marks.
-                (Source::Resource(address, _), None) => Some(address.block_name()),
+                (Source::Resource(address, _), None) => self.masked.were_values_read.then(|| address.block_name()),
+                // It drops the marks of the outputs that it reads.
+                (Source::Resource(address, _), Some(_)) if address.type_name == "terraform_remote_state" => {
+                    counts.then(|| address.block_name())
+                }
                 (Source::Resource(address, attribute), Some(masked)) => {
                     let is_secret =
                         masked.get(&address).is_some_and(|names| attribute.is_none_or(|it| names.contains(&it)));

@@ -1,9 +1,11 @@
 //! An attribute that differs only in the mirror's path makes Terraform plan a change, and all that refers to that
 //! resource turns unknown. A real edit there would not show. So the plan is made again with such attributes held
-//! still by `ignore_changes`, in an override file of the mirror.
+//! still, in an override file of the mirror.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
+
+use serde_json::Value as Json;
 
 use crate::hcl::syntax::{Block, Expr};
 use crate::hcl::{Code, Reader, Scope};
@@ -19,12 +21,19 @@ pub struct HeldAttributes {
     mirrored: BTreeMap<String, BTreeSet<String>>,
 }
 
-#[derive(Default)]
 struct HeldBlock {
     type_name: String,
     name: String,
     /// An override replaces the block's own list, so this starts as a copy of that.
     ignore_changes: BTreeSet<String>,
+    /// For attributes that only some instances can hold, since `ignore_changes` would cover them all.
+    swaps: BTreeMap<String, Swap>,
+}
+
+/// Makes an attribute give the stored text wherever its expression gives the planned one.
+struct Swap {
+    expression: String,
+    stored_by_planned: BTreeMap<String, String>,
 }
 
 impl HeldAttributes {
@@ -41,21 +50,26 @@ impl HeldAttributes {
         for ((folder, block_name), instances) in by_block {
             let address = &instances[0].address;
             let Some(block) = code.block(address) else { continue };
-            let mut names: BTreeSet<&String> = instances.iter().flat_map(|instance| &instance.mirrored).collect();
-            // `ignore_changes` covers every instance of the block, so none may have a real change there.
-            names.retain(|name| is_written(block, name) && instances.iter().all(|it| is_unchanged(it, name, &reader)));
-            if names.is_empty() {
-                continue;
-            }
-            let held = self.by_module.entry(folder.to_owned()).or_default().entry(block_name);
-            let held = held.or_insert_with(|| HeldBlock {
-                type_name: address.type_name.clone(),
-                name: address.name.clone(),
-                ignore_changes: ignore_changes_of(block, code),
-            });
-            for name in names {
-                has_grown |= held.ignore_changes.insert(name.clone());
-                for instance in &instances {
+            let names: BTreeSet<&String> = instances.iter().flat_map(|it| &it.mirrored.attributes).collect();
+            for name in names.into_iter().filter(|name| is_written(block, name)) {
+                let mut unchanged = instances.clone();
+                unchanged.retain(|instance| is_unchanged(instance, name, &reader));
+                if unchanged.is_empty() {
+                    continue;
+                }
+                let held = self.by_module.entry(folder.to_owned()).or_default().entry(block_name.clone());
+                let held = held.or_insert_with(|| HeldBlock {
+                    type_name: address.type_name.clone(),
+                    name: address.name.clone(),
+                    ignore_changes: ignore_changes_of(block, code),
+                    swaps: BTreeMap::new(),
+                });
+                if unchanged.len() == instances.len() {
+                    has_grown |= held.ignore_changes.insert(name.clone());
+                } else if let Some(expression) = block.value(name).and_then(|value| text_of(value, code)) {
+                    has_grown |= held.add_swaps(name, expression, &unchanged);
+                }
+                for instance in unchanged {
                     self.mirrored.entry(instance.label.clone()).or_default().insert(name.clone());
                 }
             }
@@ -65,23 +79,56 @@ impl HeldAttributes {
 
     /// The text of the override file for each module's folder.
     pub fn override_files(&self) -> impl Iterator<Item = (&str, String)> {
-        self.by_module.iter().map(|(folder, blocks)| {
-            let mut text = String::new();
-            for HeldBlock { type_name, name, ignore_changes } in blocks.values() {
-                let list = Vec::from_iter(ignore_changes.iter().map(String::as_str)).join(", ");
-                let _ = writeln!(text, "resource \"{type_name}\" \"{name}\" {{");
-                let _ = writeln!(text, "  lifecycle {{\n    ignore_changes = [{list}]\n  }}\n}}");
-            }
-            (folder.as_str(), text)
-        })
+        self.by_module
+            .iter()
+            .map(|(folder, blocks)| (folder.as_str(), blocks.values().map(HeldBlock::to_hcl).collect()))
     }
 
     /// The plan no longer shows what is held, but the report still lists it as set aside.
     pub fn note_in(&self, plan: &mut Plan) {
         for resource in &mut plan.resources {
-            resource.mirrored.extend(self.mirrored.get(&resource.label).into_iter().flatten().cloned());
+            resource.mirrored.attributes.extend(self.mirrored.get(&resource.label).into_iter().flatten().cloned());
         }
     }
+}
+
+impl HeldBlock {
+    /// Returns whether any is new.
+    fn add_swaps(&mut self, name: &str, expression: String, instances: &[&Resource]) -> bool {
+        let swap = self.swaps.entry(name.to_owned()).or_insert(Swap { expression, stored_by_planned: BTreeMap::new() });
+        let count_before = swap.stored_by_planned.len();
+        for instance in instances {
+            let planned = instance.mirrored.planned_texts.get(name);
+            if let (Some(planned), Json::String(stored)) = (planned, instance.cloud.get(name).to_json()) {
+                swap.stored_by_planned.insert(planned.clone(), stored);
+            }
+        }
+        swap.stored_by_planned.len() > count_before
+    }
+
+    fn to_hcl(&self) -> String {
+        let mut text = format!("resource \"{}\" \"{}\" {{\n", self.type_name, self.name);
+        for (name, Swap { expression, stored_by_planned }) in &self.swaps {
+            let planned: String = stored_by_planned.keys().map(|text| format!("{}, ", quoted(text))).collect();
+            let stored: String = stored_by_planned.values().map(|text| format!("{}, ", quoted(text))).collect();
+            // A tuple keeps each item's type, where a conditional would convert them to one.
+            let _ = writeln!(
+                text,
+                "  {name} = [({expression}\n), {stored}][try(index([{planned}], {expression}\n) + 1, 0)]"
+            );
+        }
+        let ignored = Vec::from_iter(self.ignore_changes.iter().map(String::as_str)).join(", ");
+        let _ = writeln!(text, "  lifecycle {{\n    ignore_changes = [{ignored}]\n  }}\n}}");
+        text
+    }
+}
+
+fn quoted(text: &str) -> String {
+    hcl_edit::expr::Expression::from(text).to_string()
+}
+
+fn text_of(expression: &Expr, code: &Code) -> Option<String> {
+    expression.span.map(|span| code.files[span.file].text[span.start..span.end].to_owned())
 }
 
 fn is_written(block: &Block, name: &str) -> bool {
@@ -115,9 +162,6 @@ fn agrees_where_known(planned: &Value, cloud: &Value) -> bool {
 
 fn ignore_changes_of(block: &Block, code: &Code) -> BTreeSet<String> {
     let list = block.blocks_of("lifecycle").find_map(|lifecycle| lifecycle.value("ignore_changes"));
-    let as_written = |entry: &Expr| match (entry.as_str(), entry.span) {
-        (Some(quoted), _) => Some(quoted.to_owned()),
-        (None, span) => span.map(|span| code.files[span.file].text[span.start..span.end].to_owned()),
-    };
+    let as_written = |entry: &Expr| entry.as_str().map(str::to_owned).or_else(|| text_of(entry, code));
     list.into_iter().flat_map(Expr::children).filter_map(as_written).collect()
 }

@@ -33,7 +33,7 @@ pub struct Evidence<'a> {
 
 /// Whether the plan shows any difference or action for the resource.
 pub fn is_eventful(resource: &Resource) -> bool {
-    let is_bookkeeping = !resource.mirrored.is_empty()
+    let is_bookkeeping = !resource.mirrored.attributes.is_empty()
         || resource.importing
         || resource.previous_address.is_some()
         || resource.action == Action::Forget;
@@ -113,7 +113,10 @@ impl<'a> Observer<'a> {
                 names.extend(all.filter(|name| other.get(name) != resource.cloud.get(name)));
             }
             names.extend(
-                known_as.iter().flat_map(|address| memories[*address].baseline.keys()).chain(&resource.mirrored),
+                known_as
+                    .iter()
+                    .flat_map(|address| memories[*address].baseline.keys())
+                    .chain(&resource.mirrored.attributes),
             );
         }
         let trace = scope.block.map(|block| match resource.action {
@@ -153,7 +156,7 @@ impl<'a> Observer<'a> {
             stored: resource.stored().get(name).clone(),
             cloud: resource.cloud.get(name).clone(),
             planned: resource.planned.as_ref().map(|planned| planned.get(name).clone()),
-            holds_folder: resource.mirrored.iter().any(|mirrored| mirrored == name),
+            holds_folder: resource.mirrored.attributes.contains(name),
             ..Attribute::default()
         };
         // A value that was masked as the other side of a change has to be known again once that change is undone.

@@ -17,7 +17,7 @@ pub mod withheld;
 
 use std::collections::BTreeMap;
 
-pub use checkout::Checkout;
+pub use checkout::{Checkout, Mirrored};
 pub use credentials::is_credential_name;
 pub use document::value_of;
 pub use parse::{Masking, PlanError, parse};
@@ -63,8 +63,7 @@ pub struct Resource {
     pub action: Action,
     pub action_reason: Option<String>,
     pub replace_paths: Vec<Path>,
-    /// Attributes whose planned value held the mirror's path.
-    pub mirrored: Vec<String>,
+    pub mirrored: Mirrored,
 }
 
 impl Resource {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::mask::{Masker, mask_known_copies, mask_other_sides};
 use super::raw::{self, Json, Slice};
-use super::{Checkout, MAX_PLAN_BYTES, Plan, Resource, Scrubber, Secrets, is_credential_name, value_of};
+use super::{Checkout, MAX_PLAN_BYTES, Mirrored, Plan, Resource, Scrubber, Secrets, is_credential_name, value_of};
 use crate::model::facts::Action;
 use crate::model::finding::FailedCheck;
 use crate::model::value::{Address, MaskKey, Path, Step, Value};
@@ -237,7 +237,7 @@ fn resource(
         action,
         action_reason: change.as_ref().and_then(|entry| entry.action_reason.clone()),
         replace_paths: replace_paths.map(|steps| Path(steps.iter().map_while(step).collect())).collect(),
-        mirrored: Vec::new(),
+        mirrored: Mirrored::default(),
     };
     if let Some(checkout) = masking.checkout {
         checkout.leave_mirror(&mut resource);

@@ -57,6 +57,8 @@ struct Position {
 #[derive(Default)]
 pub struct Stream {
     pub refreshed: HashSet<String>,
+    /// It got past validation, to a resource or a data source.
+    pub has_read_anything: bool,
     /// Errors first. Not yet masked: the secrets are known only once the plan has been read.
     pub diagnostics: Vec<Diagnostic>,
     unfinished_line: Vec<u8>,
@@ -78,6 +80,7 @@ impl Stream {
     /// Skips lines of other types, and those that are not JSON.
     fn read_line(&mut self, line: &[u8]) {
         let Ok(line) = serde_json::from_slice::<Line>(line) else { return };
+        self.has_read_anything |= line.hook.is_some();
         if let Some(resource) = line.hook.and_then(|hook| hook.resource).filter(|_| line.kind == "refresh_complete") {
             self.refreshed.insert(resource.addr);
         }

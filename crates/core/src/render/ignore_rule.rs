@@ -43,8 +43,7 @@ pub fn suggest(repeat: &Repeat) -> Option<String> {
             rules.push(rule);
             continue;
         }
-        // Two rules for one port are not one rule that came back.
-        let recurred = history.changes.iter().filter(|(_, episodes)| !history.has_elements || episodes.len() > 1);
+        let recurred = history.changes.iter().filter(|(_, episodes)| episodes.len() > 1);
         rules.extend(recurred.map(|(change, _)| format!("{rule}change = {change}\n")));
     }
     rules.truncate(MAX_RULES);
@@ -60,4 +59,25 @@ fn dotted(change: &ShownChange) -> String {
 fn pattern(text: &str) -> String {
     let text = text.replace('*', "?");
     toml::Value::from(text.strip_prefix('!').map_or_else(|| text.clone(), |rest| format!("?{rest}"))).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_value_that_was_seen_once_gets_no_rule() {
+        let tracked = json!({
+            "id": 1, "workspace": "app", "state": "open", "episodes": 3, "first_seen_at": "2027-01-01T00:00:00Z",
+            "opened_at": "2027-01-01T00:00:00Z", "address": "a.b", "kind": "changed", "cause": "out_of_band",
+            "on_apply": "update", "severity": "low", "summary": "", "changes": [],
+        });
+        let size = |after: u32| ShownChange { path: vec![json!("size")], before: json!(1), after: json!(after) };
+        let drift = vec![(1, size(5)), (2, size(999)), (3, size(5))];
+        let rules =
+            suggest(&Repeat { tracked: serde_json::from_value(tracked).unwrap(), seconds_open: 0, drift }).unwrap();
+        assert!(rules.contains("to = 5") && !rules.contains("999"), "{rules}");
+    }
 }

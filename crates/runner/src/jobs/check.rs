@@ -174,24 +174,41 @@ impl<'a> Check<'a> {
         normal
     }
 
+    /// Plans again for as long as more attributes turn out to differ only in the mirror's path.
     async fn pass(&mut self, is_normal: bool) -> Pass {
+        let mut pass = self.pass_with_recovery(is_normal).await;
+        while let Some(plan) = &mut pass.plan {
+            self.held.note_in(plan);
+            if !self.held.extend_from(plan, self.session.code()) {
+                break;
+            }
+            let applied_from = plan.resources.iter().flat_map(|resource| resource.mirrored.applied_from.clone());
+            self.session.note_applied_from(applied_from.collect());
+            if let Err(error) = self.session.add_overrides(self.held.override_files()) {
+                return Pass { error: Some(error), ..Pass::default() };
+            }
+            let held_still = self.pass_with_recovery(is_normal).await;
+            // The code reads a file by the state's path, which does not exist here. The plan before this one stands.
+            if pass.error.is_none() && held_still.failed_in_planning() {
+                self.held = HeldAttributes::default();
+                pass.error = self.session.remove_overrides().err();
+                break;
+            }
+            pass = held_still;
+        }
+        pass
+    }
+
+    async fn pass_with_recovery(&mut self, is_normal: bool) -> Pass {
         loop {
             let mut pass = Pass { is_normal, ..Pass::default() };
             if let Err(error) = self.attempt(&mut pass).await {
                 pass.error.get_or_insert(error);
             }
-            if pass.error.as_ref().is_some_and(|error| self.session.recover(error)) {
-                self.is_prepared = false;
-                continue;
-            }
-            let Some(plan) = &mut pass.plan else { return pass };
-            if !self.held.extend_from(plan, self.session.code()) {
-                self.held.note_in(plan);
+            if !pass.error.as_ref().is_some_and(|error| self.session.recover(error)) {
                 return pass;
             }
-            if let Err(error) = self.session.add_overrides(self.held.override_files()) {
-                return Pass { error: Some(error), ..Pass::default() };
-            }
+            self.is_prepared = false;
         }
     }
 
@@ -202,6 +219,9 @@ impl<'a> Check<'a> {
         }
         let key = &self.worker.key;
         let run = self.session.plan(!pass.is_normal, &[], key).await?;
+        if run.stream.has_read_anything {
+            self.masked.note_that_values_were_read();
+        }
         (pass.refreshed, pass.warnings) = (run.stream.refreshed, run.stream.diagnostics);
         pass.error = run.failure.map(Into::into);
         pass.state = run.states.map(|states| states.revision).unwrap_or_default();

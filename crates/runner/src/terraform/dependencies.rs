@@ -2,6 +2,7 @@
 //!
 //! Terragrunt asks the engine's stand-in for a dependency's outputs. That leaves a request in a folder, and waits.
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,7 +10,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anchorwatch_core::hcl::Code;
+use anchorwatch_core::plan::{Secrets, value_of};
 use anyhow::{Context, Result, bail};
+use serde_json::Value as Json;
 
 use super::backend::{self, Backend};
 use super::engine::Engine;
@@ -21,11 +24,18 @@ use crate::process::Group;
 const BETWEEN_LOOKS: Duration = Duration::from_millis(20);
 
 /// Ends only with the first dependency that cannot be opened.
-pub async fn serve(requests: &Path, environment: &Environment, group: &Arc<Group>) -> Result<Infallible> {
+pub async fn serve(
+    requests: &Path,
+    environment: &Environment,
+    group: &Arc<Group>,
+    secrets: &mut Secrets,
+) -> Result<Infallible> {
     loop {
         for request in fs::read_dir(requests)?.flatten().map(|entry| entry.path()) {
             if request.join("asked").exists() && !request.join("ready").exists() {
-                initialise(engine_for(&request, environment, group)?).await.context("cannot read a dependency")?;
+                initialise(engine_for(&request, environment, group)?, secrets)
+                    .await
+                    .context("cannot read a dependency")?;
                 fs::write(request.join("ready"), "")?;
             }
         }
@@ -50,7 +60,7 @@ fn engine_for(request: &Path, environment: &Environment, group: &Arc<Group>) -> 
     })
 }
 
-async fn initialise(mut engine: Engine) -> Result<()> {
+async fn initialise(mut engine: Engine, secrets: &mut Secrets) -> Result<()> {
     let words = read_words(&engine.folder.join(INIT_FLAGS_FILE)).unwrap_or_default();
     let mut code = Code::default();
     source::index(&mut code, &engine.folder, engine.tool, |_| {});
@@ -72,6 +82,17 @@ async fn initialise(mut engine: Engine) -> Result<()> {
     engine.output(init).await?;
     if must_be_listed {
         backend::ensure_listed(&workspace, engine.command(&["workspace", "list", "-no-color"]), &engine).await?;
+        engine.environment.set("TF_WORKSPACE", workspace);
+    }
+    note_sensitive_outputs(&engine, secrets).await
+}
+
+/// Terragrunt hands them to the unit as plain variables.
+async fn note_sensitive_outputs(engine: &Engine, secrets: &mut Secrets) -> Result<()> {
+    let printed = engine.output(engine.command(&["output", "-json"])).await?;
+    let outputs: BTreeMap<String, Json> = serde_json::from_slice(&printed).ok().context("`output` printed no JSON")?;
+    for mut output in outputs.into_values().filter(|output| output["sensitive"] == true) {
+        secrets.add_value(&value_of(output["value"].take()));
     }
     Ok(())
 }

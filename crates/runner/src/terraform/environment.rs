@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anchorwatch_core::model::workspace::{Setting, Workspace};
 use anchorwatch_core::plan::{Secrets, is_credential_name};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use secrecy::ExposeSecret;
 use serde_json::Value as Json;
 
@@ -39,6 +39,10 @@ impl Environment {
         }
         for (name, value) in resolve(&workspace.env, secrets)? {
             variables.insert(name.into(), value.as_str().map_or_else(|| value.to_string(), str::to_owned).into());
+        }
+        for (name, value) in variables.iter().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"TF_VAR_")) {
+            // Terraform would replace the bytes that it cannot read, and then plan a change.
+            ensure!(value.to_str().is_some(), "the environment variable {} is not in UTF-8", name.display());
         }
         let mut environment = Self { variables, selected_workspace: None, data_folder: PathBuf::new() };
         environment.data_folder = workspace.path.join(environment.get("TF_DATA_DIR").unwrap_or(".terraform"));

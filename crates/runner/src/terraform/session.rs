@@ -1,9 +1,9 @@
 //! The commands of one check, and what to try next when a short cut turns out to be wrong.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anchorwatch_core::hcl::Code;
 use anchorwatch_core::knowledge::Writes;
@@ -25,7 +25,7 @@ use super::environment::Environment;
 use super::init::{self, Initialised};
 use super::inputs::{Inputs, Site};
 use super::providers::Provider;
-use super::relay::{Redirect, Relay, Trouble};
+use super::relay::{OutsidePaths, Redirect, Relay, Trouble};
 use super::saved_init::SavedInit;
 use super::saved_plan::{self, States};
 use super::version::Pin;
@@ -56,6 +56,7 @@ pub struct Session<'a> {
     /// Its `init` leads into this very mirror, so it cannot be kept.
     has_linked_modules: bool,
     override_files: BTreeSet<PathBuf>,
+    outside_paths: Arc<Mutex<OutsidePaths>>,
     pub effort: Effort,
 }
 
@@ -92,7 +93,7 @@ impl<'a> Session<'a> {
         if is_unit {
             progress("terragrunt");
             let place = (site.origin.as_path(), &mut site.mirror);
-            unit = Some(terragrunt::prepare(workspace, place, &mut environment, &group, run.path()).await?);
+            unit = Some(terragrunt::prepare(workspace, place, &mut environment, &group, run.path(), secrets).await?);
             environment.tidy(secrets);
         }
         let inputs = block_in_place(|| Inputs::gather(workspace, site, unit.as_ref(), &environment, secrets))?;
@@ -108,6 +109,8 @@ impl<'a> Session<'a> {
             let printed = engine.output(engine.command(&["version"])).await?;
             pin.verify(&engine.binary, &String::from_utf8_lossy(&printed))?;
         }
+        let outside_paths =
+            Arc::new(Mutex::new(OutsidePaths::new(inputs.mirror.root().to_string_lossy().into_owned())));
         let saved = SavedInit::new(workspace, &engine, &inputs, cache)?;
         Ok(Self {
             initialised: saved.take(&inputs.folder),
@@ -125,6 +128,7 @@ impl<'a> Session<'a> {
             has_planned: false,
             has_linked_modules: false,
             override_files: BTreeSet::new(),
+            outside_paths,
             effort: Effort::default(),
         })
     }
@@ -169,11 +173,13 @@ impl<'a> Session<'a> {
                 Err(error) => self.give_up_relay(&format!("{error:#}")),
             }
         }
-        // Only the relay keeps these from writing outside the mirror.
-        providers.retain(|provider| {
-            let mut rules = self.writes.iter().filter(|rule| rule.provider.as_deref() == Some(provider.name()));
-            rules.any(|rule| rule.anywhere || types.iter().any(|name| rule.type_name.matches(name)))
-        });
+        // Only the relay keeps these from writing outside the mirror, and leads their readers there too.
+        let rules_of = |provider: &Provider| -> Vec<&Writes> {
+            self.writes.iter().filter(|rule| rule.provider.as_deref() == Some(provider.name())).collect()
+        };
+        let has_file_writer = providers.iter().flat_map(rules_of).any(|rule| rule.anywhere);
+        let is_needed = |rule: &&Writes| has_file_writer || types.iter().any(|name| rule.type_name.matches(name));
+        providers.retain(|provider| rules_of(provider).iter().any(is_needed));
         let relay = self.relay_for(&providers, &types).await;
         self.relay = relay.context("a provider that writes files runs only behind the relay, which did not start")?;
         Ok(())
@@ -183,16 +189,30 @@ impl<'a> Session<'a> {
         if providers.is_empty() {
             return Ok(None);
         }
-        let redirect = Redirect {
-            rules: self.writes.to_vec(),
-            mirror_prefix: self.mirror_prefix(),
-            folders: self.inputs.mirror.folders().map(|folder| folder.to_string_lossy().into_owned()).collect(),
-        };
+        let mirrored = self.inputs.mirror.folders().map(|folder| folder.to_string_lossy().into_owned());
+        self.outside_paths().add_mirrored(mirrored);
+        let redirect = Redirect::new(self.writes.to_vec(), self.outside_paths.clone());
         let types = self.may_trim.then_some(types);
         tokio::select! {
             started = Relay::start(providers, types, &redirect, &self.engine, self.cache) => started.map(Some),
             stopped = self.engine.group.limits().reached() => bail!(stopped),
         }
+    }
+
+    fn outside_paths(&self) -> MutexGuard<'_, OutsidePaths> {
+        self.outside_paths.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// From now on, data sources that name one of these checkouts get the mirror's copy of the folder beside it.
+    pub fn note_applied_from(&self, checkouts: BTreeMap<String, String>) {
+        self.outside_paths().add_applied_from(checkouts);
+    }
+
+    pub fn remove_overrides(&mut self) -> Result<()> {
+        for file in std::mem::take(&mut self.override_files) {
+            fs::remove_file(file)?;
+        }
+        Ok(())
     }
 
     /// Writes one override file into each of these modules' folders, for the plans that follow.

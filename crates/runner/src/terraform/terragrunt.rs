@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anchorwatch_core::model::workspace::{Tool, Workspace};
+use anchorwatch_core::plan::Secrets;
 use anchorwatch_core::plan::stream::without_quoted_code;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value as Json;
@@ -59,6 +60,7 @@ pub async fn prepare(
     environment: &mut Environment,
     group: &Arc<Group>,
     private: &Path,
+    secrets: &mut Secrets,
 ) -> Result<Prepared> {
     ensure!(is_unit(origin), "{} holds no terragrunt.hcl. Name the folder of a unit", workspace.path.display());
     let (terragrunt, notes) = (find_binary(workspace, environment)?, private.join("terragrunt"));
@@ -86,7 +88,7 @@ pub async fn prepare(
     }
     if may_name_engine && environment.get("TG_TF_PATH").is_none() {
         let render = command(r#"exec "$0" render --json"#, &own);
-        let (exit, output) = run_with_dependencies(render, &requests, environment, group).await?;
+        let (exit, output) = run_with_dependencies(render, &requests, environment, group, secrets).await?;
         let named = named_engine(&exit, &output)?;
         // Any other would go around the stand-ins, and plan with the unit's hooks and flags.
         if let Some(named) = named.filter(|named| !["terraform", "tofu"].contains(&named.as_str())) {
@@ -95,7 +97,7 @@ pub async fn prepare(
         }
     }
     let plan = command(r#"echo $$ >"$1/pid"; exec "$0" run -- plan -input=false -lock=false"#, &own);
-    let (exit, _) = run_with_dependencies(plan, &requests, environment, group).await?;
+    let (exit, _) = run_with_dependencies(plan, &requests, environment, group, secrets).await?;
     if let Some(line) = exit.stderr.lines().find(|line| line.contains("mock outputs provided")) {
         bail!(
             "a dependency has no outputs, and its mock_outputs would read as drift. Apply it first. Terragrunt said: {line}"
@@ -141,11 +143,12 @@ async fn run_with_dependencies(
     requests: &Path,
     environment: &Environment,
     group: &Arc<Group>,
+    secrets: &mut Secrets,
 ) -> Result<(Exit, Vec<u8>)> {
     let mut output = Vec::new();
     let exit = tokio::select! {
         exit = group.run(command, false, |chunk| output.extend_from_slice(chunk)) => exit?,
-        Err(error) = dependencies::serve(requests, environment, group) => return Err(error),
+        Err(error) = dependencies::serve(requests, environment, group, secrets) => return Err(error),
     };
     Ok((exit, output))
 }

@@ -74,6 +74,8 @@ fn wanted_in(folder: &Path, tool: Tool) -> Option<(String, PathBuf)> {
     let in_mise = |text: &str| {
         let settings: toml::Table = toml::from_str(text).ok()?;
         let entry = settings.get("tools")?.get(name)?;
+        // Of several, the first is the one that runs.
+        let entry = entry.get(0).unwrap_or(entry);
         Some(entry.get("version").unwrap_or(entry).as_str()?.to_owned())
     };
     let read =

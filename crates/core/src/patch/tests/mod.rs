@@ -77,7 +77,7 @@ impl Setup {
             action: if code == cloud { Action::Nothing } else { Action::Update },
             action_reason: None,
             replace_paths: Vec::new(),
-            mirrored: Vec::new(),
+            mirrored: Default::default(),
         };
         Plan {
             errored: false,

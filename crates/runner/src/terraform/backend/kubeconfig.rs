@@ -10,6 +10,7 @@ use reqwest::header::ACCEPT;
 use reqwest::{Certificate, Client, Identity, Proxy, Response};
 use serde_json::{Value as Json, json};
 use tokio::process::Command;
+use url::Url;
 
 use super::Backend;
 use crate::host;
@@ -22,6 +23,8 @@ const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 #[derive(Default)]
 pub struct Cluster {
     server: Option<String>,
+    /// The name in the server's certificate, where that is not its address.
+    server_name: Option<String>,
     authority: Option<String>,
     is_insecure: bool,
     proxy: Option<String>,
@@ -69,7 +72,7 @@ impl Cluster {
         if cluster.exec.is_object() && cluster.token.is_none() {
             cluster.run_exec(engine).await?;
         }
-        cluster.client = Some(cluster.connect(environment)?);
+        cluster.client = Some(cluster.connect(environment).await?);
         Ok(cluster)
     }
 
@@ -120,6 +123,7 @@ impl Cluster {
         let of_oidc = user.fields["auth-provider"]["config"]["id-token"].as_str().map(str::to_owned);
         Ok(Self {
             server: cluster.text("server"),
+            server_name: cluster.text("tls-server-name"),
             authority: cluster.pem("certificate-authority")?,
             is_insecure: cluster.fields["insecure-skip-tls-verify"] == true,
             proxy: cluster.text("proxy-url"),
@@ -159,8 +163,17 @@ impl Cluster {
         Ok(())
     }
 
-    fn connect(&self, environment: &Environment) -> Result<Client> {
+    async fn connect(&mut self, environment: &Environment) -> Result<Client> {
         let mut client = environment.http_client()?.tls_danger_accept_invalid_certs(self.is_insecure);
+        // The client checks the certificate against the URL's host, so the URL gets that name, bound to the address.
+        if let (Some(name), Some(Ok(mut url))) = (&self.server_name, self.server.as_deref().map(Url::parse)) {
+            let authority =
+                format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(443));
+            let addresses: Vec<_> = tokio::net::lookup_host(authority).await?.collect();
+            url.set_host(Some(name)).context("the `tls-server-name` is not a host's name")?;
+            self.server = Some(url.into());
+            client = client.no_proxy().resolve_to_addrs(name, &addresses);
+        }
         if let Some(pem) = self.authority.as_ref().filter(|_| !self.is_insecure) {
             client = client.tls_certs_only(Certificate::from_pem_bundle(pem.as_bytes())?);
         }

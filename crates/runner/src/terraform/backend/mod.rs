@@ -12,8 +12,7 @@ mod s3;
 
 use std::path::{Path, PathBuf};
 
-use anchorwatch_core::hcl::Code;
-use anchorwatch_core::hcl::settings::{self, RemoteState};
+use anchorwatch_core::hcl::{Code, RemoteState, settings};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};

@@ -9,7 +9,9 @@ pub enum Call {
     /// Needs no configuration, so it may share a process.
     Offline,
     /// Reads one object, by values that may hold paths.
-    Read,
+    Read {
+        is_data_source: bool,
+    },
     /// Depends on the configuration.
     Configured,
     Stop,
@@ -41,7 +43,8 @@ impl Call {
             "Configure" | "ConfigureProvider" => Self::Configure,
             "PrepareProviderConfig" | "GetMetadata" | "GetFunctions" | "CallFunction" => Self::Offline,
             _ if method.starts_with("Validate") => Self::Offline,
-            "ReadResource" | "ReadDataSource" | "OpenEphemeralResource" => Self::Read,
+            "ReadResource" => Self::Read { is_data_source: false },
+            "ReadDataSource" | "OpenEphemeralResource" => Self::Read { is_data_source: true },
             "PlanResourceChange"
             | "PlanAction"
             | "ImportResourceState"

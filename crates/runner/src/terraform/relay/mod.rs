@@ -6,6 +6,7 @@
 
 mod calls;
 mod grpc;
+mod outside;
 mod plugin;
 mod redirect;
 mod schema;
@@ -21,6 +22,7 @@ use serde_json::{Value as Json, json};
 use tokio::net::UnixListener;
 use tokio::task::JoinSet;
 
+pub use self::outside::OutsidePaths;
 use self::plugin::Launcher;
 pub use self::redirect::Redirect;
 use self::schema::Schema;

@@ -98,7 +98,9 @@ impl Server {
             }
             (Call::Health, _) => return Ok(Reply::message(&SERVING)),
             (Call::Shutdown, _) | (Call::Stop, None) => return Ok(Reply::message(&[])),
-            (Call::Configure | Call::Offline | Call::Read | Call::Configured | Call::Stop, Some(own)) => own.clone(),
+            (Call::Configure | Call::Offline | Call::Read { .. } | Call::Configured | Call::Stop, Some(own)) => {
+                own.clone()
+            }
             (Call::Offline, None) => self.unconfigured().await?,
             (Call::Configure, None) => {
                 let spare = self.spare.lock().await.take();
@@ -108,10 +110,13 @@ impl Server {
                 };
                 configured.get_or_init(|| own).clone()
             }
-            (Call::Read | Call::Configured, None) => bail!("the call came before the provider's configuration"),
+            (Call::Read { .. } | Call::Configured, None) => bail!("the call came before the provider's configuration"),
             _ => bail!("the relay does not know this call"),
         };
-        let body = if call == Call::Read { self.redirect.rewrite(body)? } else { body };
+        let body = match call {
+            Call::Read { is_data_source } => self.redirect.rewrite(body, is_data_source)?,
+            _ => body,
+        };
         plugin.call(path, body).await.context("the provider stopped answering")
     }
 
