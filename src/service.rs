@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anchorwatch_core::model::value::MaskKey;
+use anchorwatch_core::model::value::DigestKey;
 use anchorwatch_runner::catalog::Catalog;
 use anchorwatch_runner::jobs::Runner;
 use anchorwatch_runner::terraform::Cache;
@@ -52,6 +52,7 @@ impl Service {
         let (Self { store, data_dir, metrics, .. }, address) = (self, self.listener.local_addr()?);
         // The data folder may lie inside a workspace, and would make it look changed at every check.
         config.each_workspace(|workspace| workspace.exclude.push(data_dir.clone()));
+        let knowledge = config.knowledge();
         let sender = Sender::new(config.site(address), store.key.of_text("installation").to_string())?;
         let dispatcher = match secrets.queue {
             Some(queue) => Some(Dispatcher::start(queue, config.pools()).await?),
@@ -62,7 +63,7 @@ impl Service {
         let (hooks, pushes) = Hooks::new(&config.repositories, secrets.webhook_secrets);
         let (workspaces, repositories) = (config.workspaces.len(), config.repositories.len());
 
-        let (knowledge, wake, cache) = (Arc::new(config.knowledge), watch::Sender::new(()), Cache::open()?);
+        let (knowledge, wake, cache) = (knowledge, watch::Sender::new(()), Cache::open()?);
         let catalog = Catalog::new(config.workspaces, config.repositories, &cache, &cancel);
         let ingest = Ingest {
             store: store.clone(),
@@ -71,8 +72,15 @@ impl Service {
             wake: wake.clone(),
             progress: Progress::default(),
         };
-        let (key, match_key) = (store.key.clone(), MaskKey::PUBLIC);
-        let worker = Runner { cache, key, match_key, knowledge, secrets: secrets.to_mask, cancel: cancel.clone() };
+        let (key, match_key) = (store.key.clone(), DigestKey::PUBLIC);
+        let worker = Runner {
+            cache,
+            key,
+            match_key,
+            own_tables: config.own_tables,
+            secrets: secrets.to_mask,
+            cancel: cancel.clone(),
+        };
         let scheduler =
             Scheduler::open((catalog, worker), (lanes, dispatcher), ingest.clone(), metrics.clone()).await?;
 

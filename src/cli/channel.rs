@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anchorwatch_core::model::alert::{Call, Event, Message, News, Notice};
+use anchorwatch_core::model::alert::{Announcement, Event, Message, News, Notice};
 use anchorwatch_core::model::finding::{Resolution, Severity, TrackedFinding};
 use anchorwatch_runner::host;
 use anyhow::{Context, Result, anyhow};
@@ -56,7 +56,7 @@ fn sample(event: Notice) -> Result<News> {
         "changes": [{"path": ["tags", "Owner"], "before": null, "after": "payments"}],
     }))?;
     finding.resolution = is_resolved.then_some(Resolution::Reverted);
-    let call = Call {
+    let call = Announcement {
         event,
         is_flapping: false,
         growth: 0,

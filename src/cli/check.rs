@@ -9,7 +9,7 @@ use anchorwatch_core::diagnose::{self, Context};
 use anchorwatch_core::knowledge::Knowledge;
 use anchorwatch_core::model::facts::Neighbour;
 use anchorwatch_core::model::finding::{Report, Severity, Status, WorkspaceReport};
-use anchorwatch_core::model::job::{Job, Outcome, Seen};
+use anchorwatch_core::model::job::{CheckJob, CheckOutcome, Seen};
 use anchorwatch_core::model::value::MaskKey;
 use anchorwatch_core::model::workspace::Mode;
 use anchorwatch_core::observe::shared_secrets;
@@ -64,7 +64,7 @@ enum Format {
 struct Checked {
     name: String,
     folder: String,
-    outcome: Outcome,
+    outcome: CheckOutcome,
 }
 
 fn parse_severity(text: &str) -> Result<Severity, &'static str> {
@@ -77,7 +77,7 @@ pub async fn run(arguments: Arguments, cancel: CancellationToken) -> Result<Exit
         Some(file) => vec![check_plan_file(file, &arguments, &config, &key)?],
         None => check_folders(&arguments, &config, &key, cancel).await?,
     };
-    let report = judge(checked, &config.knowledge, &key);
+    let report = judge(checked, &config.knowledge(), &key);
     match arguments.format {
         Format::Text => write_to(anstream::stdout(), &render::text::render(&report, arguments.show_noise))?,
         Format::Json => print(&(serde_json::to_string_pretty(&report)? + "\n"))?,
@@ -104,7 +104,7 @@ fn check_plan_file(file: &Path, arguments: &Arguments, config: &Config, key: &Ma
         .folders
         .first()
         .map(|path| (path.as_path(), arguments.target.tool.unwrap_or_else(|| detect_tool(path))));
-    Ok(Checked { name, folder, outcome: read_plan_file(file, source, key, &config.knowledge) })
+    Ok(Checked { name, folder, outcome: read_plan_file(file, source, key, &config.knowledge()) })
 }
 
 async fn check_folders(
@@ -119,7 +119,8 @@ async fn check_folders(
         folders.extend(config.workspaces.iter().map(|it| it.path.strip_prefix(&here).unwrap_or(&it.path).to_owned()));
     }
     ensure!(!folders.is_empty(), "the configuration has no workspace. Add one, or name a folder");
-    let worker = Arc::new(Runner::for_one_run(config.knowledge.clone(), key.clone(), cancel)?);
+    let worker = Arc::new(Runner::for_one_run(key.clone(), cancel)?);
+    let knowledge = config.knowledge();
     let slots = Arc::new(Semaphore::new(arguments.concurrency.map_or(config.concurrency, usize::from)));
     let (lines, mut running) = (MultiProgress::new(), Vec::new());
     for (mut workspace, folder) in config.workspaces_in(&folders)? {
@@ -129,11 +130,12 @@ async fn check_folders(
         }
         let slot = slots.clone().acquire_owned().await?;
         let (worker, line) = (worker.clone(), progress::line(&lines, &workspace.name));
+        let knowledge = knowledge.clone();
         running.push(tokio::spawn(async move {
-            let job = Job { workspace: Arc::new(workspace), previous: None, memories: BTreeMap::new() };
+            let job = CheckJob { workspace: Arc::new(workspace), knowledge, previous: None, memories: BTreeMap::new() };
             let outcome = match adjusted {
                 Ok(()) => worker.check(&job, &|step| line.set_message(step.to_owned())).await,
-                Err(error) => Outcome::failed(format!("{error:#}")),
+                Err(error) => CheckOutcome::failed(format!("{error:#}")),
             };
             drop(slot);
             Checked { name: job.workspace.name.clone(), folder, outcome }
@@ -158,11 +160,11 @@ fn judge(checked: Vec<Checked>, knowledge: &Knowledge, key: &MaskKey) -> Report 
         let context = Context { workspace: &name, key, knowledge, memories, neighbours };
         let diagnosis = outcome.facts().map(|facts| diagnose::diagnose(facts, &context)).unwrap_or_default();
         WorkspaceReport {
-            status: Status::of(outcome.error.is_some(), !diagnosis.verdicts.is_empty()),
+            status: Status::of(!outcome.has_succeeded(), !diagnosis.verdicts.is_empty()),
             failed_checks: outcome.facts().map(|facts| facts.failed_checks.clone()).unwrap_or_default(),
             findings: diagnosis.verdicts.into_iter().map(|verdict| verdict.finding).collect(),
             noise: diagnosis.noise,
-            error: outcome.error,
+            error: outcome.failure.map(|failure| failure.message),
             diagnostics: outcome.diagnostics,
             name,
             folder,

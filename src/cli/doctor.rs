@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anchorwatch_core::model::job::{Freshness, Job};
+use anchorwatch_core::knowledge::Knowledge;
+use anchorwatch_core::model::job::{CheckJob, Failure, FailureKind, Freshness};
 use anchorwatch_core::model::value::MaskKey;
 use anchorwatch_core::model::workspace::{Mode, Workspace};
 use anchorwatch_runner::catalog::Catalog;
@@ -70,10 +71,9 @@ pub async fn run(arguments: Arguments, cancel: CancellationToken) -> Result<Exit
             .note("queue", pool::probe(&settings, pool).await.map(|()| "NATS lets us in, and has JetStream".into()))?;
     }
 
-    let worker = Arc::new(Runner {
-        secrets,
-        ..Runner::for_one_run(config.knowledge, MaskKey::new(host::random_bytes()), cancel.clone())?
-    });
+    let knowledge = config.knowledge();
+    let worker =
+        Arc::new(Runner { secrets, ..Runner::for_one_run(MaskKey::new(host::random_bytes()), cancel.clone())? });
     let catalog = Arc::new(Catalog::new(config.workspaces, config.repositories, &worker.cache, &cancel));
     let mut pools: BTreeMap<String, Option<String>> =
         catalog.workspaces.values().map(|it| (it.name.clone(), it.pool.clone())).collect();
@@ -101,10 +101,11 @@ pub async fn run(arguments: Arguments, cancel: CancellationToken) -> Result<Exit
     let try_one = |(name, own): (String, Option<String>)| {
         let (worker, catalog, elsewhere) =
             (worker.clone(), catalog.clone(), own.filter(|own| Some(own.as_str()) != pool));
+        let knowledge = knowledge.clone();
         tokio::spawn(async move {
             let result = match elsewhere {
                 Some(own) => Ok(format!("not tried here. Run `anchorwatch doctor --pool {own}` on one of its workers")),
-                None => try_workspace(&name, &worker, &catalog).await,
+                None => try_workspace(&name, &worker, &catalog, knowledge).await,
             };
             (name, result)
         })
@@ -124,7 +125,7 @@ fn try_folder(folder: &Path) -> Result<String> {
 }
 
 /// One refresh-only plan needs the tool, the backend and the cloud's credentials, in that order.
-async fn try_workspace(name: &str, worker: &Runner, catalog: &Catalog) -> Result<String> {
+async fn try_workspace(name: &str, worker: &Runner, catalog: &Catalog, knowledge: Arc<Knowledge>) -> Result<String> {
     let found = catalog.find(name, &Freshness::default(), None).await?;
     let workspace = Arc::new(Workspace {
         mode: Mode::RefreshOnly,
@@ -132,18 +133,24 @@ async fn try_workspace(name: &str, worker: &Runner, catalog: &Catalog) -> Result
         settle: Duration::ZERO,
         ..(*found.workspace).clone()
     });
-    let outcome =
-        worker.check(&Job { workspace: workspace.clone(), previous: None, memories: BTreeMap::new() }, &|_| {}).await;
+    let outcome = worker
+        .check(
+            &CheckJob { workspace: workspace.clone(), knowledge, previous: None, memories: BTreeMap::new() },
+            &|_| {},
+        )
+        .await;
     let resources =
         anchorwatch_core::render::count(outcome.facts().map_or(0, |facts| facts.addresses.len()), "resource");
-    match outcome.error {
-        None => Ok(format!("{} read the state, and refreshed {resources}", workspace.tool)),
-        Some(error) if error.contains(" init failed") => {
-            bail!("{error}\nSee to the backend's settings and credentials, and to the sources of modules and providers")
+    let Some(Failure { kind, message }) = outcome.failure else {
+        return Ok(format!("{} read the state, and refreshed {resources}", workspace.tool));
+    };
+    match kind {
+        FailureKind::Init => bail!(
+            "{message}\nSee to the backend's settings and credentials, and to the sources of modules and providers"
+        ),
+        FailureKind::Plan => {
+            bail!("{message}\nSee to the variables, and that the cloud's credentials may read every resource")
         }
-        Some(error) if error.contains(" plan failed") => {
-            bail!("{error}\nSee to the variables, and that the cloud's credentials may read every resource")
-        }
-        Some(error) => bail!(error),
+        FailureKind::Throttled | FailureKind::MetAnApply | FailureKind::Other => bail!(message),
     }
 }

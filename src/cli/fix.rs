@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anchorwatch_core::model::finding::{FixOutcome, PatchedFile, Strategy};
-use anchorwatch_core::model::job::{FixJob, Job};
+use anchorwatch_core::model::job::{CheckJob, FixJob};
 use anchorwatch_core::model::value::MaskKey;
 use anchorwatch_core::render;
 use anchorwatch_runner::host;
@@ -54,9 +54,14 @@ pub async fn run(arguments: Arguments, cancel: CancellationToken) -> Result<Exit
     let config = target.config()?;
     let (mut workspace, _) = config.workspaces_in(&[folder])?.into_iter().next().context("there is no workspace")?;
     target.adjust(&mut workspace)?;
-    let worker = Runner::for_one_run(config.knowledge, MaskKey::new(host::random_bytes()), cancel)?;
+    let worker = Runner::for_one_run(MaskKey::new(host::random_bytes()), cancel)?;
     let line = progress::line(&MultiProgress::new(), &workspace.name);
-    let check = Job { workspace: Arc::new(workspace), previous: None, memories: BTreeMap::new() };
+    let check = CheckJob {
+        workspace: Arc::new(workspace),
+        knowledge: config.knowledge(),
+        previous: None,
+        memories: BTreeMap::new(),
+    };
     let job = FixJob { check, address, strategy, neighbours: Vec::new() };
     let mut fix =
         tokio::spawn(async move { worker.fix(&job, &|step| line.set_message(step.to_owned())).await }).await??.fix;

@@ -3,9 +3,8 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
 
-use anchorwatch_core::model::value::MaskKey;
+use anchorwatch_core::model::value::{DigestKey, MaskKey};
 use anchorwatch_runner::catalog::Catalog;
 use anchorwatch_runner::host;
 use anchorwatch_runner::jobs::Runner;
@@ -52,7 +51,7 @@ pub async fn run(Arguments { config: path, pool, no_relay }: Arguments, cancel: 
         let catalog = Catalog::new(config.workspaces, config.repositories, &cache, &cancel);
         tracing::info!(pool, concurrency = config.concurrency, masking_key = %key.id(), "waiting for jobs");
         let worker =
-            Runner { cache, key, match_key: MaskKey::PUBLIC, knowledge: Arc::new(config.knowledge), secrets, cancel };
+            Runner { cache, key, match_key: DigestKey::PUBLIC, own_tables: config.own_tables, secrets, cancel };
         serve_pool(worker, catalog, queue, config.concurrency).await
     };
     reloads.run(load()?, load, run, &cancel).await.map(|()| ExitCode::SUCCESS)

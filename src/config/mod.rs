@@ -48,7 +48,8 @@ pub struct Config {
     pub workspaces: Vec<Workspace>,
     pub repositories: Vec<Repository>,
     pub groups: BTreeMap<String, LimitGroup>,
-    pub knowledge: Knowledge,
+    /// The user's knowledge tables and ignore rules, without the built-in ones.
+    pub own_tables: Knowledge,
     pub retention: Retention,
     relay: bool,
     has_queue: bool,
@@ -74,7 +75,7 @@ impl Default for Config {
             repositories: Vec::new(),
             groups: BTreeMap::new(),
             has_queue: false,
-            knowledge: Knowledge::built_in(),
+            own_tables: Knowledge::default(),
             retention: Retention::default(),
             relay: true,
             secret_env: Arc::default(),
@@ -109,6 +110,10 @@ fn web_url(text: &str) -> Result<String> {
 }
 
 impl Config {
+    pub fn knowledge(&self) -> Arc<Knowledge> {
+        Arc::new(Knowledge::built_in_with(self.own_tables.clone()))
+    }
+
     pub fn load(path: &Path) -> Result<Self> {
         let document = Document::read(path)?;
 
@@ -129,10 +134,10 @@ impl Config {
             })?;
         }
         for path in &file.knowledge {
-            config.knowledge.extend(document.check(path, |path| read_knowledge(&document.folder.join(path)))?);
+            config.own_tables.extend(document.check(path, |path| read_knowledge(&document.folder.join(path)))?);
         }
         for rule in &file.ignore {
-            config.knowledge.ignore.push(document.check(rule, |rule| check_ignore_rule(rule).map(|()| rule.clone()))?);
+            config.own_tables.ignore.push(document.check(rule, |rule| check_ignore_rule(rule).map(|()| rule.clone()))?);
         }
         config.public_url = document.optional(&file.public_url, |url| web_url(url))?;
         let kept_for = |written, usual| {

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use anchorwatch_core::model::job::{Answer, Order};
+use anchorwatch_core::model::job::{JobRequest, JobResult};
 use anchorwatch_runner::host;
 use anyhow::{Result, bail, ensure};
 use async_nats::jetstream::consumer::pull;
@@ -66,7 +66,7 @@ impl Dispatcher {
     }
 
     /// Waits for as long as it takes. `progress` first hears of the order when a worker has taken it.
-    pub async fn ask(&self, pool: &str, order: &Order, progress: watch::Sender<String>) -> Result<Answer> {
+    pub async fn ask(&self, pool: &str, order: &JobRequest, progress: watch::Sender<String>) -> Result<JobResult> {
         let (link, bytes) = (&*self.link, wire::pack(order)?);
         ensure!(
             bytes.len() <= MAX_PART_BYTES,

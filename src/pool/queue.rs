@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
-use anchorwatch_core::model::job::{Answer, Order};
+use anchorwatch_core::model::job::{JobRequest, JobResult};
 use anyhow::{Result, ensure};
 use async_nats::jetstream::consumer::PullConsumer;
 use async_nats::jetstream::{self, AckKind};
@@ -38,7 +38,7 @@ pub fn inbox(pool: &str) -> String {
 }
 
 impl Lease {
-    pub fn order(&self) -> Result<Order> {
+    pub fn order(&self) -> Result<JobRequest> {
         ensure!(
             self.job.info().is_ok_and(|info| info.delivered <= MAX_DELIVERIES),
             "{MAX_DELIVERIES} workers in a row stopped while they ran it. See whether they have enough memory"
@@ -99,10 +99,10 @@ impl PoolQueue {
     }
 
     /// The job is done only once its report is stored.
-    pub async fn finish(&self, lease: &Lease, answer: Answer, cancel: &CancellationToken) {
+    pub async fn finish(&self, lease: &Lease, answer: JobResult, cancel: &CancellationToken) {
         let packed = tokio::task::spawn_blocking(move || wire::pack(&answer)).await.map_err(Into::into).flatten();
         let too_large =
-            || wire::pack(&Answer::Failed(format!("the report is larger than {MAX_PARTS} MB. Split the workspace")));
+            || wire::pack(&JobResult::Failed(format!("the report is larger than {MAX_PARTS} MB. Split the workspace")));
         let bytes = packed
             .ok()
             .filter(|it| it.len() <= MAX_PARTS * MAX_PART_BYTES)

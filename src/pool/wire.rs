@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 /// The first byte. It changes only when one side could misread the other.
-const VERSION: u8 = 1;
+const VERSION: u8 = 2;
 pub const MAX_PART_BYTES: usize = 1_000_000;
 pub const MAX_PARTS: usize = 64;
 const MAX_JSON_BYTES: usize = 256 << 20;

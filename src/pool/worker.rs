@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anchorwatch_core::model::job::Answer;
+use anchorwatch_core::model::job::JobResult;
 use anchorwatch_runner::catalog::Catalog;
 use anchorwatch_runner::jobs::Runner;
 use anyhow::Result;
@@ -30,7 +30,7 @@ async fn work_on(lease: Lease, shared: Arc<(Runner, Catalog, PoolQueue)>) {
     let ((worker, _, queue), (step, steps)) = (&*shared, watch::channel("starting".to_owned()));
     let order = match lease.order() {
         Ok(order) => order,
-        Err(error) => return queue.finish(&lease, Answer::Failed(format!("{error:#}")), &worker.cancel).await,
+        Err(error) => return queue.finish(&lease, JobResult::Failed(format!("{error:#}")), &worker.cancel).await,
     };
     let (workspace, own) = (order.workspace.clone(), shared.clone());
     tracing::info!(workspace, "job started");
@@ -42,7 +42,7 @@ async fn work_on(lease: Lease, shared: Arc<(Runner, Catalog, PoolQueue)>) {
     let work_and_report = async {
         let answer = work
             .await
-            .unwrap_or_else(|error| Answer::Failed(format!("anchorwatch has a bug. Please report it: {error}")));
+            .unwrap_or_else(|error| JobResult::Failed(format!("anchorwatch has a bug. Please report it: {error}")));
         if !worker.cancel.is_cancelled() {
             queue.finish(&lease, answer, &worker.cancel).await;
         }

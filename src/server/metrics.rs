@@ -1,7 +1,7 @@
 //! Prometheus metrics. Counters live in the process; gauges are read from the store at each scrape.
 
 use anchorwatch_core::model::finding::Severity;
-use anchorwatch_core::model::job::Outcome;
+use anchorwatch_core::model::job::CheckOutcome;
 use anyhow::Result;
 use prometheus_client::encoding::text;
 use prometheus_client::metrics::counter::Counter;
@@ -46,8 +46,8 @@ impl Metrics {
         metrics
     }
 
-    pub fn count_check(&self, outcome: &Outcome, seconds: f64) {
-        let (status, effort) = (if outcome.error.is_some() { "failed" } else { "succeeded" }, outcome.effort);
+    pub fn count_check(&self, outcome: &CheckOutcome, seconds: f64) {
+        let (status, effort) = (if !outcome.has_succeeded() { "failed" } else { "succeeded" }, outcome.effort);
         self.checks.get_or_create(&labels([("status", status)])).inc();
         self.check_seconds.observe(seconds);
         self.inits.inc_by(effort.inits.into());

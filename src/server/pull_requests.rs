@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::server::forge::{Forge, Project};
 use crate::server::store::records::{FixRecord, PullRequest};
-use crate::server::store::{Deed, Store};
+use crate::server::store::{NewAuditEntry, Store};
 
 const BETWEEN_LOOKS: Duration = Duration::from_secs(2);
 const AFTER_A_FAILURE: Duration = Duration::from_mins(5);
@@ -71,8 +71,14 @@ impl PullRequests {
         let url = self.send(&Project { forge, path: &path }, &proposal).await.map_err(NotOpened::Forge)?;
         let mut transaction = self.store.begin().await?;
         transaction.add_pull_request(fix, &url).await?;
-        let deed = Deed { actor, action: "pull_request", finding_id: Some(finding.id), note: &url, ..Deed::default() };
-        transaction.add_deed(deed, Timestamp::now()).await?;
+        let entry = NewAuditEntry {
+            actor,
+            action: "pull_request",
+            finding_id: Some(finding.id),
+            note: &url,
+            ..NewAuditEntry::default()
+        };
+        transaction.add_audit_entry(entry, Timestamp::now()).await?;
         transaction.commit().await?;
         Ok((PullRequest { fix_id: fix.id, url }, true))
     }
@@ -113,14 +119,14 @@ impl PullRequests {
         let mut transaction = self.store.begin().await?;
         transaction.note_withdrawal(fix.id).await?;
         if was_open {
-            let deed = Deed {
+            let entry = NewAuditEntry {
                 actor: "anchorwatch",
                 action: "withdraw",
                 finding_id: Some(fix.finding_id),
                 note: url,
-                ..Deed::default()
+                ..NewAuditEntry::default()
             };
-            transaction.add_deed(deed, Timestamp::now()).await?;
+            transaction.add_audit_entry(entry, Timestamp::now()).await?;
         }
         transaction.commit().await
     }

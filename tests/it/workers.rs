@@ -200,3 +200,25 @@ fn the_doctor_tries_the_queue_and_malformed_credentials_never_load() {
     let said = sandbox.anchorwatch(&["config", "check"]).expect(1).stderr;
     assert!(said.contains("not the text of a .creds file") && !said.contains("PLANTED"), "{said}");
 }
+
+#[test]
+fn a_new_row_in_the_servers_tables_counts_in_a_pools_next_check() {
+    let (fleet, cloud) = (Fleet::new(), RestCloud::start());
+    fleet.sandbox.write("app/main.tf", cloud.workspace(&["one"]));
+    fleet.sandbox.apply("app");
+    cloud.paint("one", "red");
+    fleet.sandbox.write("ours.toml", "");
+    let table = "[[workspace]]\nname = 'app'\npath = 'elsewhere'\nschedule = '300d'\npool = 'prod'\n";
+    let service = fleet.sandbox.serve(&format!("knowledge = ['ours.toml']\n{}{table}", fleet.queue("server")));
+    let _nats = fleet.nats();
+    let _worker = fleet.worker("one", ("prod", "prod"), "p", &["app"]);
+    service.first_check("app");
+    assert_eq!(rows(&service.list("findings"), &["severity"]), ["medium"]);
+
+    // `path` has not drifted, so only a worker that knows the row reports it.
+    fleet.sandbox.write("ours.toml", "[[risk]]\nattribute = '*'\nwhen = { path = '/things' }\nreason = 'is ours'\n");
+    service.reload();
+    service.wait_for_log("listening on", 2);
+    service.check_succeeds("app");
+    assert_eq!(rows(&service.list("findings"), &["severity"]), ["critical"]);
+}

@@ -38,7 +38,7 @@ pub enum Stopped {
     Cancelled,
 }
 
-pub struct Group {
+pub struct ProcessGroup {
     sentinel: Child,
     leader: Pid,
     limits: Limits,
@@ -59,7 +59,7 @@ impl Limits {
     }
 }
 
-impl Group {
+impl ProcessGroup {
     pub fn start(limits: Limits) -> Result<Self> {
         let temp = Some(std::env::temp_dir()).filter(|path| path.as_os_str().len() <= MAX_SOCKET_FOLDER_BYTES);
         let temp = temp.unwrap_or_else(|| PathBuf::from("/tmp"));
@@ -125,7 +125,7 @@ impl Group {
     }
 }
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         // The sentinel has not been waited for, so its id cannot have passed to another process.
         let _ = kill_process_group(self.leader, Signal::KILL);

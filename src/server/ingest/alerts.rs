@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::Ingest;
 use crate::server::channel::Receiver;
 use crate::server::store::records::{DeliveryRecord, WorkspaceRecord};
-use crate::server::store::{Deed, Transaction};
+use crate::server::store::{NewAuditEntry, Transaction};
 
 impl Ingest {
     pub async fn review(
@@ -19,20 +19,20 @@ impl Ingest {
         check_id: Option<i64>,
         now: Timestamp,
     ) -> Result<()> {
-        let (id, situation, mut all_told) = transaction.situation(workspace).await?;
+        let (id, condition, mut all_told) = transaction.condition(workspace).await?;
         let mut again_at = Vec::new();
         for channel in self.channels.iter() {
             let before = all_told.remove(&channel.name).unwrap_or_default();
             let mut told = before.clone();
-            let review = routing::review(&channel.route, &situation, &mut told, now);
+            let review = routing::review(&channel.route, &condition, &mut told, now);
             again_at.extend(review.again_at);
             if told == before {
                 continue;
             }
             transaction.put_told(id, &channel.name, &told).await?;
-            let (workspace, labels) = (workspace.to_owned(), situation.labels.clone());
+            let (workspace, labels) = (workspace.to_owned(), condition.labels.clone());
             let blank =
-                News { workspace, labels, check_id, at: now, is_archived: situation.is_archived, ..News::default() };
+                News { workspace, labels, check_id, at: now, is_archived: condition.is_archived, ..News::default() };
             let (mut news, mut attributions) = (blank.clone(), blank.clone());
             if matches!(channel.receiver, Receiver::PagerDuty { .. }) {
                 news.ended_incidents = review.ended_incidents;
@@ -44,15 +44,15 @@ impl Ingest {
             news.is_first_check =
                 news.events.iter().all(|it| it.call.event == Notice::New && it.call.incident == FIRST_CHECK);
             let health = review.health.map(|event| {
-                let (error, last_success_at) = (situation.error.clone(), situation.last_success_at);
+                let (error, last_success_at) = (condition.error.clone(), condition.last_success_at);
                 Message::Health(Health {
                     workspace: blank.workspace,
                     labels: blank.labels,
                     at: now,
                     event,
                     former: before.trouble,
-                    is_archived: situation.is_archived
-                        && (situation.failures_in_a_row > 0 || situation.stale_at <= now),
+                    is_archived: condition.is_archived
+                        && (condition.failures_in_a_row > 0 || condition.stale_at <= now),
                     error,
                     last_success_at,
                 })
@@ -121,7 +121,9 @@ impl Ingest {
         }
         let note = &format!("Delivery {} to {}.", delivery.id, delivery.channel);
         let workspace = delivery.workspace.as_deref();
-        transaction.add_deed(Deed { actor, action: "retry", workspace, note, ..Deed::default() }, now).await?;
+        transaction
+            .add_audit_entry(NewAuditEntry { actor, action: "retry", workspace, note, ..NewAuditEntry::default() }, now)
+            .await?;
         self.commit(transaction).await.map(|()| true)
     }
 
@@ -133,7 +135,10 @@ impl Ingest {
         }
         let (action, note) = until.map_or(("resume", String::new()), |until| ("pause", format!("Until {until:.0}.")));
         transaction
-            .add_deed(Deed { actor, action, workspace: Some(workspace), note: &note, ..Deed::default() }, now)
+            .add_audit_entry(
+                NewAuditEntry { actor, action, workspace: Some(workspace), note: &note, ..NewAuditEntry::default() },
+                now,
+            )
             .await?;
         self.review(&mut transaction, workspace, None, now).await?;
         self.commit(transaction).await.map(|()| true)

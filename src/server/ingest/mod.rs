@@ -10,7 +10,6 @@ mod tests;
 mod triage;
 mod triage_request;
 mod updates;
-
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -18,9 +17,9 @@ use anchorwatch_core::diagnose::{self, Context, Diagnosis};
 use anchorwatch_core::knowledge::Knowledge;
 use anchorwatch_core::lifecycle::{self, Sighting, Update};
 use anchorwatch_core::model::facts::Observation;
-use anchorwatch_core::model::finding::{FindingState, Followed, TrackedFinding, Transition};
-use anchorwatch_core::model::job::{Outcome, Seen};
-use anchorwatch_core::model::value::{Digest, MaskKey};
+use anchorwatch_core::model::finding::{FindingState, KnownFinding, TrackedFinding, Transition};
+use anchorwatch_core::model::job::{CheckOutcome, Seen};
+use anchorwatch_core::model::value::{Digest, DigestKey};
 use anchorwatch_core::model::workspace::{Tool, Workspace};
 use anchorwatch_core::observe::shared_secrets;
 use anyhow::Result;
@@ -58,7 +57,7 @@ impl Ingest {
     pub async fn record(
         &self,
         check: &Claimed,
-        outcome: &Outcome,
+        outcome: &CheckOutcome,
         workspace: &Workspace,
     ) -> Result<Vec<(Transition, TrackedFinding)>> {
         let (mut transaction, now) = (self.store.begin().await?, Timestamp::now());
@@ -92,7 +91,7 @@ impl Ingest {
                 }
                 (None, _) => {}
             }
-            if outcome.error.is_none() {
+            if outcome.has_succeeded() {
                 let snapshot = snapshot(transaction.followed(check.workspace_id).await?, observation, diagnosis);
                 snapshot_id = Some(transaction.add_snapshot(check.workspace_id, &snapshot, now).await?);
             }
@@ -100,7 +99,8 @@ impl Ingest {
         // A unit's files are named from its module, which lies elsewhere.
         let revision = outcome.revision.as_ref().filter(|_| workspace.tool != Tool::Terragrunt);
         let source_url = workspace.source_url.clone().or_else(|| revision?.source_url());
-        let retry_at = backoff::retry_at(workspace, outcome, check.failures_in_a_row, now);
+        let retry_at =
+            outcome.failure_kind().and_then(|kind| backoff::retry_at(workspace, kind, check.failures_in_a_row, now));
         if let Some(retry_at) = retry_at {
             transaction.set_due(&check.workspace, retry_at).await?;
         }
@@ -112,7 +112,12 @@ impl Ingest {
     }
 
     /// Unchanged facts are judged again, since the neighbours and the ignore rules may have changed.
-    async fn judge(&self, transaction: &mut Transaction, check: &Claimed, outcome: &Outcome) -> Result<Option<Judged>> {
+    async fn judge(
+        &self,
+        transaction: &mut Transaction,
+        check: &Claimed,
+        outcome: &CheckOutcome,
+    ) -> Result<Option<Judged>> {
         let mut observation = match &outcome.seen {
             Seen::Nothing => return Ok(None),
             Seen::Unchanged => transaction.observation(check.workspace_id).await?,
@@ -123,7 +128,7 @@ impl Ingest {
         keys.extend(observation.cases.iter().flat_map(|case| case.object_keys()));
         let neighbours = &transaction.neighbours(check.workspace_id, &keys).await?;
         Ok(Some(block_in_place(|| {
-            let key = &MaskKey::PUBLIC;
+            let key = &DigestKey::PUBLIC;
             let mut memories = lifecycle::memories(&followed);
             lifecycle::link_cases(&mut observation, &memories);
             let masked =
@@ -137,7 +142,7 @@ impl Ingest {
                 neighbours,
             };
             let diagnosis = diagnose::diagnose(&observation, &context);
-            let (succeeded, planned) = (outcome.error.is_none(), outcome.facts().is_some_and(|facts| facts.planned));
+            let (succeeded, planned) = (outcome.has_succeeded(), outcome.facts().is_some_and(|facts| facts.planned));
             let seen = Sighting { observation: &observation, diagnosis: &diagnosis, key, succeeded, planned };
             Judged { updates: lifecycle::reconcile(&followed, &seen), observation, was_masked, diagnosis }
         })))
@@ -158,7 +163,7 @@ impl Ingest {
     }
 }
 
-fn snapshot(followed: Vec<Followed>, observation: Observation, diagnosis: Diagnosis) -> Snapshot {
+fn snapshot(followed: Vec<KnownFinding>, observation: Observation, diagnosis: Diagnosis) -> Snapshot {
     let open = followed.into_iter().filter(|known| known.state == FindingState::Open);
     Snapshot {
         resources: observation.addresses.len(),

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anchorwatch_core::lifecycle::Update;
 use anchorwatch_core::model::finding::Kind;
-use anchorwatch_core::model::job::Outcome;
+use anchorwatch_core::model::job::CheckOutcome;
 use anyhow::Result;
 use jiff::Timestamp;
 
@@ -21,11 +21,11 @@ const LONGEST_WAIT: Duration = Duration::from_secs(90);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
 
 impl Ingest {
-    pub async fn consult_neighbours(&self, check: &Claimed, outcome: &Outcome) -> Result<()> {
+    pub async fn consult_neighbours(&self, check: &Claimed, outcome: &CheckOutcome) -> Result<()> {
         let Some(facts) = outcome.facts() else { return Ok(()) };
         let (mut transaction, now) = (self.store.begin().await?, Timestamp::now());
         // A partial plan would make the workspace seem to have let go of the rest.
-        if outcome.error.is_none() && transaction.put_inventory(check.workspace_id, &facts.inventory, now).await? {
+        if outcome.has_succeeded() && transaction.put_inventory(check.workspace_id, &facts.inventory, now).await? {
             transaction.put_keys(check.workspace_id, KeyRole::Inventory, &facts.inventory.object_keys()).await?;
             let concerned = transaction.concerned_by_inventory(check.workspace_id).await?;
             request(&mut transaction, concerned, now).await?;

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::{Ingest, TriageAction, TriageRequest};
 use crate::server::store::records::Trigger;
-use crate::server::store::{Deed, Transaction};
+use crate::server::store::{NewAuditEntry, Transaction};
 
 const MAX_FINDINGS: usize = 1000;
 const MAX_NOTE_CHARACTERS: usize = 2000;
@@ -59,7 +59,12 @@ impl Ingest {
             let action = &request.action.to_string();
             let note =
                 &until.map_or_else(|| note.to_owned(), |until| format!("Until {until:.0}. {note}").trim().to_owned());
-            transaction.add_deed(Deed { actor, action, finding_id: Some(id), note, ..Deed::default() }, now).await?;
+            transaction
+                .add_audit_entry(
+                    NewAuditEntry { actor, action, finding_id: Some(id), note, ..NewAuditEntry::default() },
+                    now,
+                )
+                .await?;
             // Only history still shows such drift. Any other finding would open again with the next check.
             if request.action == TriageAction::Accept && known.trail.can_be_accepted {
                 transaction.resolve_finding(id, Resolution::Accepted, now).await?;
@@ -111,8 +116,9 @@ async fn undo_acceptance(transaction: &mut Transaction, id: i64, now: Timestamp)
 
 pub(super) async fn end(transaction: &mut Transaction, id: i64, note: &str, now: Timestamp) -> Result<()> {
     if transaction.put_triage(id, None).await? {
-        let deed = Deed { actor: SERVICE, action: "clear", finding_id: Some(id), note, ..Deed::default() };
-        transaction.add_deed(deed, now).await?;
+        let entry =
+            NewAuditEntry { actor: SERVICE, action: "clear", finding_id: Some(id), note, ..NewAuditEntry::default() };
+        transaction.add_audit_entry(entry, now).await?;
     }
     Ok(())
 }

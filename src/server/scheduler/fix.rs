@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anchorwatch_core::lifecycle;
 use anchorwatch_core::model::finding::MadeFix;
-use anchorwatch_core::model::job::{Answer, Task};
+use anchorwatch_core::model::job::{JobResult, Task};
 use anchorwatch_core::model::workspace::Workspace;
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
@@ -39,7 +39,7 @@ impl Scheduler {
         drop(transaction);
         let task = Task::Fix { address: fix.address, strategy: fix.strategy, memories, neighbours };
         match self.ask(&workspace, task, true, watch::Sender::default()).await? {
-            Some(Answer::Fixed(fix)) => Ok(*fix),
+            Some(JobResult::Fixed(fix)) => Ok(*fix),
             Some(other) => bail!(other.into_error()),
             None => bail!("the service stopped while it ran. Ask again"),
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anchorwatch_core::model::finding::Attribution;
-use anchorwatch_core::model::job::{Answer, Task};
+use anchorwatch_core::model::job::{JobResult, Task};
 use anyhow::Result;
 use jiff::Timestamp;
 use tokio::sync::watch;
@@ -23,7 +23,7 @@ impl Scheduler {
         self.tasks.spawn(async move {
             let asked = this.ask(&workspace, Task::Lookup(lookup.question.clone()), false, watch::Sender::default());
             let answer = match this.worker.cancel.run_until_cancelled(timeout(PATIENCE, asked)).await {
-                Some(Ok(Ok(Some(Answer::LookedUp(answer))))) => answer,
+                Some(Ok(Ok(Some(JobResult::LookedUp(answer))))) => answer,
                 Some(Ok(Ok(Some(other)))) => Attribution::Failed { error: other.into_error() },
                 Some(Ok(Err(error))) => Attribution::Failed { error: format!("{error:#}") },
                 Some(Err(_)) => Attribution::Failed { error: "no answer came in time".into() },

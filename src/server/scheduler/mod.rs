@@ -14,7 +14,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anchorwatch_core::model::job::{Answer, Freshness, Order, Task};
+use anchorwatch_core::model::job::{Freshness, JobRequest, JobResult, Task};
 use anchorwatch_core::model::workspace::{Push, Workspace};
 use anchorwatch_runner::catalog::Catalog;
 use anchorwatch_runner::jobs::Runner;
@@ -171,10 +171,15 @@ impl Scheduler {
         task: Task,
         must_fetch: bool,
         steps: watch::Sender<String>,
-    ) -> Result<Option<Answer>> {
+    ) -> Result<Option<JobResult>> {
         let followed = self.catalog.repository_of(&workspace.name);
         let commit = followed.and_then(|it| Some(it.latest.borrow().as_ref()?.revision.commit.clone()));
-        let order = Order { workspace: workspace.name.clone(), freshness: Freshness { must_fetch, commit }, task };
+        let order = JobRequest {
+            workspace: workspace.name.clone(),
+            freshness: Freshness { must_fetch, commit },
+            tables: self.worker.own_tables.clone(),
+            task,
+        };
         let cancel = &self.worker.cancel;
         let Some(pool) = &workspace.pool else {
             let answer =

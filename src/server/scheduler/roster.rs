@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anchorwatch_core::model::job::Freshness;
 use anchorwatch_core::model::workspace::{Push, Root, Workspace};
-use anchorwatch_runner::catalog::Followed;
+use anchorwatch_runner::catalog::WatchedRepository;
 use anyhow::Result;
 use jiff::Timestamp;
 use tokio::sync::mpsc;
@@ -52,7 +52,7 @@ impl Scheduler {
     }
 
     /// Polls a repository, hears of pushes, and notices what the checks' own fetches bring.
-    pub(super) async fn follow(self: Arc<Self>, followed: Arc<Followed>, mut pushes: mpsc::Receiver<Push>) {
+    pub(super) async fn follow(self: Arc<Self>, followed: Arc<WatchedRepository>, mut pushes: mpsc::Receiver<Push>) {
         let (mut poll, mut latest) = (interval(followed.repository.poll), followed.latest.subscribe());
         poll.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
@@ -71,7 +71,7 @@ impl Scheduler {
         }
     }
 
-    async fn survey(&self, followed: &Followed, must_fetch: bool, push: Option<Push>) -> Result<()> {
+    async fn survey(&self, followed: &WatchedRepository, must_fetch: bool, push: Option<Push>) -> Result<()> {
         let (repository, checkout) =
             (&followed.repository, followed.checkout(&Freshness { must_fetch, commit: None }).await);
         let mut transaction = self.store.begin().await?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anchorwatch_core::lifecycle;
-use anchorwatch_core::model::job::{Answer, Outcome, Task};
+use anchorwatch_core::model::job::{CheckOutcome, FailureKind, JobResult, Task};
 use anchorwatch_core::model::workspace::Workspace;
 use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
@@ -26,7 +26,7 @@ impl Scheduler {
         let ended = tokio::spawn(self.clone().check_and_record(check.clone(), workspace.clone(), slot)).await;
         self.ingest.progress.end(check.id);
         let Err(error) = ended.context("anchorwatch has a bug. Please report it").flatten() else { return };
-        let outcome = Outcome::failed(format!("the check could not be completed: {error:#}"));
+        let outcome = CheckOutcome::failed(format!("the check could not be completed: {error:#}"));
         self.until_stored(&check.workspace, || self.record(&check, &outcome, &workspace)).await;
     }
 
@@ -66,11 +66,11 @@ impl Scheduler {
             }
         };
         let outcome = match answer? {
-            Some(Answer::Checked(outcome)) => *outcome,
-            Some(other) => Outcome::failed(other.into_error()),
+            Some(JobResult::Checked(outcome)) => *outcome,
+            Some(other) => CheckOutcome::failed(other.into_error()),
             None => return Ok(()),
         };
-        if outcome.was_throttled() {
+        if outcome.failure_kind() == Some(FailureKind::Throttled) {
             self.lanes.note_throttling(&workspace, Timestamp::now());
         }
         drop(slot);
@@ -113,12 +113,12 @@ impl Scheduler {
         })
     }
 
-    async fn record(&self, check: &Claimed, outcome: &Outcome, workspace: &Workspace) -> Result<()> {
+    async fn record(&self, check: &Claimed, outcome: &CheckOutcome, workspace: &Workspace) -> Result<()> {
         let events = self.ingest.record(check, outcome, workspace).await?;
         let seconds = Timestamp::now().duration_since(check.started_at).as_millis() as f64 / 1000.0;
         self.metrics.count_check(outcome, seconds);
         let (workspace, check) = (check.workspace.as_str(), check.id);
-        match &outcome.error {
+        match outcome.error() {
             Some(error) => tracing::warn!(workspace, check, seconds, error, "check failed"),
             None => tracing::info!(workspace, check, seconds, "check succeeded"),
         }

@@ -7,12 +7,12 @@ use sqlx::Row;
 use sqlx::sqlite::SqliteRow;
 use sqlx::types::Json;
 
-use super::rows::{Columns, Order, Query};
+use super::rows::{Columns, Direction, Query};
 use super::{Store, Transaction, Window};
 use crate::server::store::records::{AuditEntry, Page};
 
 #[derive(Default)]
-pub struct Deed<'a> {
+pub struct NewAuditEntry<'a> {
     pub actor: &'a str,
     pub action: &'a str,
     /// Without it, that of the finding.
@@ -38,7 +38,7 @@ impl Store {
                 note: row.try_get("note")?,
             })
         };
-        window.fetch(&self.readers, query, ("id", Order::NewestFirst), read).await
+        window.fetch(&self.readers, query, ("id", Direction::NewestFirst), read).await
     }
 
     pub async fn ended_snoozes(&self, now: Timestamp) -> Result<Vec<i64>> {
@@ -48,13 +48,13 @@ impl Store {
 }
 
 impl Transaction {
-    pub async fn add_deed(&mut self, deed: Deed<'_>, now: Timestamp) -> Result<()> {
+    pub async fn add_audit_entry(&mut self, entry: NewAuditEntry<'_>, now: Timestamp) -> Result<()> {
         let query = sqlx::query(
             "INSERT INTO audit (at, actor, action, workspace, finding_id, note) VALUES (?1, ?2, ?3, coalesce(?4,
                 (SELECT w.name FROM findings f JOIN workspaces w ON w.id = f.workspace_id WHERE f.id = ?5)), ?5, ?6)",
         );
-        let query = query.bind(now.as_millisecond()).bind(deed.actor).bind(deed.action).bind(deed.workspace);
-        query.bind(deed.finding_id).bind(deed.note).execute(&mut *self.0).await?;
+        let query = query.bind(now.as_millisecond()).bind(entry.actor).bind(entry.action).bind(entry.workspace);
+        query.bind(entry.finding_id).bind(entry.note).execute(&mut *self.0).await?;
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! Checks, which are their own queue.
 
-use anchorwatch_core::model::job::Outcome;
+use anchorwatch_core::model::job::{CheckOutcome, FailureKind};
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -8,7 +8,7 @@ use sqlx::Row;
 use sqlx::sqlite::SqliteRow;
 use sqlx::types::Json;
 
-use super::rows::{Columns, Order, Query, and_equals};
+use super::rows::{Columns, Direction, Query, and_equals};
 use super::{Store, Transaction, Window};
 use crate::server::store::records::{CheckRecord, CheckStatus, Page, Trigger};
 
@@ -62,7 +62,7 @@ const NEXT_IN_QUEUE: &str = concat!("SELECT c.id, c.workspace_id, c.attempts, c.
        AND ", has_room!(), " ORDER BY c.id LIMIT 1");
 
 pub struct Ending<'a> {
-    pub outcome: &'a Outcome,
+    pub outcome: &'a CheckOutcome,
     pub snapshot_id: Option<i64>,
     pub at: Timestamp,
     pub stale_at: Timestamp,
@@ -98,7 +98,7 @@ impl Store {
             Some(CheckStatus::Queued) => _ = query.push(format_args!(" AND {status} IN ('queued', 'sent')")),
             other => and_equals(&mut query, status, other),
         }
-        window.fetch(&self.readers, query, ("c.id", Order::NewestFirst), record).await
+        window.fetch(&self.readers, query, ("c.id", Direction::NewestFirst), record).await
     }
 
     pub async fn check(&self, id: i64) -> Result<Option<CheckRecord>> {
@@ -222,7 +222,7 @@ impl Transaction {
         )
         .bind(check.id)
         .bind(at.as_millisecond())
-        .bind(&outcome.error)
+        .bind(outcome.error())
         .bind(Json(&outcome.diagnostics))
         .bind(Json(outcome.effort))
         .bind(snapshot_id)
@@ -230,7 +230,7 @@ impl Transaction {
         .bind(check.started_at.as_millisecond())
         .execute(&mut *self.0)
         .await?;
-        if outcome.met_an_apply {
+        if outcome.failure_kind() == Some(FailureKind::MetAnApply) {
             return Ok(());
         }
         sqlx::query(
@@ -242,7 +242,7 @@ impl Transaction {
         )
         .bind(check.workspace_id)
         .bind(check.id)
-        .bind(&outcome.error)
+        .bind(outcome.error())
         .bind(at.as_millisecond())
         .bind(snapshot_id)
         .bind(stale_at.as_millisecond())

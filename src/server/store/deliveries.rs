@@ -12,7 +12,7 @@ use sqlx::sqlite::SqliteRow;
 use sqlx::types::Json;
 use utoipa::IntoParams;
 
-use super::rows::{Columns, Order, Query, and_equals};
+use super::rows::{Columns, Direction, Query, and_equals};
 use super::{Store, Transaction, Window};
 use crate::server::store::records::{DeliveryRecord, DeliveryStatus, Page};
 
@@ -73,7 +73,7 @@ impl Store {
         and_equals(&mut query, "channel", filter.channel);
         and_equals(&mut query, "workspace", filter.workspace);
         and_equals(&mut query, "status", filter.status);
-        window.fetch(&self.readers, query, ("id", Order::NewestFirst), record).await
+        window.fetch(&self.readers, query, ("id", Direction::NewestFirst), record).await
     }
 
     pub async fn delivery(&self, id: i64) -> Result<Option<DeliveryRecord>> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anchorwatch_core::model::finding::{
-    Finding, Followed, Resolution, ResolvedFinding, TrackedFinding, Trail, Transition,
+    Finding, KnownFinding, Resolution, ResolvedFinding, TrackedFinding, Trail, Transition,
 };
 use anchorwatch_core::model::value::Digest;
 use anyhow::Result;
@@ -12,7 +12,7 @@ use sqlx::Row;
 use sqlx::sqlite::SqliteRow;
 use sqlx::types::Json;
 
-use super::rows::{Columns, Order, Query};
+use super::rows::{Columns, Direction, Query};
 use super::{Store, Transaction, Window};
 use crate::server::store::records::{Episode, EventRecord, Page};
 
@@ -35,9 +35,9 @@ pub(super) fn tracked(row: &SqliteRow) -> Result<TrackedFinding> {
     Ok(tracked.with_recurrence())
 }
 
-fn followed(row: &SqliteRow) -> Result<Followed> {
+fn followed(row: &SqliteRow) -> Result<KnownFinding> {
     let trail = row.optional_json("trail")?.unwrap_or_default();
-    Ok(Followed { id: row.try_get("id")?, state: row.word("state")?, finding: row.json("body")?, trail })
+    Ok(KnownFinding { id: row.try_get("id")?, state: row.word("state")?, finding: row.json("body")?, trail })
 }
 
 fn by_id(id: i64) -> Query {
@@ -51,7 +51,7 @@ impl Store {
         by_id(id).build().fetch_optional(&self.readers).await?.as_ref().map(tracked).transpose()
     }
 
-    pub async fn episodes(&self, finding_id: i64, window: Window, order: Order) -> Result<Page<Episode>> {
+    pub async fn episodes(&self, finding_id: i64, window: Window, order: Direction) -> Result<Page<Episode>> {
         let mut query = Query::new("SELECT * FROM episodes WHERE finding_id = ");
         query.push_bind(finding_id);
         let read = |row: &SqliteRow| {
@@ -65,7 +65,7 @@ impl Store {
         window.fetch(&self.readers, query, ("number", order), read).await
     }
 
-    pub async fn events(&self, finding_id: i64, window: Window, order: Order) -> Result<Page<EventRecord>> {
+    pub async fn events(&self, finding_id: i64, window: Window, order: Direction) -> Result<Page<EventRecord>> {
         let mut query = Query::new("SELECT * FROM events WHERE finding_id = ");
         query.push_bind(finding_id);
         let read = |row: &SqliteRow| {
@@ -84,12 +84,12 @@ impl Store {
 
 impl Transaction {
     /// The open findings, and the resolved ones that still have a trail.
-    pub async fn followed(&mut self, workspace_id: i64) -> Result<Vec<Followed>> {
+    pub async fn followed(&mut self, workspace_id: i64) -> Result<Vec<KnownFinding>> {
         let query = sqlx::query("SELECT * FROM findings WHERE workspace_id = ? AND trail IS NOT NULL ORDER BY id");
         query.bind(workspace_id).fetch_all(&mut *self.0).await?.iter().map(followed).collect()
     }
 
-    pub async fn followed_by_id(&mut self, id: i64) -> Result<Option<Followed>> {
+    pub async fn followed_by_id(&mut self, id: i64) -> Result<Option<KnownFinding>> {
         by_id(id).build().fetch_optional(&mut *self.0).await?.as_ref().map(followed).transpose()
     }
 

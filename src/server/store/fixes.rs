@@ -9,7 +9,7 @@ use sqlx::sqlite::SqliteRow;
 use sqlx::types::Json;
 
 use super::checks::{Full, has_room};
-use super::rows::{Columns, Order, Query};
+use super::rows::{Columns, Direction, Query};
 use super::{Store, Transaction, Window};
 use crate::server::store::records::{FixRecord, Page, PullRequest};
 
@@ -46,7 +46,7 @@ impl Store {
     pub async fn fixes(&self, finding_id: i64, window: Window) -> Result<Page<FixRecord>> {
         let mut query = Query::new(SELECT);
         query.push(" AND x.finding_id = ").push_bind(finding_id);
-        window.fetch(&self.readers, query, ("x.id", Order::NewestFirst), record).await
+        window.fetch(&self.readers, query, ("x.id", Direction::NewestFirst), record).await
     }
 
     pub async fn fix(&self, id: i64) -> Result<Option<FixRecord>> {

@@ -30,7 +30,7 @@ use anyhow::{Context, Result, ensure};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{ConnectOptions, Connection, Sqlite, SqlitePool};
 
-pub use self::audit::Deed;
+pub use self::audit::NewAuditEntry;
 pub use self::backup::back_up;
 pub use self::checks::{CheckFilter, Claimed, Ending, Full};
 pub use self::deliveries::{Delivery, DeliveryEnd, DeliveryFilter};
@@ -40,7 +40,7 @@ pub use self::inventories::KeyRole;
 pub use self::lookups::Lookup;
 pub use self::overview::{Tick, Totals};
 pub use self::retention::Retention;
-pub use self::rows::{Order, Window};
+pub use self::rows::{Direction, Window};
 pub use self::search::{FindingFilter, Sort};
 pub use self::workspaces::{Timetable, WorkspaceFilter};
 

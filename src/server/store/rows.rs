@@ -56,7 +56,7 @@ pub struct Window {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Order {
+pub enum Direction {
     OldestFirst,
     NewestFirst,
 }
@@ -83,10 +83,10 @@ impl Window {
         self,
         pool: &SqlitePool,
         mut query: Query,
-        (column, order): (&str, Order),
+        (column, order): (&str, Direction),
         read: impl Fn(&SqliteRow) -> Result<T>,
     ) -> Result<Page<T>> {
-        let (beyond, direction) = if order == Order::OldestFirst { (">", "ASC") } else { ("<", "DESC") };
+        let (beyond, direction) = if order == Direction::OldestFirst { (">", "ASC") } else { ("<", "DESC") };
         if let Some(after) = self.after {
             query.push(format_args!(" AND {column} {beyond} ")).push_bind(after);
         }

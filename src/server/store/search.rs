@@ -8,7 +8,7 @@ use sqlx::types::Json;
 use utoipa::{IntoParams, ToSchema};
 
 use super::findings::tracked;
-use super::rows::{Columns, Order, Query, and_equals, like};
+use super::rows::{Columns, Direction, Query, and_equals, like};
 use super::workspaces::and_labelled;
 use super::{Store, Window};
 use crate::server::store::records::Page;
@@ -79,7 +79,7 @@ impl Store {
         and_equals(&mut query, "name", filter.workspace);
         and_labelled(&mut query, filter.label);
         query.push(")");
-        window.fetch(&self.readers, query, (&format!("f.{column}"), Order::NewestFirst), tracked).await
+        window.fetch(&self.readers, query, (&format!("f.{column}"), Direction::NewestFirst), tracked).await
     }
 
     /// A text too short for the index is held against every finding, and that test should be one and not two.

@@ -8,7 +8,7 @@ use sqlx::Row;
 use sqlx::sqlite::SqliteRow;
 use sqlx::types::Json;
 
-use super::rows::{Columns, Order, Query, and_equals};
+use super::rows::{Columns, Direction, Query, and_equals};
 use super::{Store, Transaction, Window};
 use crate::server::store::records::{Page, Snapshot, SnapshotRecord};
 
@@ -29,7 +29,7 @@ impl Store {
     pub async fn snapshots(&self, workspace: Option<String>, window: Window) -> Result<Page<SnapshotRecord>> {
         let mut query = Query::new(SELECT);
         and_equals(&mut query, "w.name", workspace);
-        window.fetch(&self.readers, query, ("s.id", Order::NewestFirst), record).await
+        window.fetch(&self.readers, query, ("s.id", Direction::NewestFirst), record).await
     }
 
     /// The latest, newest first.

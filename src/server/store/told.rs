@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use anchorwatch_core::model::alert::{Board, Health, Situation, Standing, Thread, Told};
+use anchorwatch_core::model::alert::{Board, ChannelView, FindingCondition, Health, Thread, WorkspaceCondition};
 use anchorwatch_core::model::finding::{Kind, Severity};
 use anyhow::Result;
 use jiff::Timestamp;
@@ -17,9 +17,9 @@ use super::{Store, Transaction};
 /// The clock's reviews share the writer with checks, so they come in small batches.
 const REVIEWS_AT_ONCE: u16 = 200;
 
-fn standing(row: &SqliteRow) -> Result<Standing> {
+fn standing(row: &SqliteRow) -> Result<FindingCondition> {
     let openings: Vec<i64> = row.json("openings")?;
-    Ok(Standing {
+    Ok(FindingCondition {
         id: row.try_get("id")?,
         address: row.try_get("address")?,
         root: row.try_get("root")?,
@@ -50,7 +50,7 @@ impl Store {
         );
         let mut boards = Vec::new();
         for row in query.bind(channel).bind(workspace).fetch_all(&self.readers).await? {
-            let (told, workspace, labels): (Told, String, _) =
+            let (told, workspace, labels): (ChannelView, String, _) =
                 (row.json("body")?, row.try_get("name")?, row.json("labels")?);
             let mut board = Board { workspace, labels, thread: row.optional_json("thread")?, ..Board::default() };
             if let Some(event) = told.trouble {
@@ -116,14 +116,18 @@ impl Store {
 
 impl Transaction {
     /// With what each channel knows.
-    pub async fn situation(&mut self, workspace: &str) -> Result<(i64, Situation, HashMap<String, Told>)> {
+    pub async fn condition(
+        &mut self,
+        workspace: &str,
+    ) -> Result<(i64, WorkspaceCondition, HashMap<String, ChannelView>)> {
         let row =
             sqlx::query("SELECT * FROM workspaces WHERE name = ?").bind(workspace).fetch_one(&mut *self.0).await?;
         let id: i64 = row.try_get("id")?;
-        let told: Vec<(String, Json<Told>)> = sqlx::query_as("SELECT channel, body FROM told WHERE workspace_id = ?")
-            .bind(id)
-            .fetch_all(&mut *self.0)
-            .await?;
+        let told: Vec<(String, Json<ChannelView>)> =
+            sqlx::query_as("SELECT channel, body FROM told WHERE workspace_id = ?")
+                .bind(id)
+                .fetch_all(&mut *self.0)
+                .await?;
         let known: Vec<i64> = told.iter().flat_map(|(_, told)| told.findings.keys().copied()).collect();
         let findings = sqlx::query(
             "SELECT id, address, kind, severity, resolved_at, episodes, growth, triage_status,
@@ -142,7 +146,7 @@ impl Transaction {
             .bind(row.try_get::<i64, _>("good_checks")?)
             .fetch_all(&mut *self.0)
             .await?;
-        let situation = Situation {
+        let condition = WorkspaceCondition {
             labels: row.json("labels")?,
             is_archived: !row.try_get::<bool, _>("is_watched")?,
             paused_until: row.optional_time("paused_until")?,
@@ -152,11 +156,11 @@ impl Transaction {
             last_success_at: row.optional_time("last_success_at")?,
             findings: findings.iter().map(standing).collect::<Result<_>>()?,
         };
-        Ok((id, situation, told.into_iter().map(|(channel, told)| (channel, told.0)).collect()))
+        Ok((id, condition, told.into_iter().map(|(channel, told)| (channel, told.0)).collect()))
     }
 
     /// With the workspace's id.
-    pub async fn told(&mut self, workspace: &str, channel: &str) -> Result<(i64, Told)> {
+    pub async fn told(&mut self, workspace: &str, channel: &str) -> Result<(i64, ChannelView)> {
         let query = sqlx::query(
             "SELECT id, body FROM workspaces LEFT JOIN told ON workspace_id = id AND channel = ? WHERE name = ?",
         );
@@ -164,7 +168,7 @@ impl Transaction {
         Ok((row.try_get("id")?, row.optional_json("body")?.unwrap_or_default()))
     }
 
-    pub async fn put_told(&mut self, workspace_id: i64, channel: &str, told: &Told) -> Result<()> {
+    pub async fn put_told(&mut self, workspace_id: i64, channel: &str, told: &ChannelView) -> Result<()> {
         let query = sqlx::query(
             "INSERT INTO told (workspace_id, channel, body) VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET body = ?3",
         );

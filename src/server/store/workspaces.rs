@@ -11,7 +11,7 @@ use sqlx::sqlite::SqliteRow;
 use sqlx::types::Json;
 use utoipa::IntoParams;
 
-use super::rows::{Columns, Order, Query, and_equals, like, read_each};
+use super::rows::{Columns, Direction, Query, and_equals, like, read_each};
 use super::{Store, Transaction, Window};
 use crate::server::store::records::{Page, WorkspaceRecord, WorkspaceStatus};
 
@@ -85,7 +85,7 @@ fn selection(filter: WorkspaceFilter) -> Query {
 
 impl Store {
     pub async fn workspaces(&self, filter: WorkspaceFilter, window: Window) -> Result<Page<WorkspaceRecord>> {
-        window.fetch(&self.readers, selection(filter), ("w.id", Order::OldestFirst), record).await
+        window.fetch(&self.readers, selection(filter), ("w.id", Direction::OldestFirst), record).await
     }
 
     pub async fn all_workspaces(&self) -> Result<Vec<WorkspaceRecord>> {

@@ -9,7 +9,7 @@ use super::problem::Problem;
 use crate::server::access::Actor;
 use crate::server::ingest::{NotTriaged, TriageRequest};
 use crate::server::pull_requests::NotOpened;
-use crate::server::store::Deed;
+use crate::server::store::NewAuditEntry;
 use crate::server::store::records::{CheckRecord, FixRecord, PullRequest, Trigger};
 
 impl App {
@@ -40,8 +40,13 @@ impl App {
         let (mut transaction, now) = (self.store.begin().await?, Timestamp::now());
         let id = transaction.request_check(workspace, Trigger::Manual, now).await?;
         let id = id.ok_or_else(|| Problem::not_found(format!("workspace {workspace:?}")))?;
-        let deed = Deed { actor: &actor.name, action: "check", workspace: Some(workspace), ..Deed::default() };
-        transaction.add_deed(deed, now).await?;
+        let entry = NewAuditEntry {
+            actor: &actor.name,
+            action: "check",
+            workspace: Some(workspace),
+            ..NewAuditEntry::default()
+        };
+        transaction.add_audit_entry(entry, now).await?;
         self.ingest.commit(transaction).await?;
         Ok(id)
     }
@@ -64,8 +69,14 @@ impl App {
         })?;
         let note = &strategy.to_string();
         transaction
-            .add_deed(
-                Deed { actor: &actor.name, action: "fix", finding_id: Some(finding), note, ..Deed::default() },
+            .add_audit_entry(
+                NewAuditEntry {
+                    actor: &actor.name,
+                    action: "fix",
+                    finding_id: Some(finding),
+                    note,
+                    ..NewAuditEntry::default()
+                },
                 now,
             )
             .await?;

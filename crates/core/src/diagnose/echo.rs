@@ -8,11 +8,11 @@ use super::estate::Pointer;
 use crate::diff::spelling;
 use crate::knowledge::{Echo, is_named_like_a_part};
 use crate::model::facts::{Attribute, Case, Claim};
-use crate::model::value::{Change, Digest, MaskKey, Value};
+use crate::model::value::{Change, Digest, DigestKey, Value};
 
 /// The standalone resources that could account for the members of one attribute.
 pub struct Children<'a> {
-    key: &'a MaskKey,
+    key: &'a DigestKey,
     case: &'a Case,
     name: &'a str,
     tables: Vec<&'a Echo>,

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::Context;
 use crate::knowledge::PLACE_ATTRIBUTES;
 use crate::model::facts::{Case, Claim, Inventory, Neighbour, Observation};
-use crate::model::value::{Digest, MaskKey};
+use crate::model::value::{Digest, DigestKey};
 
 /// A resource that points at another by one of its fields.
 #[derive(Clone, Copy)]
@@ -60,7 +60,7 @@ impl<'a> Estate<'a> {
         }
     }
 
-    pub fn pointing_at(&self, case: &Case, key: &MaskKey) -> Vec<Pointer<'a>> {
+    pub fn pointing_at(&self, case: &Case, key: &DigestKey) -> Vec<Pointer<'a>> {
         let in_same_place = |claim: &Claim| {
             PLACE_ATTRIBUTES.iter().all(|name| {
                 case.cloud(name)

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::Context;
 use super::sift::Sifted;
 use crate::model::facts::{Action, Case, Memory, Observation};
-use crate::model::value::{Change, Digest, MaskKey, Path};
+use crate::model::value::{Change, Digest, DigestKey, Path};
 
 /// What was remembered of this very object. A replacement starts afresh.
 pub fn memory_of<'a>(case: &Case, context: &Context<'a>) -> Option<&'a Memory> {
@@ -46,7 +46,7 @@ pub fn whole_apply_may_have_run(observation: &Observation, context: &Context) ->
     !observation.cases.iter().any(|case| matches!(case.action, Action::Create | Action::Destroy) && was_pending(case))
 }
 
-pub fn diff_digest(key: &MaskKey, changes: &[Change]) -> Digest {
+pub fn diff_digest(key: &DigestKey, changes: &[Change]) -> Digest {
     key.of_parts(
         changes
             .iter()
@@ -63,7 +63,7 @@ pub fn outlived_apply(sifted: &Sifted, now: &Memory, whole_apply: bool) -> bool 
     })
 }
 
-pub fn remember(sifted: &Sifted, observation: &Observation, key: &MaskKey) -> Memory {
+pub fn remember(sifted: &Sifted, observation: &Observation, key: &DigestKey) -> Memory {
     let case = sifted.case;
     let baseline =
         sifted.drift.iter().map(|drift| drift.change.path.attribute()).collect::<HashSet<_>>().into_iter().map(

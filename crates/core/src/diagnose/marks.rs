@@ -6,10 +6,10 @@ use super::sift::Sifted;
 use super::verdict::Explanation;
 use crate::model::facts::Action;
 use crate::model::finding::Kind;
-use crate::model::value::{Change, Digest, MaskKey};
+use crate::model::value::{Change, Digest, DigestKey};
 
 /// A perpetual diff or a knock-on has other values after each apply, and is still the same trouble.
-pub fn of_finding(explanation: &Explanation, key: &MaskKey) -> BTreeSet<Digest> {
+pub fn of_finding(explanation: &Explanation, key: &DigestKey) -> BTreeSet<Digest> {
     let kind = key.of_text(&explanation.kind.to_string());
     let of_change = |change: &Change| match explanation.kind {
         Kind::Perpetual | Kind::KnockOn => key.of_parts([kind, key.of_text(change.path.attribute())]),
@@ -24,13 +24,13 @@ pub fn of_finding(explanation: &Explanation, key: &MaskKey) -> BTreeSet<Digest> 
 }
 
 /// Two removals from one collection differ only in what was removed.
-fn removed(change: &Change, key: &MaskKey) -> Digest {
+fn removed(change: &Change, key: &DigestKey) -> Digest {
     let element = change.members.first().map(|member| key.of(&member.before)).unwrap_or_default();
     if change.after.is_empty() { key.of_parts([element, key.of(&change.before)]) } else { element }
 }
 
 /// These hold the code's side alone, so they stay the same while the cloud moves.
-pub fn of_code(sifted: &Sifted, kind: Kind, key: &MaskKey) -> Option<BTreeSet<Digest>> {
+pub fn of_code(sifted: &Sifted, kind: Kind, key: &DigestKey) -> Option<BTreeSet<Digest>> {
     let case = sifted.case;
     let of_change = |change: &Change| {
         let place = key.of_text(&change.path.keys().collect::<Vec<_>>().join("."));

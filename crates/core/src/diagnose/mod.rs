@@ -28,11 +28,11 @@ pub use wording::{list, verb};
 use crate::knowledge::Knowledge;
 use crate::model::facts::{Memory, Neighbour, Observation};
 use crate::model::finding::{Finding, Noise, NoiseReason};
-use crate::model::value::{Change, Digest, MaskKey};
+use crate::model::value::{Change, Digest, DigestKey};
 
 pub struct Context<'a> {
     pub workspace: &'a str,
-    pub key: &'a MaskKey,
+    pub key: &'a DigestKey,
     pub knowledge: &'a Knowledge,
     /// By the address of each open finding.
     pub memories: &'a BTreeMap<String, Memory>,

@@ -6,7 +6,7 @@ use super::wording::{self, show};
 use crate::diff::spelling;
 use crate::hcl::syntax::UNRECORDED;
 use crate::model::finding::{Cause, Kind, Location};
-use crate::model::value::{Change, MaskKey, Value};
+use crate::model::value::{Change, DigestKey, Value};
 
 pub fn inline_conflict(sifted: &Sifted) -> Option<Explanation> {
     let first = sifted.conflicts.first()?;
@@ -53,7 +53,7 @@ pub fn unstable(sifted: &Sifted, subject: &str, function: &str, place: Option<&L
     }
 }
 
-pub fn normalisation(sifted: &Sifted, key: &MaskKey) -> Option<Explanation> {
+pub fn normalisation(sifted: &Sifted, key: &DigestKey) -> Option<Explanation> {
     let respelled: Vec<_> =
         sifted.planned.iter().filter_map(|change| Some((change, respelling(change, key)?))).collect();
     let (first, what) = respelled.first()?;
@@ -73,7 +73,7 @@ pub fn normalisation(sifted: &Sifted, key: &MaskKey) -> Option<Explanation> {
     })
 }
 
-fn respelling(change: &Change, key: &MaskKey) -> Option<&'static str> {
+fn respelling(change: &Change, key: &DigestKey) -> Option<&'static str> {
     let sorted = |value: &Value| {
         let mut texts = value.items().iter().map(Value::scalar_text).collect::<Option<Vec<_>>>()?;
         let was_sorted = texts.is_sorted();

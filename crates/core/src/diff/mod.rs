@@ -12,15 +12,15 @@ mod tests;
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
-use crate::model::value::{Change, Digest, Form, MaskKey, Member, Path, Shape, Step, Value};
+use crate::model::value::{Change, Digest, DigestKey, Form, Member, Path, Shape, Step, Value};
 
 /// State, then cloud.
-pub fn drift(key: &MaskKey, name: &str, shape: Option<&Shape>, stored: &Value, cloud: &Value) -> Vec<Change> {
+pub fn drift(key: &DigestKey, name: &str, shape: Option<&Shape>, stored: &Value, cloud: &Value) -> Vec<Change> {
     Walk::run(key, name, shape, stored, cloud, false)
 }
 
 /// Cloud, then code.
-pub fn planned(key: &MaskKey, name: &str, shape: Option<&Shape>, cloud: &Value, planned: &Value) -> Vec<Change> {
+pub fn planned(key: &DigestKey, name: &str, shape: Option<&Shape>, cloud: &Value, planned: &Value) -> Vec<Change> {
     Walk::run(key, name, shape, planned, cloud, true)
 }
 
@@ -32,7 +32,7 @@ enum Inside {
 }
 
 struct Walk<'a> {
-    key: &'a MaskKey,
+    key: &'a DigestKey,
     cloud_first: bool,
     inside: Inside,
     document_depth: Option<usize>,
@@ -43,7 +43,7 @@ struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     fn run(
-        key: &'a MaskKey,
+        key: &'a DigestKey,
         name: &str,
         shape: Option<&Shape>,
         other: &Value,

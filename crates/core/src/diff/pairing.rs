@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::{label, spelling};
-use crate::model::value::{Digest, MaskKey, Value};
+use crate::model::value::{Digest, DigestKey, Value};
 
 /// A feature shared by more elements than this identifies none of them, and would make the search quadratic.
 const MAX_SHARERS: usize = 16;
@@ -13,7 +13,7 @@ const MIN_SIMILARITY_IF_RENAMED: usize = 75;
 const SAME_NAME: usize = 1000;
 
 pub struct Sides<'a> {
-    pub key: &'a MaskKey,
+    pub key: &'a DigestKey,
     pub field: &'a str,
     pub left: &'a [Value],
     pub right: &'a [Value],

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::model::value::{Digest, MaskKey, Path, Value};
+use crate::model::value::{Digest, DigestKey, Path, Value};
 use crate::model::workspace::parse_length;
 
 /// An API stores these as given, so another spelling there is somebody's edit.
@@ -43,7 +43,7 @@ pub fn canonical(field: &str, value: &Value) -> Option<String> {
 }
 
 /// The digests under which a leaf is recognised: as it is, which a masked copy shares, and in its canonical spelling.
-pub fn digests(key: &MaskKey, field: &str, leaf: &Value) -> Vec<Digest> {
+pub fn digests(key: &DigestKey, field: &str, leaf: &Value) -> Vec<Digest> {
     let mut digests = vec![key.of(leaf)];
     digests.extend(canonical(field, leaf).map(|text| key.of_text(&text)));
     digests.dedup();

@@ -9,9 +9,10 @@ use std::sync::LazyLock;
 
 pub use exact_change::ExactChange;
 pub use patterns::{Conditions, Patterns};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use crate::model::finding::Severity;
+use crate::model::finding::{Diagnostic, Severity};
+use crate::model::value::{Digest, DigestKey};
 
 const BUILT_IN_TABLES: [&str; 4] = [
     include_str!("../../../../config/knowledge/general.toml"),
@@ -26,7 +27,7 @@ static BUILT_IN: LazyLock<Knowledge> = LazyLock::new(|| {
     all
 });
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Knowledge {
     pub echo: Vec<Echo>,
@@ -37,10 +38,11 @@ pub struct Knowledge {
     pub risk: Vec<Risk>,
     pub ignore: Vec<Ignore>,
     pub writes: Vec<Writes>,
+    pub throttling: Vec<Throttling>,
 }
 
 /// A parent's attribute that lists what standalone resources manage.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Echo {
     pub parent: Patterns,
@@ -64,7 +66,7 @@ pub struct Echo {
 }
 
 /// How to write one element of a parent's attribute as a resource of its own. Texts are templates.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Standalone {
     pub parent: Patterns,
@@ -81,7 +83,7 @@ pub struct Standalone {
     pub each: BTreeMap<String, BTreeMap<String, serde_json::Value>>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Copy {
     #[serde(rename = "type", default = "Patterns::any")]
@@ -94,7 +96,7 @@ pub struct Copy {
 }
 
 /// A read-only attribute whose change matters.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Watch {
     #[serde(rename = "type")]
@@ -106,7 +108,7 @@ pub struct Watch {
 }
 
 /// What identifies a cloud object that has no ARN or full id.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Identity {
     #[serde(rename = "type")]
@@ -117,7 +119,7 @@ pub struct Identity {
     pub same_as: Option<String>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Risk {
     #[serde(rename = "type", default = "Patterns::any")]
@@ -134,7 +136,7 @@ pub struct Risk {
     pub reason: String,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Ignore {
     pub workspace: Option<Patterns>,
@@ -151,7 +153,7 @@ pub struct Ignore {
 }
 
 /// An attribute that can lead a provider to write files while it plans.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Writes {
     /// The last part of its address. A provider that is named here is relayed even with the relay off.
@@ -162,6 +164,14 @@ pub struct Writes {
     /// Every absolute path is led into the mirror, and not only those in the user's folders.
     #[serde(default)]
     pub anywhere: bool,
+}
+
+/// How a cloud or a backend asks for fewer requests.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Throttling {
+    /// For the whole text of one of Terraform's errors.
+    pub error: Patterns,
 }
 
 fn critical() -> Severity {
@@ -176,6 +186,34 @@ impl Knowledge {
         BUILT_IN.clone()
     }
 
+    /// The built-in tables, and then the user's.
+    pub fn built_in_with(own: Self) -> Self {
+        let mut all = Self::built_in();
+        all.extend(own);
+        all
+    }
+
+    /// The server owns the tables that shape facts and verdicts. `standalone` and `writes` decide what code is written
+    /// and how providers run, so they come from the machine that holds the credentials.
+    pub fn for_job(of_server: Self, of_runner: &Self) -> Self {
+        Self::built_in_with(Self {
+            standalone: of_runner.standalone.clone(),
+            writes: of_runner.writes.clone(),
+            ..of_server
+        })
+    }
+
+    /// Of the tables that decide which facts a check gathers.
+    pub fn digest(&self) -> Digest {
+        let tables = (&self.echo, &self.copy, &self.watch, &self.identity, &self.risk, &self.writes);
+        DigestKey::PUBLIC.of_text(&serde_json::to_string(&tables).expect("the tables are plain data"))
+    }
+
+    pub fn is_throttling(&self, error: &Diagnostic) -> bool {
+        let text = format!("{}: {}", error.summary, error.detail);
+        error.is_error() && self.throttling.iter().any(|row| row.error.matches(&text))
+    }
+
     pub fn extend(&mut self, more: Self) {
         self.echo.extend(more.echo);
         self.standalone.extend(more.standalone);
@@ -185,6 +223,7 @@ impl Knowledge {
         self.risk.extend(more.risk);
         self.ignore.extend(more.ignore);
         self.writes.extend(more.writes);
+        self.throttling.extend(more.throttling);
     }
 
     pub fn echoes(&self, parent_type: &str, attribute: &str) -> Vec<&Echo> {
@@ -235,4 +274,45 @@ pub fn is_named_like_a_part(type_name: &str) -> bool {
         "target",
     ];
     type_name.split('_').next_back().is_some_and(|last| PARTS.contains(&last))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_clouds_own_words_count_as_throttling() {
+        for (text, expected) in [
+            ("operation error IAM: GetRole, api error Throttling: Rate exceeded", true),
+            ("operation error Logs: ListTags, ThrottlingException: slow down", true),
+            ("operation error EC2: DescribeVpcs, api error RequestLimitExceeded: Request limit exceeded.", true),
+            ("googleapi: Error 403: Quota exceeded, rateLimitExceeded", true),
+            ("unexpected status 429 Too Many Requests", true),
+            ("An argument named \"throttling_rate_limit\" is not expected here.", false),
+            ("reading WAFv2 Rule Group (RateLimit-Throttling): AccessDenied", false),
+            ("reading Subnet (subnet-0429): not found", false),
+        ] {
+            assert_eq!(
+                Knowledge::built_in().is_throttling(&Diagnostic::error(text, String::new())),
+                expected,
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn tables_reach_a_pool_unchanged_and_a_new_row_changes_their_digest() {
+        let sent = serde_json::to_string(&Knowledge::built_in()).unwrap();
+        assert_eq!(serde_json::from_str::<Knowledge>(&sent).unwrap().digest(), Knowledge::built_in().digest());
+        let own = toml::from_str("[[risk]]\nattribute = ['a', '!b']\nreason = 'r'").unwrap();
+        assert_ne!(Knowledge::built_in_with(own).digest(), Knowledge::built_in().digest());
+    }
+
+    #[test]
+    fn a_server_cannot_choose_the_code_that_a_pool_writes() {
+        let table = "[[standalone]]\nparent = 'x_a'\nattribute = 'b'\ntype = 'x_c'\nname = 'n'\nimport_id = 'i'\narguments = {}";
+        let tables: Knowledge = toml::from_str(table).unwrap();
+        assert!(Knowledge::for_job(tables.clone(), &Knowledge::default()).standalone("x_a", "b").is_none());
+        assert!(Knowledge::for_job(Knowledge::default(), &tables).standalone("x_a", "b").is_some());
+    }
 }

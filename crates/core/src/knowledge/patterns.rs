@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize, Serializer};
 use wildmatch::WildMatch;
 
 use crate::model::value::Value;
 
 /// One pattern or a list, with `*` and `?`. A pattern that starts with `!` excludes.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(from = "Written")]
+#[serde(from = "OneOrMany")]
 pub struct Patterns {
     include: Vec<WildMatch>,
     exclude: Vec<WildMatch>,
@@ -17,16 +17,16 @@ pub struct Patterns {
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "a pattern in quotes, such as \"aws_*\", or a list of them")]
-enum Written {
+enum OneOrMany {
     One(String),
     Many(Vec<String>),
 }
 
-impl From<Written> for Patterns {
-    fn from(written: Written) -> Self {
+impl From<OneOrMany> for Patterns {
+    fn from(written: OneOrMany) -> Self {
         let texts = match written {
-            Written::One(text) => vec![text],
-            Written::Many(texts) => texts,
+            OneOrMany::One(text) => vec![text],
+            OneOrMany::Many(texts) => texts,
         };
         Self {
             include: texts.iter().filter(|text| !text.starts_with('!')).map(|text| WildMatch::new(text)).collect(),
@@ -35,9 +35,17 @@ impl From<Written> for Patterns {
     }
 }
 
+impl Serialize for Patterns {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let included = self.include.iter().map(WildMatch::pattern);
+        let excluded = self.exclude.iter().map(|pattern| format!("!{}", pattern.pattern()));
+        serializer.collect_seq(included.chain(excluded))
+    }
+}
+
 impl Patterns {
     pub fn any() -> Self {
-        Written::One("*".into()).into()
+        OneOrMany::One("*".into()).into()
     }
 
     pub fn matches(&self, text: &str) -> bool {
@@ -61,7 +69,7 @@ impl Patterns {
 }
 
 /// Field names and the values they must have. `a|b` names alternative fields.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Conditions(BTreeMap<String, Patterns>);
 
 impl Conditions {

@@ -8,13 +8,13 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::diagnose::{Diagnosis, Verdict};
 use crate::model::facts::{Case, Memory, Observation};
-use crate::model::finding::{Finding, FindingState, Followed, Kind, Noise, OnApply, Resolution, Trail};
-use crate::model::value::MaskKey;
+use crate::model::finding::{Finding, FindingState, Kind, KnownFinding, Noise, OnApply, Resolution, Trail};
+use crate::model::value::DigestKey;
 
 pub struct Sighting<'a> {
     pub observation: &'a Observation,
     pub diagnosis: &'a Diagnosis,
-    pub key: &'a MaskKey,
+    pub key: &'a DigestKey,
     pub succeeded: bool,
     /// This very check ran a normal plan.
     pub planned: bool,
@@ -48,7 +48,7 @@ pub enum Update {
     },
 }
 
-pub fn memories(followed: &[Followed]) -> BTreeMap<String, Memory> {
+pub fn memories(followed: &[KnownFinding]) -> BTreeMap<String, Memory> {
     followed.iter().map(|known| (known.finding.address.clone(), known.trail.memory.clone())).collect()
 }
 
@@ -60,8 +60,8 @@ pub fn link_cases(observation: &mut Observation, memories: &BTreeMap<String, Mem
     }
 }
 
-pub fn reconcile(followed: &[Followed], seen: &Sighting) -> Vec<Update> {
-    let mut unseen: BTreeMap<&str, &Followed> =
+pub fn reconcile(followed: &[KnownFinding], seen: &Sighting) -> Vec<Update> {
+    let mut unseen: BTreeMap<&str, &KnownFinding> =
         followed.iter().map(|known| (known.finding.address.as_str(), known)).collect();
     let mut updates = Vec::new();
     // A verdict at a finding's own address has the first call on it.
@@ -101,7 +101,7 @@ pub fn trail_of(verdict: &Verdict) -> Trail {
     }
 }
 
-fn follow(known: Option<&Followed>, verdict: &Verdict, succeeded: bool) -> Option<Update> {
+fn follow(known: Option<&KnownFinding>, verdict: &Verdict, succeeded: bool) -> Option<Update> {
     let finding = verdict.finding.clone();
     let mut trail = trail_of(verdict);
     let Some(known) = known.filter(|known| known.state == FindingState::Open) else {
@@ -126,7 +126,7 @@ fn follow(known: Option<&Followed>, verdict: &Verdict, succeeded: bool) -> Optio
     is_worth_storing.then_some(Update::Continue { id: known.id, finding, trail, has_grown, is_different })
 }
 
-fn close(known: &Followed, case: Option<&Case>, noise: &[&Noise], seen: &Sighting) -> Option<Update> {
+fn close(known: &KnownFinding, case: Option<&Case>, noise: &[&Noise], seen: &Sighting) -> Option<Update> {
     let address = case.map_or(&known.finding.address, |case| &case.address);
     // A check gathers the facts of the findings that were open when it began.
     let was_not_asked_about = case.is_none() && seen.observation.addresses.contains(address);

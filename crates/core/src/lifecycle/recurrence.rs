@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value as Json, json};
 
 use crate::model::finding::{Finding, Kind, ResolvedFinding, ShownChange};
-use crate::model::value::{Digest, MaskKey};
+use crate::model::value::{Digest, DigestKey};
 
 pub struct Recurrence {
     pub id: i64,
@@ -51,7 +51,7 @@ fn digests(finding: &Finding, with_values: bool) -> BTreeSet<Digest> {
     if parts.is_empty() {
         parts.push(json!([finding.cause, (finding.kind != Kind::Deleted).then_some(finding.on_apply)]));
     }
-    parts.iter().map(|part| MaskKey::PUBLIC.of_parts([finding.kind.to_string(), part.to_string()])).collect()
+    parts.iter().map(|part| DigestKey::PUBLIC.of_parts([finding.kind.to_string(), part.to_string()])).collect()
 }
 
 /// And not a rule or a list's item, which its value identifies.

@@ -2,14 +2,14 @@
 
 use super::Sighting;
 use crate::model::facts::{Action, Case};
-use crate::model::finding::{Followed, Kind, Noise, NoiseReason, OnApply, Resolution};
+use crate::model::finding::{Kind, KnownFinding, Noise, NoiseReason, OnApply, Resolution};
 use crate::model::value::Digest;
 
 pub fn is_handed_over(case: Option<&Case>) -> bool {
     case.is_some_and(|case| case.action == Action::Forget)
 }
 
-pub fn of(known: &Followed, case: Option<&Case>, noise: &[&Noise], seen: &Sighting) -> Resolution {
+pub fn of(known: &KnownFinding, case: Option<&Case>, noise: &[&Noise], seen: &Sighting) -> Resolution {
     let (finding, memory) = (&known.finding, &known.trail.memory);
     let Some(case) = case.filter(|_| !is_handed_over(case)) else {
         return match (finding.kind, finding.on_apply) {

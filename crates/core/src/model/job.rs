@@ -1,4 +1,4 @@
-//! A check's request and its answer.
+//! What a runner is asked to do, and what it answers.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::knowledge::Knowledge;
 use crate::model::facts::{Memory, Neighbour, Observation};
 use crate::model::finding::{Attribution, Diagnostic, MadeFix, Question, Strategy};
 use crate::model::value::Digest;
@@ -14,9 +15,11 @@ use crate::model::workspace::{Revision, Workspace};
 /// What the scheduler asks for. It only names the workspace: whoever runs it takes all else from their own
 /// configuration, since planning runs code.
 #[derive(Serialize, Deserialize)]
-pub struct Order {
+pub struct JobRequest {
     pub workspace: String,
     pub freshness: Freshness,
+    /// The server's own knowledge tables and ignore rules, so that both ends go by the same.
+    pub tables: Knowledge,
     pub task: Task,
 }
 
@@ -41,14 +44,14 @@ pub enum Task {
 /// All of it is masked.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Answer {
-    Checked(Box<Outcome>),
+pub enum JobResult {
+    Checked(Box<CheckOutcome>),
     Fixed(Box<MadeFix>),
     LookedUp(Attribution),
     Failed(String),
 }
 
-impl Answer {
+impl JobResult {
     /// For an answer that is not the result asked for.
     pub fn into_error(self) -> String {
         match self {
@@ -58,8 +61,9 @@ impl Answer {
     }
 }
 
-pub struct Job {
+pub struct CheckJob {
     pub workspace: Arc<Workspace>,
+    pub knowledge: Arc<Knowledge>,
     /// Of the last snapshot. Without it the check goes straight to a normal plan.
     pub previous: Option<Fingerprint>,
     /// By the address of each open finding.
@@ -67,13 +71,14 @@ pub struct Job {
 }
 
 pub struct FixJob {
-    pub check: Job,
+    pub check: CheckJob,
     pub address: String,
     pub strategy: Strategy,
     pub neighbours: Vec<Neighbour>,
 }
 
-/// Stays the same while the managed resources, the code, the variables and the provider versions do.
+/// Stays the same while the managed resources, the code, the variables, the provider versions and the knowledge
+/// tables do.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fingerprint {
     pub values: Digest,
@@ -83,16 +88,33 @@ pub struct Fingerprint {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Outcome {
+pub struct CheckOutcome {
     pub seen: Seen,
-    /// Why the check failed.
-    pub error: Option<String>,
+    pub failure: Option<Failure>,
     pub diagnostics: Vec<Diagnostic>,
     pub fingerprint: Option<Fingerprint>,
     pub effort: Effort,
     pub revision: Option<Revision>,
-    /// It ran into an apply, so it failed through no fault of the workspace, and says nothing about it.
-    pub met_an_apply: bool,
+}
+
+/// Why a check failed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Failure {
+    pub kind: FailureKind,
+    /// For people, and masked. No code reads it.
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureKind {
+    Init,
+    Plan,
+    /// A cloud or a backend asked for fewer requests.
+    Throttled,
+    /// It ran into an apply, which is no fault of the workspace and says nothing about it.
+    MetAnApply,
+    Other,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -116,24 +138,21 @@ pub struct Effort {
     pub relay_fallbacks: u32,
 }
 
-impl Outcome {
-    pub fn failed(error: String) -> Self {
-        Self { error: Some(error), ..Self::default() }
+impl CheckOutcome {
+    pub fn failed(message: String) -> Self {
+        Self { failure: Some(Failure { kind: FailureKind::Other, message }), ..Self::default() }
     }
 
-    /// Whether a cloud or a backend asked for fewer requests.
-    pub fn was_throttled(&self) -> bool {
-        const SIGNS: [&str; 7] = [
-            "throttl",
-            "ratelimit",
-            "rateexceeded",
-            "requestlimitexceeded",
-            "toomanyrequests",
-            "slowdown",
-            "resource_exhausted",
-        ];
-        let said = self.error.as_deref().unwrap_or_default().to_lowercase().replace(' ', "");
-        SIGNS.iter().any(|sign| said.contains(sign))
+    pub fn has_succeeded(&self) -> bool {
+        self.failure.is_none()
+    }
+
+    pub fn failure_kind(&self) -> Option<FailureKind> {
+        self.failure.as_ref().map(|failure| failure.kind)
+    }
+
+    pub fn error(&self) -> Option<&str> {
+        self.failure.as_ref().map(|failure| failure.message.as_str())
     }
 
     pub fn facts(&self) -> Option<&Observation> {

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use super::Evidence;
 use crate::model::facts::{Claim, Identity, Inventory};
 use crate::model::finding::Locator;
-use crate::model::value::{Digest, MaskKey, Value};
+use crate::model::value::{Digest, DigestKey, Value};
 use crate::plan::Resource;
 use crate::plan::conceal::only_secrets;
 
 /// Tells an object from its replacement, within one workspace.
-pub fn id(key: &MaskKey, resource: &Resource) -> Digest {
+pub fn id(key: &DigestKey, resource: &Resource) -> Digest {
     match resource.stored().get("id") {
         id if id.is_empty() => Digest::default(),
         id => key.of_parts([resource.address.type_name.as_bytes(), key.of(id).as_ref()]),

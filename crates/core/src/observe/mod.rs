@@ -15,7 +15,7 @@ use crate::hcl::{Code, Reader, Scope};
 use crate::knowledge::Knowledge;
 use crate::model::facts::{Action, Attribute, Case, Memory, Observation};
 use crate::model::finding::FailedCheck;
-use crate::model::value::{Digest, MaskKey, Schemas, Value};
+use crate::model::value::{Digest, DigestKey, MaskKey, Schemas, Value};
 use crate::plan::{Plan, Resource};
 
 pub struct Evidence<'a> {
@@ -24,7 +24,7 @@ pub struct Evidence<'a> {
     pub schemas: &'a Schemas,
     pub knowledge: &'a Knowledge,
     /// For the digests by which values are matched.
-    pub key: &'a MaskKey,
+    pub key: &'a DigestKey,
     /// The one that the plan was masked under.
     pub mask_key: &'a MaskKey,
     /// By the address of each open finding.

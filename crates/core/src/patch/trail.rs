@@ -17,7 +17,7 @@ pub struct Spot<'a> {
     pub keys: Keys,
 }
 
-pub struct Trail<'a> {
+pub struct ValueChain<'a> {
     /// From the argument to the source.
     pub spots: Vec<Spot<'a>>,
     /// Whether the last spot is an object that lacks its first key, or why the source is out of reach.
@@ -45,7 +45,7 @@ impl<'a> Spot<'a> {
 }
 
 impl<'a> Tracker<'a> {
-    pub fn follow(self, start: Spot<'a>) -> Trail<'a> {
+    pub fn follow(self, start: Spot<'a>) -> ValueChain<'a> {
         let (mut spots, mut unpassed, mut spot) = (Vec::new(), None, start);
         let is_missing = loop {
             spots.push(spot.clone());
@@ -65,7 +65,7 @@ impl<'a> Tracker<'a> {
             }
             unpassed = unpassed.or_else(|| self.unpassed(&spot));
         };
-        Trail { spots, is_missing, unpassed }
+        ValueChain { spots, is_missing, unpassed }
     }
 
     fn assignment(self, name: &str, keys: Keys) -> Result<Spot<'a>, Refusal> {
@@ -103,7 +103,7 @@ impl<'a> Tracker<'a> {
 
     /// The written lists and maps that a collection is put together from.
     pub fn collections(self, start: Spot<'a>) -> Result<Vec<Spot<'a>>, Refusal> {
-        let Trail { mut spots, is_missing, .. } = self.follow(start.clone());
+        let ValueChain { mut spots, is_missing, .. } = self.follow(start.clone());
         is_missing?;
         let end = spots.pop().unwrap_or(start);
         let found = match &end.expression.syntax {

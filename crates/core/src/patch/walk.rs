@@ -3,7 +3,7 @@
 use super::Refusal;
 use super::edit::{self, Edit, Holder, Separator};
 use super::literal::{self, Style};
-use super::trail::{Spot, Tracker, Trail, Unpassed, is_constant};
+use super::trail::{Spot, Tracker, Unpassed, ValueChain, is_constant};
 use crate::diagnose::PathSet;
 use crate::hcl::syntax::{Block, Expr, Span, Syntax};
 use crate::hcl::{self, Keys, Scope};
@@ -138,7 +138,7 @@ impl<'a> Walk<'a> {
         ways
     }
 
-    fn at_source(self, trail: &Trail<'a>, depth: usize, end: usize) -> Vec<Way> {
+    fn at_source(self, trail: &ValueChain<'a>, depth: usize, end: usize) -> Vec<Way> {
         let subject = self.tracker.subject;
         let is_last = end == self.steps().len();
         if is_last && end > depth && *self.cloud_at(end) == Value::Null {
@@ -180,7 +180,7 @@ impl<'a> Walk<'a> {
         }])
     }
 
-    fn remove_entry(self, trail: &Trail<'a>) -> Way {
+    fn remove_entry(self, trail: &ValueChain<'a>) -> Way {
         let in_object = |spot: &Spot<'a>| {
             let (Syntax::Object(entries), 1) = (&spot.expression.syntax, spot.keys.len()) else { return None };
             let wanted = Some(spot.keys[0].to_string());

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Length, change, count, on_apply, shorten};
-use crate::model::alert::{Board, Event, Group, Health, Message, News, Notice};
+use crate::model::alert::{Board, Event, Health, Message, News, Notice, SummaryGroup};
 use crate::model::finding::TrackedFinding;
 use crate::model::workspace::in_segment;
 
@@ -176,7 +176,7 @@ pub fn of_health(health: &Health, site: &str) -> Item {
     }
 }
 
-fn of_group(group: &Group, site: &str) -> Item {
+fn of_group(group: &SummaryGroup, site: &str) -> Item {
     let (subject, link) = match group.workspaces.first().filter(|_| group.workspaces.len() == 1) {
         Some(only) => (only.clone(), workspace_link(site, only)),
         None => (count(group.workspaces.len(), "workspace"), format!("{site}/")),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use crate::model::alert::{Group, Route, Summary};
+use crate::model::alert::{Route, Summary, SummaryGroup};
 use crate::model::finding::{Kind, Severity};
 
 /// A watched workspace, as far as a digest asks.
@@ -37,14 +37,17 @@ pub fn compile(
     let troubled: BTreeSet<String> = covered().filter(|it| it.is_failing_or_stale).map(|it| it.name.clone()).collect();
     let title =
         format!("Digest: {} open, {} failing or stale", by_class.values().map(|it| it.0).sum::<u32>(), troubled.len());
-    let troubled =
-        Group { heading: "failing or stale".into(), text: "New drift would go unseen.".into(), workspaces: troubled };
-    let findings = by_class.into_iter().map(|((Reverse(severity), kind), (total, workspaces))| Group {
+    let troubled = SummaryGroup {
+        heading: "failing or stale".into(),
+        text: "New drift would go unseen.".into(),
+        workspaces: troubled,
+    };
+    let findings = by_class.into_iter().map(|((Reverse(severity), kind), (total, workspaces))| SummaryGroup {
         heading: format!("{total} {severity} · {kind}"),
         text: String::new(),
         workspaces,
     });
-    let groups: Vec<Group> =
+    let groups: Vec<SummaryGroup> =
         std::iter::once(troubled).chain(findings).filter(|group| !group.workspaces.is_empty()).collect();
     (!groups.is_empty()).then_some(Summary { at: now, title, groups })
 }

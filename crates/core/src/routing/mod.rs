@@ -13,7 +13,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use jiff::Timestamp;
 
-use crate::model::alert::{Call, Notice, Route, Situation, Standing, Told, ToldFinding};
+use crate::model::alert::{
+    AnnouncedFinding, Announcement, ChannelView, FindingCondition, Notice, Route, WorkspaceCondition,
+};
 use crate::model::finding::{Severity, TriageStatus};
 
 pub const FIRST_CHECK: &str = "first-check";
@@ -21,7 +23,7 @@ pub const FIRST_CHECK: &str = "first-check";
 #[derive(Default)]
 pub struct Review {
     /// By the finding's id.
-    pub calls: Vec<(i64, Call)>,
+    pub calls: Vec<(i64, Announcement)>,
     pub ended_incidents: BTreeSet<String>,
     pub health: Option<Notice>,
     /// When the clock alone could change the answer.
@@ -45,34 +47,34 @@ struct Family {
 }
 
 /// Brings `told` up to date.
-pub fn review(route: &Route, situation: &Situation, told: &mut Told, now: Timestamp) -> Review {
-    if let Some(until) = situation.paused_until.filter(|until| *until > now && !situation.is_archived) {
+pub fn review(route: &Route, condition: &WorkspaceCondition, told: &mut ChannelView, now: Timestamp) -> Review {
+    if let Some(until) = condition.paused_until.filter(|until| *until > now && !condition.is_archived) {
         return Review { again_at: Some(until), ..Review::default() };
     }
     let quiet_until = route.quiet_hours.as_ref().and_then(|hours| hours.end(now));
     let mut reviewer =
-        Reviewer { route, is_archived: situation.is_archived, now, quiet_until, review: Review::default() };
-    let incidents = |told: &Told| told.findings.values().map(|it| it.incident.clone()).collect::<BTreeSet<_>>();
-    let (before, is_covered) = (incidents(told), route.covers(&situation.labels));
-    let existing: BTreeSet<i64> = situation.findings.iter().map(|finding| finding.id).collect();
+        Reviewer { route, is_archived: condition.is_archived, now, quiet_until, review: Review::default() };
+    let incidents = |told: &ChannelView| told.findings.values().map(|it| it.incident.clone()).collect::<BTreeSet<_>>();
+    let (before, is_covered) = (incidents(told), route.covers(&condition.labels));
+    let existing: BTreeSet<i64> = condition.findings.iter().map(|finding| finding.id).collect();
     told.findings.retain(|id, _| existing.contains(id));
-    for (finding, family) in situation.findings.iter().zip(families(route, &situation.findings)) {
+    for (finding, family) in condition.findings.iter().zip(families(route, &condition.findings)) {
         let family = Family { is_wanted: family.is_wanted && is_covered, ..family };
         let known = told.findings.remove(&finding.id);
         told.findings.extend(reviewer.finding(finding, family, known).map(|known| (finding.id, known)));
     }
     if is_covered || told.trouble.is_some() {
-        reviewer.health(situation, told);
+        reviewer.health(condition, told);
     }
     let before = &before | &std::mem::take(&mut told.unclosed_incidents);
     let ended = if route.events.contains(&Notice::Resolved) { &before - &incidents(told) } else { BTreeSet::new() };
     Review { ended_incidents: ended, ..reviewer.review }
 }
 
-fn families(route: &Route, findings: &[Standing]) -> Vec<Family> {
+fn families(route: &Route, findings: &[FindingCondition]) -> Vec<Family> {
     let open = || findings.iter().filter(|finding| finding.resolved_at.is_none());
     let by_address: HashMap<&String, i64> = open().map(|finding| (&finding.address, finding.id)).collect();
-    let alone = |it: &Standing| Family {
+    let alone = |it: &FindingCondition| Family {
         root: it.root.as_ref().and_then(|root| by_address.get(root)).copied().unwrap_or(it.id),
         is_wanted: route.wants(it.kind, it.severity),
         severity: it.severity,
@@ -100,7 +102,12 @@ impl Reviewer<'_> {
     }
 
     /// What the channel knows afterwards.
-    fn finding(&mut self, finding: &Standing, family: Family, known: Option<ToldFinding>) -> Option<ToldFinding> {
+    fn finding(
+        &mut self,
+        finding: &FindingCondition,
+        family: Family,
+        known: Option<AnnouncedFinding>,
+    ) -> Option<AnnouncedFinding> {
         let is_flapping = usize::from(self.route.flap_after).checked_sub(1).and_then(|back| finding.openings.get(back));
         let is_flapping = is_flapping.is_some_and(|opened| *opened + self.route.flap_window > self.now);
         let known = known.map(|known| self.follow_silently(finding, known));
@@ -123,14 +130,20 @@ impl Reviewer<'_> {
             let former_severity = known.as_ref().map(|known| known.severity);
             self.review.calls.push((
                 finding.id,
-                Call { event, is_flapping, incident: incident.clone(), former_severity, growth: finding.growth },
+                Announcement {
+                    event,
+                    is_flapping,
+                    incident: incident.clone(),
+                    former_severity,
+                    growth: finding.growth,
+                },
             ));
         }
-        let Standing { episode, growth, severity, is_attributed, .. } = *finding;
+        let FindingCondition { episode, growth, severity, is_attributed, .. } = *finding;
         let at = known.filter(|_| event == Notice::Attributed).map_or(self.now, |known| known.at);
         self.route.remind_every.filter(|_| event != Notice::Resolved).map(|every| self.has_come(at + every));
         let is_snoozed = finding.triage == TriageStatus::Snoozed;
-        let told = ToldFinding {
+        let told = AnnouncedFinding {
             episode,
             growth,
             severity,
@@ -145,7 +158,7 @@ impl Reviewer<'_> {
     }
 
     /// Takes in what needs no message.
-    fn follow_silently(&self, finding: &Standing, mut known: ToldFinding) -> ToldFinding {
+    fn follow_silently(&self, finding: &FindingCondition, mut known: AnnouncedFinding) -> AnnouncedFinding {
         known.is_snoozed =
             finding.triage == TriageStatus::Snoozed || (known.is_snoozed && finding.triage == TriageStatus::Untriaged);
         if known.is_flapping && known.growth == finding.growth && finding.severity <= known.severity {
@@ -157,7 +170,12 @@ impl Reviewer<'_> {
         known
     }
 
-    fn event(&mut self, finding: &Standing, family: Family, known: Option<&ToldFinding>) -> Option<Notice> {
+    fn event(
+        &mut self,
+        finding: &FindingCondition,
+        family: Family,
+        known: Option<&AnnouncedFinding>,
+    ) -> Option<Notice> {
         if self.is_archived {
             return known.map(|_| Notice::Resolved);
         }
@@ -182,11 +200,11 @@ impl Reviewer<'_> {
         }
     }
 
-    fn health(&mut self, situation: &Situation, told: &mut Told) {
-        let is_failing = situation.failures_in_a_row >= self.route.after_failures;
+    fn health(&mut self, condition: &WorkspaceCondition, told: &mut ChannelView) {
+        let is_failing = condition.failures_in_a_row >= self.route.after_failures;
         // One failure is too few to tell of, but it is no recovery either.
-        let is_stale = !self.is_archived && self.has_come(situation.stale_at);
-        let trouble = match (is_stale, situation.failures_in_a_row) {
+        let is_stale = !self.is_archived && self.has_come(condition.stale_at);
+        let trouble = match (is_stale, condition.failures_in_a_row) {
             _ if self.is_archived => None,
             _ if is_failing => Some(Notice::Failing),
             (true, _) => Some(Notice::Stale),

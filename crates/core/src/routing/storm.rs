@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::model::alert::{Group, Message, Notice, Summary};
+use crate::model::alert::{Message, Notice, Summary, SummaryGroup};
 use crate::model::finding::Severity;
 use crate::model::value::Address;
 
@@ -45,13 +45,16 @@ pub fn next_move(recent: &Recent, waiting: &BTreeSet<String>, now: Timestamp) ->
 
 /// Groups what happened by its kind, whatever the workspace and the resource's name.
 pub fn summarise(messages: &[Message], now: Timestamp) -> Summary {
-    let mut groups: BTreeMap<_, Group> = BTreeMap::new();
+    let mut groups: BTreeMap<_, SummaryGroup> = BTreeMap::new();
     let mut add =
         |notice: Notice, severity: Severity, heading: String, what: String, text: &str, workspace: &String| {
             let key =
                 (matches!(notice, Notice::Resolved | Notice::Recovered), Reverse(severity), heading.clone(), what);
-            let group =
-                groups.entry(key).or_insert_with(|| Group { heading, text: text.into(), workspaces: BTreeSet::new() });
+            let group = groups.entry(key).or_insert_with(|| SummaryGroup {
+                heading,
+                text: text.into(),
+                workspaces: BTreeSet::new(),
+            });
             group.workspaces.insert(workspace.clone());
         };
     for message in messages {

@@ -14,8 +14,8 @@ const START: &str = "2027-01-04T00:00:00Z";
 
 struct Timeline {
     route: Route,
-    situation: Situation,
-    told: Told,
+    condition: WorkspaceCondition,
+    told: ChannelView,
     now: Timestamp,
     again_at: Option<Timestamp>,
     heard: Vec<String>,
@@ -27,17 +27,17 @@ fn hour(hours: i64) -> Timestamp {
 
 impl Timeline {
     fn of(route: Route) -> Self {
-        let situation = Situation {
+        let condition = WorkspaceCondition {
             stale_at: hour(10_000),
             labels: [("env".into(), "prod".into())].into(),
-            ..Situation::default()
+            ..WorkspaceCondition::default()
         };
-        Self { route, situation, told: Told::default(), now: hour(0), again_at: None, heard: Vec::new() }
+        Self { route, condition, told: ChannelView::default(), now: hour(0), again_at: None, heard: Vec::new() }
     }
 
     fn review(&mut self) -> &mut Self {
-        let review = review(&self.route, &self.situation, &mut self.told, self.now);
-        let flapping = |call: &Call| if call.is_flapping { " flapping" } else { "" };
+        let review = review(&self.route, &self.condition, &mut self.told, self.now);
+        let flapping = |call: &Announcement| if call.is_flapping { " flapping" } else { "" };
         let calls = review.calls.iter().map(|(id, call)| format!("{} {id}{}", call.event, flapping(call)));
         let said: Vec<String> = calls.chain(review.health.map(|event| event.to_string())).collect();
         let hours = self.now.duration_since(hour(0)).as_hours();
@@ -57,8 +57,8 @@ impl Timeline {
     }
 
     fn appears(&mut self, id: i64, severity: Severity) -> &mut Self {
-        if self.situation.findings.iter().all(|finding| finding.id != id) {
-            self.situation.findings.push(Standing {
+        if self.condition.findings.iter().all(|finding| finding.id != id) {
+            self.condition.findings.push(FindingCondition {
                 id,
                 address: id.to_string(),
                 root: None,
@@ -81,15 +81,15 @@ impl Timeline {
         self
     }
 
-    fn finding(&mut self, id: i64) -> &mut Standing {
-        self.situation.findings.iter_mut().find(|finding| finding.id == id).unwrap()
+    fn finding(&mut self, id: i64) -> &mut FindingCondition {
+        self.condition.findings.iter_mut().find(|finding| finding.id == id).unwrap()
     }
 
     fn opens(&mut self, id: i64, severity: Severity) -> &mut Self {
         self.appears(id, severity).review()
     }
 
-    fn edit(&mut self, id: i64, edit: impl FnOnce(&mut Standing)) -> &mut Self {
+    fn edit(&mut self, id: i64, edit: impl FnOnce(&mut FindingCondition)) -> &mut Self {
         edit(self.finding(id));
         self.review()
     }
@@ -99,8 +99,8 @@ impl Timeline {
         self.edit(id, |finding| finding.resolved_at = Some(now))
     }
 
-    fn workspace(&mut self, edit: impl FnOnce(&mut Situation)) -> &mut Self {
-        edit(&mut self.situation);
+    fn workspace(&mut self, edit: impl FnOnce(&mut WorkspaceCondition)) -> &mut Self {
+        edit(&mut self.condition);
         self.review()
     }
 
@@ -211,7 +211,7 @@ fn a_knock_on_travels_with_its_root_as_one_incident() {
     line.appears(1, Low).appears(2, Critical).edit(2, |it| it.root = Some("1".into())).has_heard(&["0h new 1, new 2"]);
     let ended_by = |line: &mut Timeline, id| {
         line.finding(id).resolved_at = Some(hour(0));
-        Vec::from_iter(review(&line.route, &line.situation, &mut line.told, hour(0)).ended_incidents)
+        Vec::from_iter(review(&line.route, &line.condition, &mut line.told, hour(0)).ended_incidents)
     };
     assert_eq!([ended_by(&mut line, 1), ended_by(&mut line, 2)], [vec![], vec!["1"]]);
 }

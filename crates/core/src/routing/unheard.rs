@@ -4,10 +4,10 @@
 use std::collections::BTreeSet;
 
 use super::FIRST_CHECK;
-use crate::model::alert::{Event, Health, Message, News, Notice, Told, ToldFinding};
+use crate::model::alert::{AnnouncedFinding, ChannelView, Event, Health, Message, News, Notice};
 
 /// Also takes out of the `later` messages, which are still queued, what builds on the failed one.
-pub fn take_back(told: &mut Told, failed: &Message, later: &mut [Message]) {
+pub fn take_back(told: &mut ChannelView, failed: &Message, later: &mut [Message]) {
     match failed {
         Message::Findings(news) => take_back_news(told, news, later),
         Message::Health(Health { event, former, .. }) => {
@@ -25,7 +25,7 @@ pub fn is_void(message: &Message) -> bool {
     matches!(message, Message::Findings(news) if news.events.is_empty() && news.ended_incidents.is_empty())
 }
 
-fn take_back_news(told: &mut Told, news: &News, later: &mut [Message]) {
+fn take_back_news(told: &mut ChannelView, news: &News, later: &mut [Message]) {
     // PagerDuty is told of an incident's end in a message of its own.
     if news.events.is_empty() {
         told.unclosed_incidents.extend(news.ended_incidents.iter().cloned());
@@ -37,7 +37,7 @@ fn take_back_news(told: &mut Told, news: &News, later: &mut [Message]) {
         match (call.event, call.former_severity, known) {
             (Notice::Resolved, severity, _) => {
                 let severity = severity.unwrap_or(finding.finding.severity);
-                told.findings.entry(finding.id).or_insert(ToldFinding { severity, ..as_told(event, news) });
+                told.findings.entry(finding.id).or_insert(AnnouncedFinding { severity, ..as_told(event, news) });
             }
             (_, None, known) => {
                 if known.is_some() {
@@ -64,7 +64,7 @@ fn take_back_news(told: &mut Told, news: &News, later: &mut [Message]) {
 }
 
 /// For a failed message that a person sends again.
-pub fn restate(told: &mut Told, message: &Message) {
+pub fn restate(told: &mut ChannelView, message: &Message) {
     match message {
         Message::Findings(news) => {
             told.unclosed_incidents.retain(|incident| !news.ended_incidents.contains(incident));
@@ -80,8 +80,8 @@ pub fn restate(told: &mut Told, message: &Message) {
     }
 }
 
-fn as_told(Event { finding, call }: &Event, news: &News) -> ToldFinding {
-    ToldFinding {
+fn as_told(Event { finding, call }: &Event, news: &News) -> AnnouncedFinding {
+    AnnouncedFinding {
         episode: finding.episodes,
         growth: call.growth,
         severity: finding.finding.severity,

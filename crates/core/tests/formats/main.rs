@@ -6,13 +6,13 @@
 //! When you add a field, add it to the sample. Never rename or remove one in `stored`: write `#[serde(rename)]`.
 //! After such a change in `sent`, raise the version in `src/pool/wire.rs`.
 
-use anchorwatch_core::model::alert::{Message, Notice, Thread, Told};
+use anchorwatch_core::model::alert::{ChannelView, Message, Notice, Thread};
 use anchorwatch_core::model::facts::{Action, Inventory, Observation};
 use anchorwatch_core::model::finding::{
     Attribution, Cause, Diagnostic, Finding, FindingState, Fix, FixOutcome, Kind, Noise, NoiseReason, OnApply,
     Question, Resolution, Severity, Strategy, Trail, Transition, Triage, TriageStatus,
 };
-use anchorwatch_core::model::job::{Answer, Effort, Fingerprint, Order};
+use anchorwatch_core::model::job::{Effort, Fingerprint, JobRequest, JobResult};
 use anchorwatch_core::model::value::{MaskKey, Value};
 use anchorwatch_core::model::workspace::{Root, Tool};
 use anchorwatch_core::render::{Length, webhook};
@@ -47,7 +47,7 @@ fn stored_values_keep_every_field() {
     assert_kept::<Question>(include_str!("stored/question.json"));
     assert_kept::<Root>(include_str!("stored/root.json"));
     assert_kept::<Thread>(include_str!("stored/thread.json"));
-    assert_kept::<Told>(include_str!("stored/told.json"));
+    assert_kept::<ChannelView>(include_str!("stored/channel_view.json"));
     assert_kept::<Trail>(include_str!("stored/trail.json"));
     assert_kept::<Triage>(include_str!("stored/triage.json"));
 }
@@ -88,8 +88,8 @@ fn the_digest_of_a_value_stays_the_same() {
 
 #[test]
 fn what_pools_get_and_answer_keeps_every_field() {
-    assert_kept::<Order>(include_str!("sent/request.json"));
-    assert_kept::<Answer>(include_str!("sent/answer.json"));
+    assert_kept::<JobRequest>(include_str!("sent/request.json"));
+    assert_kept::<JobResult>(include_str!("sent/answer.json"));
 }
 
 #[test]

@@ -10,13 +10,13 @@ use anchorwatch_core::model::workspace::{Repository, Revision, Workspace};
 use anyhow::{Context, Result, ensure};
 use tokio_util::sync::CancellationToken;
 
-pub use self::repository::{Checkout, Followed};
+pub use self::repository::{Checkout, WatchedRepository};
 use crate::git::Git;
 use crate::terraform::Cache;
 
 pub struct Catalog {
     pub workspaces: HashMap<String, Arc<Workspace>>,
-    pub repositories: Vec<Arc<Followed>>,
+    pub repositories: Vec<Arc<WatchedRepository>>,
     cancel: CancellationToken,
 }
 
@@ -34,7 +34,7 @@ impl Catalog {
         cache: &Cache,
         cancel: &CancellationToken,
     ) -> Self {
-        let follow = |repository| Arc::new(Followed::new(repository, cache.clone(), cancel.clone()));
+        let follow = |repository| Arc::new(WatchedRepository::new(repository, cache.clone(), cancel.clone()));
         Self {
             workspaces: workspaces.into_iter().map(|it| (it.name.clone(), Arc::new(it))).collect(),
             repositories: repositories.into_iter().map(follow).collect(),
@@ -42,7 +42,7 @@ impl Catalog {
         }
     }
 
-    pub fn repository_of(&self, workspace: &str) -> Option<&Arc<Followed>> {
+    pub fn repository_of(&self, workspace: &str) -> Option<&Arc<WatchedRepository>> {
         self.repositories.iter().find(|it| it.repository.holds(workspace))
     }
 

@@ -22,7 +22,7 @@ use crate::terraform::{Cache, RunFolder, Shelf};
 /// Code that lags behind an apply would read as a change to undo.
 const FRESH_FOR: Duration = Duration::from_secs(60);
 
-pub struct Followed {
+pub struct WatchedRepository {
     pub repository: Repository,
     /// The last that could be made.
     pub latest: watch::Sender<Option<Arc<Checkout>>>,
@@ -47,7 +47,7 @@ pub struct Checkout {
     folder: RunFolder,
 }
 
-impl Followed {
+impl WatchedRepository {
     pub(super) fn new(repository: Repository, cache: Cache, cancel: CancellationToken) -> Self {
         Self { repository, latest: watch::Sender::new(None), last_fetch: Mutex::new(None), cache, cancel }
     }

@@ -16,20 +16,20 @@ use tokio::process::Command;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::process::{Group, Limits};
+use crate::process::{Limits, ProcessGroup};
 
 const TIMEOUT: Duration = Duration::from_secs(10 * 60);
 const CODE_FILES: [&str; 5] = [":/*.tf", ":/*.tofu", ":/*.tfvars", ":/*.tf.json", ":/*.tfvars.json"];
 
 pub struct Git {
-    group: Group,
+    group: ProcessGroup,
     env: Vec<(String, String)>,
     secrets: Secrets,
 }
 
 impl Git {
     pub fn start(cancel: &CancellationToken) -> Result<Self> {
-        let group = Group::start(Limits { deadline: Instant::now() + TIMEOUT, cancel: cancel.clone() })?;
+        let group = ProcessGroup::start(Limits { deadline: Instant::now() + TIMEOUT, cancel: cancel.clone() })?;
         Ok(Self { group, env: Vec::new(), secrets: Secrets::default() })
     }
 

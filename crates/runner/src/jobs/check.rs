@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anchorwatch_core::model::facts::Observation;
 use anchorwatch_core::model::finding::Diagnostic;
-use anchorwatch_core::model::job::{Fingerprint, Job, Outcome, Seen};
+use anchorwatch_core::model::job::{CheckJob, CheckOutcome, FailureKind, Fingerprint, Seen};
 use anchorwatch_core::model::value::{Digest, Schemas};
 use anchorwatch_core::model::workspace::Mode;
 use anchorwatch_core::observe::{self, Evidence, Exposure, HeldAttributes, MaskedPlaces};
@@ -19,7 +19,7 @@ use crate::terraform::{Session, ToolFailed};
 
 pub struct Check<'a> {
     pub worker: &'a Runner,
-    pub job: &'a Job,
+    pub job: &'a CheckJob,
     /// How long news waits where the state's lock cannot be seen.
     pub settle: Duration,
     pub session: Session<'a>,
@@ -70,7 +70,7 @@ impl Pass {
 }
 
 impl<'a> Check<'a> {
-    pub fn new(worker: &'a Runner, job: &'a Job, session: Session<'a>, secrets: Secrets) -> Self {
+    pub fn new(worker: &'a Runner, job: &'a CheckJob, session: Session<'a>, secrets: Secrets) -> Self {
         let given_as_secrets = job.workspace.variables.iter().filter(|(_, setting)| setting.source().is_some());
         let masked = MaskedPlaces::new(given_as_secrets.map(|(name, _)| name.clone()));
         Self {
@@ -86,9 +86,9 @@ impl<'a> Check<'a> {
         }
     }
 
-    pub async fn run(mut self) -> Outcome {
+    pub async fn run(mut self) -> CheckOutcome {
         let (outcome, _) = self.examine().await;
-        self.close(outcome.error.is_none() || outcome.met_an_apply);
+        self.close(matches!(outcome.failure_kind(), None | Some(FailureKind::MetAnApply)));
         outcome
     }
 
@@ -97,7 +97,7 @@ impl<'a> Check<'a> {
     }
 
     /// Also returns the plan that the facts come from.
-    pub async fn examine(&mut self) -> (Outcome, Option<Plan>) {
+    pub async fn examine(&mut self) -> (CheckOutcome, Option<Plan>) {
         let mut pass = self.plan_as_needed().await;
         let seen = match &pass.plan {
             Some(plan) => self.observe(plan, &pass).await.map(|facts| Seen::Facts(Box::new(facts))),
@@ -107,34 +107,30 @@ impl<'a> Check<'a> {
             pass.error.get_or_insert(error);
             Seen::Nothing
         });
-        let mut met_an_apply = false;
+
         if let (Seen::Facts(facts), Some(plan)) = (&seen, &pass.plan)
             && !facts.cases.is_empty()
         {
             let state_revision = Some(pass.state).filter(|state| *state != Digest::default());
             let overlap = self.overlap(Planned { plan, facts, state_revision }, &mut pass.warnings).await;
-            met_an_apply = matches!(overlap, Ok(Some(_)));
+
             if let Some(error) = overlap.map_or_else(Some, |overlap| overlap.map(Into::into)) {
                 seen = Seen::Nothing;
                 pass.error = Some(error);
             }
         }
         let outcome = self.masked(pass.error, pass.warnings);
-        let fingerprint = pass.fingerprint.filter(|_| outcome.error.is_none());
-        (Outcome { seen, effort: self.session.effort, fingerprint, met_an_apply, ..outcome }, pass.plan)
+        let fingerprint = if outcome.has_succeeded() { pass.fingerprint } else { None };
+        (CheckOutcome { seen, effort: self.session.effort, fingerprint, ..outcome }, pass.plan)
     }
 
     pub fn exposure(&self) -> Exposure<'_> {
         Exposure { code: self.session.code(), masked: &self.masked }
     }
 
-    pub fn masked(&self, mut error: Option<anyhow::Error>, mut warnings: Vec<Diagnostic>) -> Outcome {
-        let failed = error.as_mut().and_then(anyhow::Error::downcast_mut::<ToolFailed>);
-        let of_plan = failed.filter(|failed| failed.is_of_a_plan()).map(|failed| &mut failed.diagnostics);
-        for diagnostic in of_plan.into_iter().flatten().chain(&mut warnings) {
-            *diagnostic = self.exposure().guard(diagnostic);
-        }
-        failure::Words::new(&self.secrets, &self.session.mirror_prefix()).outcome(&self.job.workspace, error, warnings)
+    pub fn masked(&self, error: Option<anyhow::Error>, warnings: Vec<Diagnostic>) -> CheckOutcome {
+        let guard = |diagnostic: &Diagnostic| self.exposure().guard(diagnostic);
+        failure::Words::new(&self.secrets, &self.session.mirror_prefix()).outcome(self.job, error, warnings, guard)
     }
 
     /// A plan with these `-target` flags.
@@ -229,7 +225,7 @@ impl<'a> Check<'a> {
             return Ok(());
         }
 
-        let inputs = self.session.inputs_digest(key);
+        let inputs = key.of_parts([self.session.inputs_digest(key), self.job.knowledge.digest()]);
         let previous = self.job.previous.filter(|_| !pass.is_normal && pass.error.is_none());
         let refreshed = key.of_parts(BTreeSet::from_iter(&pass.refreshed));
         let saved_plan = run.states.map(|states| key.of_parts([inputs, refreshed, states.values]));
@@ -253,7 +249,8 @@ impl<'a> Check<'a> {
     }
 
     async fn observe(&mut self, plan: &Plan, pass: &Pass) -> Result<Observation> {
-        let Runner { key: mask_key, match_key: key, knowledge, .. } = self.worker;
+        let Runner { key: mask_key, match_key: key, .. } = self.worker;
+        let knowledge = &self.job.knowledge;
         self.session.code().ensure_whole()?;
         let memories = &self.job.memories;
         let of_interest =

@@ -1,14 +1,16 @@
 //! Errors and diagnostics in a form that may be stored and shown.
 
+use anchorwatch_core::knowledge::Knowledge;
 use anchorwatch_core::model::finding::{Diagnostic, Location};
-use anchorwatch_core::model::job::Outcome;
+use anchorwatch_core::model::job::{CheckJob, CheckOutcome, Failure, FailureKind};
 use anchorwatch_core::model::text::shorten;
 use anchorwatch_core::model::workspace::Workspace;
 use anchorwatch_core::plan::{Scrubber, Secrets};
 use jiff::SignedDuration;
 
+use super::overlap::Overlap;
 use crate::process::Stopped;
-use crate::terraform::ToolFailed;
+use crate::terraform::{Subcommand, ToolFailed};
 
 const MAX_CHARACTERS: usize = 2000;
 const MAX_ERRORS_QUOTED: usize = 3;
@@ -23,23 +25,40 @@ impl<'a> Words<'a> {
         Self { scrubber: secrets.scrubber(), mirror_prefix }
     }
 
-    /// An outcome that has seen nothing yet.
-    pub fn outcome(&self, workspace: &Workspace, error: Option<anyhow::Error>, warnings: Vec<Diagnostic>) -> Outcome {
+    /// An outcome that has seen nothing yet. `guard` withholds a plan's messages that could quote a secret.
+    pub fn outcome(
+        &self,
+        job: &CheckJob,
+        error: Option<anyhow::Error>,
+        warnings: Vec<Diagnostic>,
+        guard: impl Fn(&Diagnostic) -> Diagnostic,
+    ) -> CheckOutcome {
         let failed = error.as_ref().and_then(anyhow::Error::downcast_ref::<ToolFailed>);
-        let diagnostics = failed.map_or(&warnings, |failed| &failed.diagnostics);
+        let diagnostics: Vec<Diagnostic> = match failed {
+            Some(failed) if !failed.is_of_a_plan() => failed.diagnostics.clone(),
+            Some(failed) => failed.diagnostics.iter().map(guard).collect(),
+            None => warnings.iter().map(guard).collect(),
+        };
         let diagnostics: Vec<Diagnostic> = diagnostics.iter().map(|diagnostic| self.diagnostic(diagnostic)).collect();
-        let error = error.as_ref().map(|error| match (failed, error.downcast_ref()) {
-            (Some(failed), _) => {
-                let errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).take(MAX_ERRORS_QUOTED);
-                format!("{failed}: {}", errors.map(Diagnostic::to_string).collect::<Vec<_>>().join("\n"))
-            }
-            (_, Some(Stopped::TimedOut)) => {
-                let limit = SignedDuration::try_from(workspace.timeout).unwrap_or_default();
-                format!("the check timed out after {limit:#}. See whether the cloud and the backend answer, or raise `timeout`")
-            }
-            _ => self.text(&format!("{error:#}")),
+        let failure = error.map(|error| Failure {
+            kind: kind_of(&error, &job.knowledge),
+            message: self.message(&error, &diagnostics, &job.workspace),
         });
-        Outcome { error, diagnostics, ..Outcome::default() }
+        CheckOutcome { failure, diagnostics, ..CheckOutcome::default() }
+    }
+
+    fn message(&self, error: &anyhow::Error, masked: &[Diagnostic], workspace: &Workspace) -> String {
+        if let Some(failed) = error.downcast_ref::<ToolFailed>() {
+            let errors = masked.iter().filter(|diagnostic| diagnostic.is_error()).take(MAX_ERRORS_QUOTED);
+            return format!("{failed}: {}", errors.map(Diagnostic::to_string).collect::<Vec<_>>().join("\n"));
+        }
+        if error.downcast_ref() == Some(&Stopped::TimedOut) {
+            let limit = SignedDuration::try_from(workspace.timeout).unwrap_or_default();
+            return format!(
+                "the check timed out after {limit:#}. See whether the cloud and the backend answer, or raise `timeout`"
+            );
+        }
+        self.text(&format!("{error:#}"))
     }
 
     fn diagnostic(&self, diagnostic: &Diagnostic) -> Diagnostic {
@@ -58,5 +77,20 @@ impl<'a> Words<'a> {
     /// Masks before it cuts, or half a secret would go unrecognised.
     fn text(&self, text: &str) -> String {
         shorten(&self.scrubber.scrub(&text.replace(self.mirror_prefix, "")), MAX_CHARACTERS)
+    }
+}
+
+fn kind_of(error: &anyhow::Error, knowledge: &Knowledge) -> FailureKind {
+    if error.is::<Overlap>() {
+        return FailureKind::MetAnApply;
+    }
+    let Some(failed) = error.downcast_ref::<ToolFailed>() else { return FailureKind::Other };
+    if failed.diagnostics.iter().any(|diagnostic| knowledge.is_throttling(diagnostic)) {
+        return FailureKind::Throttled;
+    }
+    match failed.subcommand {
+        Subcommand::Init => FailureKind::Init,
+        Subcommand::Plan => FailureKind::Plan,
+        Subcommand::Other(_) => FailureKind::Other,
     }
 }

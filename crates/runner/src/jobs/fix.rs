@@ -7,7 +7,7 @@ use anchorwatch_core::diagnose::{self, Context, Verdict};
 use anchorwatch_core::lifecycle;
 use anchorwatch_core::model::facts::Observation;
 use anchorwatch_core::model::finding::{Fix, FixOutcome, MadeFix, PatchedFile, Strategy};
-use anchorwatch_core::model::job::{FixJob, Outcome};
+use anchorwatch_core::model::job::{CheckOutcome, FixJob};
 use anchorwatch_core::model::value::Value;
 use anchorwatch_core::model::workspace::{Mode, Setting};
 use anchorwatch_core::observe::shared_secrets;
@@ -40,11 +40,11 @@ impl Runner {
             self.mask_shared_secrets(job, facts.clone(), plan, &mut check.secrets);
         }
         let before = self.verdicts(job, &outcome);
-        let prepared = match plan.filter(|_| outcome.error.is_none()) {
+        let prepared = match plan.filter(|_| outcome.has_succeeded()) {
             Some(plan) => self.prepare(job, &mut check, &plan, &before).await,
             None => Err(error_of(&outcome)),
         };
-        check.close(outcome.error.is_none());
+        check.close(outcome.has_succeeded());
         let fix = match prepared? {
             Prepared::Done(fix) => *fix,
             Prepared::Patches(patches) => self.prove_one_of(job, patches, &before, progress).await?,
@@ -87,14 +87,14 @@ impl Runner {
         }
     }
 
-    fn verdicts(&self, job: &FixJob, outcome: &Outcome) -> Vec<Verdict> {
+    fn verdicts(&self, job: &FixJob, outcome: &CheckOutcome) -> Vec<Verdict> {
         let Some(mut facts) = outcome.facts().cloned() else { return Vec::new() };
         let mut memories = job.check.memories.clone();
         shared_secrets::mask(&mut facts, &mut memories, &Vec::from_iter(&job.neighbours), &self.key);
         let context = Context {
             workspace: &job.check.workspace.name,
             key: &self.match_key,
-            knowledge: &self.knowledge,
+            knowledge: &job.check.knowledge,
             memories: &memories,
             neighbours: &job.neighbours,
         };
@@ -118,7 +118,7 @@ impl Runner {
             }
             _ => None,
         };
-        let (code, knowledge) = (check.session.code(), &self.knowledge);
+        let (code, knowledge) = (check.session.code(), &job.check.knowledge);
         let subject = Subject { verdict, resource, shape: shape.as_ref(), plan, code, knowledge };
         if job.strategy == Strategy::Revert {
             let command = revert_command(check, targets);
@@ -144,7 +144,7 @@ impl Runner {
 
     async fn prove(&self, job: &FixJob, patch: Fix, before: &[Verdict], progress: Progress<'_>) -> Fix {
         let after = self.check_patched(&job.check, &patch.files, progress).await;
-        if after.error.is_some() || after.facts().is_none() {
+        if !after.has_succeeded() || after.facts().is_none() {
             return Fix { summary: format!("The patched code does not plan: {}", error_of(&after)), ..patch };
         }
         let remaining = proof::remaining(&job.address, before, self.verdicts(job, &after));
@@ -185,8 +185,8 @@ fn revert_command(check: &Check, targets: Vec<String>) -> revert::Command {
     command
 }
 
-fn error_of(outcome: &Outcome) -> anyhow::Error {
-    anyhow!(outcome.error.clone().unwrap_or_else(|| "the check saw nothing".into()))
+fn error_of(outcome: &CheckOutcome) -> anyhow::Error {
+    anyhow!(outcome.error().unwrap_or("the check saw nothing").to_owned())
 }
 
 async fn unproved(check: &Check<'_>, Proposal { files: texts, mut notes }: Proposal) -> Result<Fix, Refusal> {

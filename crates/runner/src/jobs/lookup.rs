@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 
 use super::Runner;
 use crate::cloud::aws::cloudtrail;
-use crate::process::Group;
+use crate::process::ProcessGroup;
 use crate::terraform::Environment;
 
 impl Runner {
@@ -20,7 +20,7 @@ impl Runner {
     async fn ask(&self, workspace: &Workspace, question: &Question, secrets: &mut Secrets) -> Result<Attribution> {
         ensure!(workspace.cloudtrail, "`cloudtrail` is not set where the workspace's checks run");
         let environment =
-            Environment::with_credentials(workspace, &Group::start(self.limits(workspace))?, secrets).await?;
+            Environment::with_credentials(workspace, &ProcessGroup::start(self.limits(workspace))?, secrets).await?;
         let env = environment.texts().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
         match question.locator {
             Locator::Aws { .. } => cloudtrail::look_up(question, env).await,

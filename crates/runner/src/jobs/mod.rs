@@ -12,8 +12,8 @@ use std::sync::Arc;
 
 use anchorwatch_core::knowledge::Knowledge;
 use anchorwatch_core::model::finding::PatchedFile;
-use anchorwatch_core::model::job::{Answer, FixJob, Job, Order, Outcome, Task};
-use anchorwatch_core::model::value::MaskKey;
+use anchorwatch_core::model::job::{CheckJob, CheckOutcome, FixJob, JobRequest, JobResult, Task};
+use anchorwatch_core::model::value::{DigestKey, MaskKey};
 use anchorwatch_core::model::workspace::Workspace;
 use anchorwatch_core::plan::Secrets;
 use tokio::time::Instant;
@@ -29,8 +29,9 @@ pub struct Runner {
     pub cache: Cache,
     pub key: MaskKey,
     /// The one that its facts will be judged under.
-    pub match_key: MaskKey,
-    pub knowledge: Arc<Knowledge>,
+    pub match_key: DigestKey,
+    /// The tables in this machine's configuration. See [`Knowledge::for_job`].
+    pub own_tables: Knowledge,
     /// The service's own, which are masked wherever they turn up.
     pub secrets: Secrets,
     pub cancel: CancellationToken,
@@ -40,38 +41,56 @@ pub use plan_file::read_plan_file;
 
 impl Runner {
     /// For one command, which judges its own facts and keeps nothing.
-    pub fn for_one_run(knowledge: Knowledge, key: MaskKey, cancel: CancellationToken) -> anyhow::Result<Self> {
-        let (knowledge, match_key) = (Arc::new(knowledge), key.clone());
-        Ok(Self { cache: Cache::open()?, key, match_key, knowledge, secrets: Secrets::default(), cancel })
+    pub fn for_one_run(key: MaskKey, cancel: CancellationToken) -> anyhow::Result<Self> {
+        Ok(Self {
+            cache: Cache::open()?,
+            match_key: DigestKey::clone(&key),
+            key,
+            own_tables: Knowledge::default(),
+            secrets: Secrets::default(),
+            cancel,
+        })
     }
 
     /// Runs only what the catalog has for that pool, or for none.
-    pub async fn answer(&self, order: Order, pool: Option<&str>, catalog: &Catalog, progress: Progress<'_>) -> Answer {
-        let found = match catalog.find(&order.workspace, &order.freshness, pool).await {
+    pub async fn answer(
+        &self,
+        request: JobRequest,
+        pool: Option<&str>,
+        catalog: &Catalog,
+        progress: Progress<'_>,
+    ) -> JobResult {
+        let found = match catalog.find(&request.workspace, &request.freshness, pool).await {
             Ok(found) => found,
-            Err(error) => return Answer::Failed(self.secrets.scrubber().scrub(&format!("{error:#}"))),
+            Err(error) => return JobResult::Failed(self.secrets.scrubber().scrub(&format!("{error:#}"))),
         };
         let (workspace, revision) = (found.workspace.clone(), found.revision.clone());
-        match order.task {
+        let knowledge = Arc::new(Knowledge::for_job(request.tables, &self.own_tables));
+        match request.task {
             Task::Check { previous, memories } => {
-                let outcome = self.check(&Job { workspace, previous, memories }, progress).await;
-                Answer::Checked(Outcome { revision, ..outcome }.into())
+                let outcome = self.check(&CheckJob { workspace, knowledge, previous, memories }, progress).await;
+                JobResult::Checked(CheckOutcome { revision, ..outcome }.into())
             }
             Task::Fix { address, strategy, memories, neighbours } => {
-                let job = FixJob { check: Job { workspace, previous: None, memories }, address, strategy, neighbours };
+                let job = FixJob {
+                    check: CheckJob { workspace, knowledge, previous: None, memories },
+                    address,
+                    strategy,
+                    neighbours,
+                };
                 match self.fix(&job, progress).await {
                     Ok(mut made) => {
                         made.fix.revision = revision;
-                        Answer::Fixed(made.into())
+                        JobResult::Fixed(made.into())
                     }
-                    Err(error) => Answer::Failed(format!("{error:#}")),
+                    Err(error) => JobResult::Failed(format!("{error:#}")),
                 }
             }
-            Task::Lookup(question) => Answer::LookedUp(self.attribute(&workspace, &question).await),
+            Task::Lookup(question) => JobResult::LookedUp(self.attribute(&workspace, &question).await),
         }
     }
 
-    pub async fn check(&self, job: &Job, progress: Progress<'_>) -> Outcome {
+    pub async fn check(&self, job: &CheckJob, progress: Progress<'_>) -> CheckOutcome {
         match self.open(job, &[], progress).await {
             Ok(mut check) => {
                 check.settle = job.workspace.settle;
@@ -81,7 +100,7 @@ impl Runner {
         }
     }
 
-    async fn check_patched(&self, job: &Job, patched: &[PatchedFile], progress: Progress<'_>) -> Outcome {
+    async fn check_patched(&self, job: &CheckJob, patched: &[PatchedFile], progress: Progress<'_>) -> CheckOutcome {
         match self.open(job, patched, progress).await {
             Ok(check) => check.run().await,
             Err(failed) => *failed,
@@ -94,16 +113,16 @@ impl Runner {
 
     async fn open<'a>(
         &'a self,
-        job: &'a Job,
+        job: &'a CheckJob,
         patched: &[PatchedFile],
         progress: Progress<'a>,
-    ) -> Result<Check<'a>, Box<Outcome>> {
+    ) -> Result<Check<'a>, Box<CheckOutcome>> {
         let (workspace, mut secrets) = (&job.workspace, self.secrets.clone());
         match Session::open(
             workspace,
             patched,
             &self.cache,
-            &self.knowledge.writes,
+            &job.knowledge.writes,
             self.limits(workspace),
             progress,
             &mut secrets,
@@ -113,7 +132,7 @@ impl Runner {
             Ok(session) => Ok(Check::new(self, job, session, secrets)),
             Err(error) => {
                 let prefix = self.cache.mirror_prefix_of(&workspace.name);
-                Err(failure::Words::new(&secrets, &prefix).outcome(workspace, Some(error), Vec::new()).into())
+                Err(failure::Words::new(&secrets, &prefix).outcome(job, Some(error), Vec::new(), Clone::clone).into())
             }
         }
     }

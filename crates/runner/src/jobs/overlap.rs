@@ -78,7 +78,7 @@ impl Check<'_> {
         let context = Context {
             workspace: &self.job.workspace.name,
             key: &self.worker.match_key,
-            knowledge: &self.worker.knowledge,
+            knowledge: &self.job.knowledge,
             memories,
             neighbours: &[],
         };

@@ -7,7 +7,7 @@ use std::path::Path;
 use anchorwatch_core::hcl::Code;
 use anchorwatch_core::knowledge::Knowledge;
 use anchorwatch_core::model::finding::Diagnostic;
-use anchorwatch_core::model::job::{Outcome, Seen};
+use anchorwatch_core::model::job::{CheckOutcome, Seen};
 use anchorwatch_core::model::value::{MaskKey, Schemas};
 use anchorwatch_core::model::workspace::Tool;
 use anchorwatch_core::observe::{Evidence, observe};
@@ -18,7 +18,12 @@ use crate::host;
 use crate::terraform::source;
 
 /// `folder` holds the plan's source code, which adds `ignore_changes`, locals and line numbers.
-pub fn read_plan_file(file: &Path, folder: Option<(&Path, Tool)>, key: &MaskKey, knowledge: &Knowledge) -> Outcome {
+pub fn read_plan_file(
+    file: &Path,
+    folder: Option<(&Path, Tool)>,
+    key: &MaskKey,
+    knowledge: &Knowledge,
+) -> CheckOutcome {
     let read = || {
         let (plan, mut code) = (read_plan(file, key).with_context(|| file.display().to_string())?, Code::default());
         if let Some((folder, tool)) = folder {
@@ -33,9 +38,9 @@ pub fn read_plan_file(file: &Path, folder: Option<(&Path, Tool)>, key: &MaskKey,
         code.add_recorded(&plan);
         let (schemas, memories) = (&Schemas::new(), &BTreeMap::new());
         let facts = observe(&Evidence { plan: &plan, code: &code, schemas, knowledge, key, mask_key: key, memories });
-        Ok(Outcome { seen: Seen::Facts(Box::new(facts)), ..reservations(&plan) })
+        Ok(CheckOutcome { seen: Seen::Facts(Box::new(facts)), ..reservations(&plan) })
     };
-    read().unwrap_or_else(|error: anyhow::Error| Outcome::failed(format!("{error:#}")))
+    read().unwrap_or_else(|error: anyhow::Error| CheckOutcome::failed(format!("{error:#}")))
 }
 
 fn read_plan(file: &Path, key: &MaskKey) -> Result<Plan> {
@@ -43,7 +48,7 @@ fn read_plan(file: &Path, key: &MaskKey) -> Result<Plan> {
     Ok(plan::parse(&host::read_code(file)?, Masking { key, secrets: &mut Secrets::default(), checkout: None })?)
 }
 
-fn reservations(plan: &Plan) -> Outcome {
+fn reservations(plan: &Plan) -> CheckOutcome {
     let is_empty = plan.in_state().next().is_none();
     let error = match () {
         () if plan.errored => {
@@ -58,5 +63,6 @@ fn reservations(plan: &Plan) -> Outcome {
     let detail =
         "Everything is to be created. If this workspace has been applied before, the plan read the wrong state.";
     let warning = (is_empty && error.is_none()).then(|| Diagnostic::warning("The state is empty", detail.into()));
-    Outcome { error: error.map(Into::into), diagnostics: warning.into_iter().collect(), ..Outcome::default() }
+    let outcome = error.map_or_else(CheckOutcome::default, |error| CheckOutcome::failed(error.into()));
+    CheckOutcome { diagnostics: warning.into_iter().collect(), ..outcome }
 }

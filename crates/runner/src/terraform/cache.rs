@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use anchorwatch_core::model::value::MaskKey;
+use anchorwatch_core::model::value::DigestKey;
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
@@ -62,14 +62,14 @@ impl Cache {
 
     /// The place of the entry that these parts identify. Asking for it counts as a use.
     pub fn entry<T: AsRef<[u8]>>(&self, shelf: Shelf, parts: impl IntoIterator<Item = T>) -> PathBuf {
-        let path = self.shelf(shelf).join(MaskKey::PUBLIC.of_parts(parts).to_string());
+        let path = self.shelf(shelf).join(DigestKey::PUBLIC.of_parts(parts).to_string());
         let _ = File::open(&path).and_then(|entry| entry.set_modified(SystemTime::now()));
         path
     }
 
     /// What the mirror in the run folder of that name puts before the user's paths.
     pub fn mirror_prefix_of(&self, name: &str) -> String {
-        format!("{}/{}/mirror", self.shelf(Shelf::Runs).display(), MaskKey::PUBLIC.of_text(name))
+        format!("{}/{}/mirror", self.shelf(Shelf::Runs).display(), DigestKey::PUBLIC.of_text(name))
     }
 
     /// With a `name` it has the same path each time, unless that is in use.
@@ -82,7 +82,7 @@ impl Cache {
         let runs = File::open(self.shelf(Shelf::Runs))?;
         runs.lock_shared()?;
         let named = name.and_then(|name| {
-            let name = MaskKey::PUBLIC.of_text(name).to_string();
+            let name = DigestKey::PUBLIC.of_text(name).to_string();
             tempfile::Builder::new().prefix(&name).rand_bytes(0).tempdir_in(self.shelf(Shelf::Runs)).ok()
         });
         let folder = named.map_or_else(|| private_temp_dir(&self.shelf(Shelf::Runs)), Ok)?;

@@ -10,14 +10,14 @@ use tokio::process::Command;
 
 use super::environment::{Environment, add_unmarked_secret};
 use crate::cloud::aws::CREDENTIAL_FIELDS;
-use crate::process::Group;
+use crate::process::ProcessGroup;
 
 /// Such values also stand in resources' own attributes, which masking them would hide.
 const PLAIN_ENDINGS: [&str; 6] = ["REGION", "PROFILE", "PROJECT", "_ID", "EXPIRATION", "_URL"];
 
 impl Environment {
     /// The workspace's environment, with what its `credentials_command` prints.
-    pub async fn with_credentials(workspace: &Workspace, group: &Group, secrets: &mut Secrets) -> Result<Self> {
+    pub async fn with_credentials(workspace: &Workspace, group: &ProcessGroup, secrets: &mut Secrets) -> Result<Self> {
         let mut environment = Self::of(workspace, secrets)?;
         let Some((program, arguments)) = workspace.credentials_command.split_first() else { return Ok(environment) };
         let (mut command, mut output) = (Command::new(program), Vec::new());

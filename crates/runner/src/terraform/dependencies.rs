@@ -19,7 +19,7 @@ use super::engine::Engine;
 use super::environment::Environment;
 use super::source;
 use super::terragrunt::{INIT_FLAGS_FILE, kept_flags, read_words, tool_of};
-use crate::process::Group;
+use crate::process::ProcessGroup;
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(20);
 
@@ -27,7 +27,7 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(20);
 pub async fn serve(
     requests: &Path,
     environment: &Environment,
-    group: &Arc<Group>,
+    group: &Arc<ProcessGroup>,
     secrets: &mut Secrets,
 ) -> Result<Infallible> {
     loop {
@@ -43,7 +43,7 @@ pub async fn serve(
     }
 }
 
-fn engine_for(request: &Path, environment: &Environment, group: &Arc<Group>) -> Result<Engine> {
+fn engine_for(request: &Path, environment: &Environment, group: &Arc<ProcessGroup>) -> Result<Engine> {
     let Ok([binary, folder]) = <[String; 2]>::try_from(read_words(&request.join("asked"))?) else {
         bail!("the engine's stand-in left a broken request");
     };

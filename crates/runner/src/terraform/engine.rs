@@ -11,7 +11,7 @@ use anyhow::Result;
 use tokio::process::Command;
 
 use super::environment::Environment;
-use crate::process::{Exit, Group};
+use crate::process::{Exit, ProcessGroup};
 
 pub struct Engine {
     pub tool: Tool,
@@ -19,20 +19,30 @@ pub struct Engine {
     pub environment: Environment,
     /// The root module, in the mirror.
     pub folder: PathBuf,
-    pub group: Arc<Group>,
+    pub group: Arc<ProcessGroup>,
 }
 
 /// A command ended with an error. Its diagnostics are not yet masked.
 #[derive(Debug, thiserror::Error)]
-#[error("{command} failed")]
+#[error("{tool} {subcommand} failed")]
 pub struct ToolFailed {
-    pub command: String,
+    pub tool: Tool,
+    pub subcommand: Subcommand,
     pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Debug, PartialEq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Subcommand {
+    Init,
+    Plan,
+    #[strum(default)]
+    Other(String),
 }
 
 impl ToolFailed {
     pub fn is_of_a_plan(&self) -> bool {
-        self.command.ends_with(" plan")
+        self.subcommand == Subcommand::Plan
     }
 }
 
@@ -48,10 +58,14 @@ impl Engine {
         let name = command.as_std().get_args().next().unwrap_or_default().to_string_lossy().into_owned();
         let mut output = Vec::new();
         let exit = self.group.run(command, false, |chunk| output.extend_from_slice(chunk)).await?;
-        if exit.status.success() { Ok(output) } else { Err(self.failure(&name, &exit, Vec::new()).into()) }
+        if exit.status.success() {
+            Ok(output)
+        } else {
+            Err(self.failure(Subcommand::from(name.as_str()), &exit, Vec::new()).into())
+        }
     }
 
-    pub fn failure(&self, name: &str, exit: &Exit, mut diagnostics: Vec<Diagnostic>) -> ToolFailed {
+    pub fn failure(&self, subcommand: Subcommand, exit: &Exit, mut diagnostics: Vec<Diagnostic>) -> ToolFailed {
         let has_error = |diagnostics: &[Diagnostic]| diagnostics.iter().any(Diagnostic::is_error);
         if !has_error(&diagnostics) {
             diagnostics.splice(0..0, errors_in_text(&exit.stderr));
@@ -62,6 +76,6 @@ impl Engine {
         } else if !has_error(&diagnostics) {
             diagnostics.insert(0, Diagnostic::error(&format!("It gave no reason ({})", exit.status), String::new()));
         }
-        ToolFailed { command: format!("{} {name}", self.tool), diagnostics }
+        ToolFailed { tool: self.tool, subcommand, diagnostics }
     }
 }

@@ -28,7 +28,7 @@ mod version;
 pub use backend::Lock;
 pub use binary::detect_tool;
 pub use cache::{Cache, RunFolder, Shelf};
-pub use engine::ToolFailed;
+pub use engine::{Subcommand, ToolFailed};
 pub use environment::Environment;
 pub use mirror::relative;
 pub use session::{Progress, Session};

@@ -20,7 +20,7 @@ use tokio::task::block_in_place;
 use super::backend::{self, Backend, Lock, hcp};
 use super::binary::find_binary;
 use super::cache::{Cache, RunFolder};
-use super::engine::{Engine, ToolFailed};
+use super::engine::{Engine, Subcommand, ToolFailed};
 use super::environment::Environment;
 use super::init::{self, Initialised};
 use super::inputs::{Inputs, Site};
@@ -30,7 +30,7 @@ use super::saved_init::SavedInit;
 use super::saved_plan::{self, States};
 use super::version::Pin;
 use super::{linked_modules, shapes, source, terragrunt};
-use crate::process::{Group, Limits, Stopped};
+use crate::process::{Limits, ProcessGroup, Stopped};
 
 /// Overrides apply in the order of their names, and ours has to be the last.
 const OVERRIDE_FILE: &str = "zzz_anchorwatch_override.tf";
@@ -79,7 +79,7 @@ impl<'a> Session<'a> {
         progress: Progress<'a>,
         secrets: &mut Secrets,
     ) -> Result<Self> {
-        let group = Arc::new(Group::start(limits)?);
+        let group = Arc::new(ProcessGroup::start(limits)?);
         let is_unit = workspace.tool == Tool::Terragrunt;
         let mut environment = Environment::with_credentials(workspace, &group, secrets).await?;
         environment.tidy(secrets);
@@ -285,7 +285,7 @@ impl<'a> Session<'a> {
             !matches!(exit.status.code(), Some(0 | 2)) || stream.diagnostics.iter().any(|it| it.is_error());
         let is_written = !has_failed || self.plan_file().exists();
         self.has_planned |= is_written;
-        let failure = has_failed.then(|| self.engine.failure("plan", &exit, stream.diagnostics.clone()));
+        let failure = has_failed.then(|| self.engine.failure(Subcommand::Plan, &exit, stream.diagnostics.clone()));
         failure.iter().try_for_each(|failure| hcp::refuse_remote_run(&failure.diagnostics))?;
         Ok(PlanRun { failure, states: block_in_place(|| saved_plan::read(&self.plan_file(), key)), is_written, stream })
     }

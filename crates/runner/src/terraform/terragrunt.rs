@@ -19,7 +19,7 @@ use super::dependencies;
 use super::environment::Environment;
 use super::mirror::Mirror;
 use super::version::Pin;
-use crate::process::{Exit, Group};
+use crate::process::{Exit, ProcessGroup};
 
 pub const UNIT_FILES: [&str; 2] = ["terragrunt.hcl", "terragrunt.hcl.json"];
 /// Where the stand-in notes the flags of an `init`.
@@ -58,7 +58,7 @@ pub async fn prepare(
     workspace: &Workspace,
     (origin, mirror): (&Path, &mut Mirror),
     environment: &mut Environment,
-    group: &Arc<Group>,
+    group: &Arc<ProcessGroup>,
     private: &Path,
     secrets: &mut Secrets,
 ) -> Result<Prepared> {
@@ -142,7 +142,7 @@ async fn run_with_dependencies(
     command: Command,
     requests: &Path,
     environment: &Environment,
-    group: &Arc<Group>,
+    group: &Arc<ProcessGroup>,
     secrets: &mut Secrets,
 ) -> Result<(Exit, Vec<u8>)> {
     let mut output = Vec::new();
@@ -224,7 +224,7 @@ fn keep_cached_state(unit: &Path, mirror: &Mirror) -> Result<()> {
 async fn with_stand_ins(
     workspace: &Workspace,
     environment: &Environment,
-    group: &Group,
+    group: &ProcessGroup,
     notes: &Path,
 ) -> Result<Environment> {
     let (mut own, path) = (environment.clone(), environment.get("PATH").unwrap_or_default());
@@ -261,7 +261,7 @@ async fn choose_engine(
     own: &mut Environment,
     program: &Path,
     setting: &str,
-    group: &Group,
+    group: &ProcessGroup,
     notes: &Path,
 ) -> Result<()> {
     let found = search_path(program, own.get("PATH").unwrap_or_default().as_ref());
@@ -270,7 +270,7 @@ async fn choose_engine(
     Ok(())
 }
 
-async fn write_stand_in(name: &str, engine: &Path, group: &Group, notes: &Path) -> Result<PathBuf> {
+async fn write_stand_in(name: &str, engine: &Path, group: &ProcessGroup, notes: &Path) -> Result<PathBuf> {
     let quoted = |path: &Path| shlex::try_quote(&path.to_string_lossy()).map(String::from);
     let script = format!("#!/bin/sh\nengine={} notes={}\n{STAND_IN}", quoted(engine)?, quoted(notes)?);
     // A file that we wrote could still be open in another check's fork, and then it cannot be run.

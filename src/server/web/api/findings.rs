@@ -11,7 +11,7 @@ use futures_util::stream;
 
 use super::{Answer, App, MAX_LIMIT, Paging, Problem, Query, Refused};
 use crate::server::store::records::{Episode, EventRecord, Page};
-use crate::server::store::{FindingFilter, Order, Window};
+use crate::server::store::{Direction, FindingFilter, Window};
 
 /// Findings, newest or worst first.
 #[utoipa::path(get, path = "/findings", params(FindingFilter, Paging), responses((status = OK, body = Page<TrackedFinding>), Refused))]
@@ -59,7 +59,7 @@ pub(super) async fn list_episodes(
     Path(id): Path<i64>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<Episode>> {
-    Ok(Json(app.store.episodes(app.finding(id).await?.id, paging.window()?, Order::OldestFirst).await?))
+    Ok(Json(app.store.episodes(app.finding(id).await?.id, paging.window()?, Direction::OldestFirst).await?))
 }
 
 /// What happened to a finding, oldest first.
@@ -69,5 +69,5 @@ pub(super) async fn list_events(
     Path(id): Path<i64>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<EventRecord>> {
-    Ok(Json(app.store.events(app.finding(id).await?.id, paging.window()?, Order::OldestFirst).await?))
+    Ok(Json(app.store.events(app.finding(id).await?.id, paging.window()?, Direction::OldestFirst).await?))
 }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::cookie::{SESSION, SIGN_IN};
 use crate::server::access::Credential;
-use crate::server::store::Deed;
+use crate::server::store::NewAuditEntry;
 use crate::server::web::problem::Problem;
 use crate::server::web::{App, pages};
 
@@ -56,7 +56,9 @@ pub async fn begin(
     transaction.end_session(SESSION.read(headers).unwrap_or_default(), now).await?;
     transaction.add_session(&cookie, &credential, now + SESSION.lifetime).await?;
     let note = &actor.role.to_string();
-    transaction.add_deed(Deed { actor: &actor.name, action: "sign_in", note, ..Deed::default() }, now).await?;
+    transaction
+        .add_audit_entry(NewAuditEntry { actor: &actor.name, action: "sign_in", note, ..NewAuditEntry::default() }, now)
+        .await?;
     transaction.commit().await?;
     Ok((AppendHeaders([SESSION.set(site, &cookie), SIGN_IN.set(site, "")]), Redirect::to(&site.local(next)))
         .into_response())

@@ -7,14 +7,14 @@ use maud::{Markup, html};
 
 use super::parts::words;
 use super::{App, View};
-use crate::server::store::{Order, Window};
+use crate::server::store::{Direction, Window};
 
 const LENGTH: u16 = 30;
 
 pub async fn card(app: &App, view: &View, id: i64) -> anyhow::Result<Markup> {
     let latest = Window::first(LENGTH);
-    let events = app.store.events(id, latest, Order::NewestFirst).await?;
-    let episodes = app.store.episodes(id, latest, Order::NewestFirst).await?.items;
+    let events = app.store.events(id, latest, Direction::NewestFirst).await?;
+    let episodes = app.store.episodes(id, latest, Direction::NewestFirst).await?.items;
     let mut entries: Vec<(Timestamp, Markup)> = Vec::new();
     for event in &events.items {
         let episode = episodes
@@ -30,10 +30,10 @@ pub async fn card(app: &App, view: &View, id: i64) -> anyhow::Result<Markup> {
             } }
         } }));
     }
-    for deed in app.store.audit(Some(id), latest).await?.items {
-        entries.push((deed.at, html! { li.deed {
-            div { strong.capital { (words(&deed.action)) } span.muted { " · " (deed.actor) " · " (view.time(deed.at)) } }
-            @if !deed.note.is_empty() { p { (deed.note) } }
+    for entry in app.store.audit(Some(id), latest).await?.items {
+        entries.push((entry.at, html! { li.entry {
+            div { strong.capital { (words(&entry.action)) } span.muted { " · " (entry.actor) " · " (view.time(entry.at)) } }
+            @if !entry.note.is_empty() { p { (entry.note) } }
         } }));
     }
     entries.sort_by_key(|(at, _)| std::cmp::Reverse(*at));

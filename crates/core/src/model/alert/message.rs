@@ -56,12 +56,12 @@ pub struct News {
 pub struct Event {
     pub finding: TrackedFinding,
     #[serde(flatten)]
-    pub call: Call,
+    pub call: Announcement,
 }
 
 /// What is said about one finding.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Call {
+pub struct Announcement {
     pub event: Notice,
     /// Its further comings and goings will not be told.
     pub is_flapping: bool,
@@ -95,12 +95,12 @@ pub struct Summary {
     pub at: Timestamp,
     pub title: String,
     /// Worst first.
-    pub groups: Vec<Group>,
+    pub groups: Vec<SummaryGroup>,
 }
 
 /// One thing, and the workspaces that it holds for.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Group {
+pub struct SummaryGroup {
     pub heading: String,
     pub text: String,
     pub workspaces: BTreeSet<String>,

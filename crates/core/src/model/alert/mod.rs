@@ -1,11 +1,11 @@
 //! What channels want to hear, what they know, and the messages that they get.
 
+mod channel_view;
+mod condition;
 mod message;
 mod route;
-mod situation;
-mod told;
 
-pub use message::{Call, Event, Group, Health, Message, News, Notice, Summary};
+pub use channel_view::{AnnouncedFinding, Board, ChannelView, Thread};
+pub use condition::{FindingCondition, WorkspaceCondition};
+pub use message::{Announcement, Event, Health, Message, News, Notice, Summary, SummaryGroup};
 pub use route::Route;
-pub use situation::{Situation, Standing};
-pub use told::{Board, Thread, Told, ToldFinding};

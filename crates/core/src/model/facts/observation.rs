@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Claim, Inventory};
 use crate::model::finding::{FailedCheck, Location, Locator};
-use crate::model::value::{Digest, MaskKey, Path, Shape, Step, Value};
+use crate::model::value::{Digest, DigestKey, Path, Shape, Step, Value};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -135,7 +135,7 @@ impl Action {
 }
 
 impl Case {
-    pub fn cloud_digest<'a>(&self, key: &MaskKey, names: impl Iterator<Item = &'a String>) -> Digest {
+    pub fn cloud_digest<'a>(&self, key: &DigestKey, names: impl Iterator<Item = &'a String>) -> Digest {
         key.of_parts(names.map(|name| self.cloud(name).map(|value| key.of(value)).unwrap_or_default()))
     }
 

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use super::{Attribution, Finding, ShownChange, Triage};
 use crate::model::facts::Memory;
-use crate::model::value::{Digest, MaskKey};
+use crate::model::value::{Digest, DigestKey};
 
 /// A finding, followed across checks by its workspace and address. Once resolved, only the same change reopens it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -38,7 +38,7 @@ pub struct TrackedFinding {
 
 /// A stored finding that the next check has to take into account.
 #[derive(Clone, Debug)]
-pub struct Followed {
+pub struct KnownFinding {
     pub id: i64,
     pub state: FindingState,
     pub finding: Finding,
@@ -127,7 +127,7 @@ impl TrackedFinding {
 impl Trail {
     /// Of all that is wrong, which is what a fix is made for.
     pub fn digest(&self) -> Digest {
-        MaskKey::PUBLIC.of_parts(self.marks.iter().chain(self.code_marks.iter().flatten()))
+        DigestKey::PUBLIC.of_parts(self.marks.iter().chain(self.code_marks.iter().flatten()))
     }
 }
 

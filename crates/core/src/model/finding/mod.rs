@@ -9,7 +9,7 @@ mod verdict;
 
 pub use attribution::{Attribution, Locator, Question};
 pub use fix::{Fix, FixOutcome, MadeFix, PatchedFile, Strategy};
-pub use history::{FindingState, Followed, Repeat, Resolution, ResolvedFinding, TrackedFinding, Trail, Transition};
+pub use history::{FindingState, KnownFinding, Repeat, Resolution, ResolvedFinding, TrackedFinding, Trail, Transition};
 pub use report::{Diagnostic, FailedCheck, Report, Status, WorkspaceReport};
 pub use triage::{Triage, TriageStatus};
 pub use verdict::{Cause, Finding, Kind, Link, Location, Noise, NoiseReason, OnApply, Severity, ShownChange};

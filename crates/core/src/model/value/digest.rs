@@ -2,6 +2,7 @@
 //! can be compared with its past self and with its copies.
 
 use std::fmt;
+use std::ops::Deref;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -10,22 +11,38 @@ use super::Value;
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Digest([u8; 16]);
 
-/// Without this key a digest says nothing about a secret, however guessable the secret is.
+/// Makes digests. Values that are already masked need no secret key, so they can take [`Self::PUBLIC`].
 #[derive(Clone)]
-pub struct MaskKey([u8; 32]);
+pub struct DigestKey([u8; 32]);
+
+/// The secret key of an installation or a pool. Without it a digest says nothing, however guessable the secret is.
+///
+/// Whatever digests a secret asks for this type, so it cannot be handed the public key by mistake.
+#[derive(Clone)]
+pub struct MaskKey(DigestKey);
 
 impl MaskKey {
-    /// For values that are already masked. Everybody has it, so what different pools saw can be matched.
-    pub const PUBLIC: Self = Self([0; 32]);
+    pub fn new(bytes: [u8; 32]) -> Self {
+        Self(DigestKey(bytes))
+    }
 
     /// Tells keys apart, and gives none away.
     pub fn id(&self) -> Digest {
         self.of_text("masking.key")
     }
+}
 
-    pub fn new(bytes: [u8; 32]) -> Self {
-        Self(bytes)
+impl Deref for MaskKey {
+    type Target = DigestKey;
+
+    fn deref(&self) -> &DigestKey {
+        &self.0
     }
+}
+
+impl DigestKey {
+    /// Everybody has it, so what different pools saw can be matched.
+    pub const PUBLIC: Self = Self([0; 32]);
 
     pub fn of_parts<T: AsRef<[u8]>>(&self, parts: impl IntoIterator<Item = T>) -> Digest {
         let mut hasher = blake3::Hasher::new_keyed(&self.0);

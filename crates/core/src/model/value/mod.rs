@@ -8,6 +8,6 @@ mod tree;
 
 pub use address::{Address, InstanceKey};
 pub use change::{Change, Member, Path, Step};
-pub use digest::{Digest, MaskKey};
+pub use digest::{Digest, DigestKey, MaskKey};
 pub use shape::{Form, Schemas, Shape};
 pub use tree::{Document, Value};

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::model::finding::{Kind, Severity, TriageStatus};
 
 #[derive(Clone, Default)]
-pub struct Situation {
+pub struct WorkspaceCondition {
     pub labels: BTreeMap<String, String>,
     pub is_archived: bool,
     pub paused_until: Option<Timestamp>,
@@ -16,11 +16,11 @@ pub struct Situation {
     pub error: Option<String>,
     pub last_success_at: Option<Timestamp>,
     /// The open ones, and the resolved ones that some channel takes to be open.
-    pub findings: Vec<Standing>,
+    pub findings: Vec<FindingCondition>,
 }
 
 #[derive(Clone)]
-pub struct Standing {
+pub struct FindingCondition {
     pub id: i64,
     pub address: String,
     /// For a knock-on, the address of its root cause.

@@ -11,9 +11,9 @@ use crate::model::finding::{Severity, TrackedFinding};
 /// What one channel knows of one workspace.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Told {
+pub struct ChannelView {
     /// Those that it takes to be open, by id.
-    pub findings: BTreeMap<i64, ToldFinding>,
+    pub findings: BTreeMap<i64, AnnouncedFinding>,
     /// `failing` or `stale`.
     pub trouble: Option<Notice>,
     /// Incidents whose end the channel has refused.
@@ -22,7 +22,7 @@ pub struct Told {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ToldFinding {
+pub struct AnnouncedFinding {
     pub episode: u32,
     pub growth: u32,
     pub severity: Severity,
