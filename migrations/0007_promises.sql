@@ -16,10 +16,9 @@ CREATE TABLE pull_requests_by_fix (
     fix_id INTEGER PRIMARY KEY,
     finding_id INTEGER NOT NULL REFERENCES findings ON DELETE CASCADE,
     episode INTEGER NOT NULL,
-    url TEXT NOT NULL,
-    is_withdrawn INTEGER NOT NULL DEFAULT 0
+    url TEXT NOT NULL
 ) STRICT;
-INSERT INTO pull_requests_by_fix SELECT fix_id, finding_id, episode, url, 0 FROM pull_requests;
+INSERT INTO pull_requests_by_fix SELECT fix_id, finding_id, episode, url FROM pull_requests;
 DROP TABLE pull_requests;
 ALTER TABLE pull_requests_by_fix RENAME TO pull_requests;
 CREATE INDEX pull_requests_of_finding ON pull_requests (finding_id, episode);

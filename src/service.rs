@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anchorwatch_core::model::value::DigestKey;
+use anchorwatch_core::model::workspace::Secret;
 use anchorwatch_runner::catalog::Catalog;
 use anchorwatch_runner::jobs::Runner;
 use anchorwatch_runner::terraform::Cache;
@@ -16,13 +17,17 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::{Config, ServiceSecrets};
 use crate::pool::Dispatcher;
+use crate::server::alerts::Alerts;
 use crate::server::channel::Sender;
-use crate::server::ingest::{Ingest, Progress};
+use crate::server::clock::{Clock, ClockReading};
+use crate::server::ingest::Ingest;
+use crate::server::jobs::{self, Handover, Lanes, PullRequests, Queue};
 use crate::server::metrics::Metrics;
 use crate::server::outbox::{Outbox, heartbeat};
-use crate::server::pull_requests::PullRequests;
-use crate::server::scheduler::{Lanes, Scheduler};
-use crate::server::store::Store;
+use crate::server::periodic::{Every, Periodic};
+use crate::server::pruning;
+use crate::server::scheduler::{Roster, Scheduler, follow_repository};
+use crate::server::store::{Retention, Store};
 use crate::server::web::{self, App, Hooks, Site};
 
 const TIME_TO_ANSWER: Duration = Duration::from_secs(3);
@@ -49,76 +54,92 @@ impl Service {
 
     /// Runs until `cancel`, or until one of its parts ends: a service that no longer checks must not look healthy.
     pub async fn run(&self, mut config: Config, secrets: ServiceSecrets, cancel: CancellationToken) -> Result<()> {
-        let (Self { store, data_dir, metrics, .. }, address) = (self, self.listener.local_addr()?);
+        let store = &self.store;
+        let address = self.listener.local_addr()?;
         // The data folder may lie inside a workspace, and would make it look changed at every check.
-        config.each_workspace(|workspace| workspace.exclude.push(data_dir.clone()));
+        config.each_workspace(|workspace| workspace.exclude.push(self.data_dir.clone()));
+        let workspace_count = config.workspaces.len();
         let knowledge = config.knowledge();
+        let alerts = Alerts { store: store.clone(), channels: secrets.channels.into() };
         let sender = Sender::new(config.site(address), store.key.of_text("installation").to_string())?;
+        let (hooks, pushes) = Hooks::new(&config.repositories, secrets.webhook_secrets);
+
+        // Where jobs run.
         let dispatcher = match secrets.queue {
-            Some(queue) => Some(Dispatcher::start(queue, config.pools()).await?),
+            Some(settings) => Some(Dispatcher::start(settings, config.pools()).await?),
             None => None,
         };
-        let lanes =
-            Lanes::new(config.concurrency, dispatcher.as_ref().map_or(0, Dispatcher::jobs_per_pool), config.groups);
-        let (hooks, pushes) = Hooks::new(&config.repositories, secrets.webhook_secrets);
-        let (workspaces, repositories) = (config.workspaces.len(), config.repositories.len());
-
-        let (knowledge, wake, cache) = (knowledge, watch::Sender::new(()), Cache::open()?);
-        let catalog = Catalog::new(config.workspaces, config.repositories, &cache, &cancel);
-        let ingest = Ingest {
-            store: store.clone(),
-            knowledge: knowledge.clone(),
-            channels: secrets.channels.clone().into(),
-            wake: wake.clone(),
-            progress: Progress::default(),
-        };
-        let (key, match_key) = (store.key.clone(), DigestKey::PUBLIC);
-        let worker = Runner {
-            cache,
-            key,
-            match_key,
+        let runner = Runner {
+            cache: Cache::open()?,
+            key: store.key.clone(),
+            match_key: DigestKey::PUBLIC,
             own_tables: config.own_tables,
             secrets: secrets.to_mask,
             cancel: cancel.clone(),
         };
-        let scheduler =
-            Scheduler::open((catalog, worker), (lanes, dispatcher), ingest.clone(), metrics.clone()).await?;
 
-        let mut parts = JoinSet::new();
-        for channel in secrets.channels {
-            let outbox = Outbox {
-                channel,
-                store: store.clone(),
-                sender: sender.clone(),
-                metrics: metrics.clone(),
-                cancel: cancel.clone(),
-            };
-            parts.spawn(outbox.run(wake.subscribe()));
-        }
-        if let Some(url) = secrets.heartbeat_url {
-            parts.spawn(heartbeat::run(url, sender, scheduler.ticked.subscribe(), cancel.clone()));
-        }
-        parts.spawn(Arc::new(scheduler).run(pushes, config.retention));
-        let pull_requests = PullRequests::new(store.clone(), secrets.forges, cancel.clone());
-        parts.spawn(pull_requests.clone().withdraw_outdated());
+        // What is watched.
+        let catalog = Catalog::new(config.workspaces, config.repositories, &runner.cache, &cancel);
+        let hours = config.groups.iter().filter_map(|(name, group)| Some((name.clone(), group.hours.clone()?)));
+        let roster = Arc::new(Roster::open(catalog, hours.collect(), alerts.clone()).await?);
+
+        // The job queue.
+        let jobs_per_pool = dispatcher.as_ref().map_or(0, Dispatcher::jobs_per_pool);
+        let lanes = Lanes::new(config.concurrency, jobs_per_pool, config.groups);
+        let queue = Queue::open(store.clone(), lanes, Clock::System, cancel.clone()).await?;
+        let context = jobs::Context {
+            store: store.clone(),
+            handover: Handover { roster: roster.clone(), runner, dispatcher },
+            ingest: Ingest { store: store.clone(), knowledge, alerts: alerts.clone() },
+            metrics: self.metrics.clone(),
+            forges: secrets.forges,
+            pull_requests: PullRequests::new(store.clone(), cancel.clone()),
+        };
+
         let app = App {
             store: store.clone(),
-            ingest,
-            metrics: metrics.clone(),
-            pull_requests,
+            alerts: alerts.clone(),
+            progress: queue.progress.clone(),
+            metrics: self.metrics.clone(),
+            pull_requests: context.pull_requests.clone(),
             site: Arc::new(Site::new(config.public_url.as_deref(), secrets.access)),
             hooks: Arc::new(hooks),
             stopping: cancel.clone(),
         };
-        parts.spawn(serve(self.listener.try_clone()?, app));
-        tracing::info!(workspaces, repositories, data_dir = %data_dir.display(), "listening on http://{address}");
+        let scheduler = Scheduler {
+            store: store.clone(),
+            roster: roster.clone(),
+            alerts: alerts.clone(),
+            queue,
+            performer: Arc::new(context),
+            good_rounds: watch::Sender::new(()),
+        };
+        let periodic = periodic_work(&alerts, &sender, config.retention, secrets.heartbeat_url, &scheduler.good_rounds);
 
-        let mut result = Ok(());
-        while let Some(ended) = parts.join_next().await {
-            cancel.cancel();
-            result = result.and(ended.map_err(Into::into).flatten());
+        let mut parts = JoinSet::new();
+        for channel in alerts.channels.iter() {
+            let outbox = Outbox {
+                channel: channel.clone(),
+                store: store.clone(),
+                sender: sender.clone(),
+                metrics: self.metrics.clone(),
+                cancel: cancel.clone(),
+            };
+            parts.spawn(outbox.run(store.wakeups()));
         }
-        result
+        for (watched, pushes) in roster.catalog.repositories.iter().zip(pushes) {
+            parts.spawn(follow_repository(watched.clone(), pushes, roster.clone(), store.clone(), cancel.clone()));
+        }
+        parts.spawn(scheduler.run(cancel.clone()));
+        parts.spawn(periodic.run(cancel.clone()));
+        parts.spawn(serve(self.listener.try_clone()?, app));
+        tracing::info!(
+            workspaces = workspace_count,
+            repositories = roster.catalog.repositories.len(),
+            data_dir = %self.data_dir.display(),
+            "listening on http://{address}"
+        );
+        stop_together(parts, &cancel).await
     }
 
     pub async fn close(self) {
@@ -127,8 +148,48 @@ impl Service {
     }
 }
 
+/// All the work that recurs by the clock.
+fn periodic_work(
+    alerts: &Alerts,
+    sender: &Sender,
+    retention: Retention,
+    heartbeat_url: Option<Secret>,
+    good_rounds: &watch::Sender<()>,
+) -> Periodic {
+    let mut periodic = Periodic::default();
+
+    // The scheduler and the outboxes look for what has become due.
+    let store = alerts.store.clone();
+    periodic.add(Every::SECOND, move || {
+        store.wake();
+        std::future::ready(())
+    });
+
+    if let Some(url) = heartbeat_url {
+        let sender = sender.clone();
+        let good_rounds = good_rounds.clone();
+        periodic.add(Every::MINUTE, move || heartbeat::send(url.clone(), sender.clone(), good_rounds.subscribe()));
+    }
+
+    let store = alerts.store.clone();
+    let started = ClockReading::take();
+    periodic.add(Every::HOUR, move || pruning::prune(store.clone(), retention, started));
+    periodic
+}
+
+/// Stops all parts once one has ended, and returns the first error.
+async fn stop_together(mut parts: JoinSet<Result<()>>, cancel: &CancellationToken) -> Result<()> {
+    let mut result = Ok(());
+    while let Some(ended) = parts.join_next().await {
+        cancel.cancel();
+        result = result.and(ended.map_err(Into::into).flatten());
+    }
+    result
+}
+
 async fn serve(listener: TcpListener, app: App) -> Result<()> {
-    let (stopping, listener) = (app.stopping.clone(), tokio::net::TcpListener::from_std(listener)?);
+    let stopping = app.stopping.clone();
+    let listener = tokio::net::TcpListener::from_std(listener)?;
     let server = axum::serve(listener, web::router(app).into_make_service_with_connect_info::<SocketAddr>())
         .with_graceful_shutdown(stopping.clone().cancelled_owned());
     let overtime = async {

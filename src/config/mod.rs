@@ -31,7 +31,7 @@ pub use self::secrets::ServiceSecrets;
 pub use self::settings::check_pool;
 pub use self::workspace::find_file;
 use crate::pool::Queue;
-use crate::server::scheduler::LimitGroup;
+use crate::server::jobs::LimitGroup;
 use crate::server::store::Retention;
 
 pub const DEFAULT_FILE: &str = "anchorwatch.toml";

@@ -12,7 +12,7 @@ use prometheus_client::registry::Registry;
 
 use crate::server::channel::Channel;
 use crate::server::store::Store;
-use crate::server::store::records::{CheckStatus, WorkspaceStatus};
+use crate::server::store::records::WorkspaceStatus;
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -47,7 +47,8 @@ impl Metrics {
     }
 
     pub fn count_check(&self, outcome: &CheckOutcome, seconds: f64) {
-        let (status, effort) = (if !outcome.has_succeeded() { "failed" } else { "succeeded" }, outcome.effort);
+        let status = if outcome.has_succeeded() { "succeeded" } else { "failed" };
+        let effort = outcome.effort;
         self.checks.get_or_create(&labels([("status", status)])).inc();
         self.check_seconds.observe(seconds);
         self.inits.inc_by(effort.inits.into());
@@ -92,10 +93,9 @@ impl Metrics {
             stale(labels([name]), workspace.is_stale.into());
             last_success(labels([name]), workspace.last_success_at.map_or(0, |at| at.as_second()));
         }
-        for status in [CheckStatus::Queued, CheckStatus::Running] {
-            let number = store.count_checks(status).await?;
-            unfinished(labels([("status", &status.to_string())]), number);
-        }
+        let (queued, running) = store.count_unfinished_checks().await?;
+        unfinished(labels([("status", "queued")]), queued);
+        unfinished(labels([("status", "running")]), running);
         for channel in channels.iter().map(|channel| &channel.name) {
             let number = store.count_pending_deliveries(channel).await?;
             pending(labels([("channel", channel)]), number);

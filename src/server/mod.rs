@@ -1,12 +1,21 @@
-//! The service: it schedules jobs, judges their results, keeps the history, and tells people.
+//! The service. Data moves one way through it:
+//!
+//! `scheduler` → `jobs` → `ingest` → `alerts` → `outbox` → `channel`, with `store` below them all and `web` on top.
 
 pub mod access;
+pub mod alerts;
 pub mod channel;
+pub mod clock;
 pub mod forge;
 pub mod ingest;
+pub mod jobs;
 pub mod metrics;
 pub mod outbox;
-pub mod pull_requests;
+pub mod periodic;
+pub mod pruning;
 pub mod scheduler;
 pub mod store;
+#[cfg(test)]
+mod testing;
+pub mod triage;
 pub mod web;

@@ -124,6 +124,25 @@ fn what_the_first_release_gave_up_is_told_and_its_stale_patches_are_withdrawn() 
 }
 
 #[test]
+fn the_work_that_the_first_release_left_unfinished_is_done() {
+    let sandbox = with_data_of("0.1.0");
+    let question = r#"{"locator":{"cloud":"aws"},"from":"2026-01-01T00:00:00Z","to":"2026-01-01T01:00:00Z"}"#;
+    for statement in [
+        "INSERT INTO checks (id, workspace_id, trigger, status, queued_at, started_at) VALUES (50, 1, 'manual', 'running', 1, 2)",
+        "INSERT INTO fixes (id, workspace_id, finding_id, episode, strategy, status, queued_at) VALUES (50, 1, 1, 1, 'adopt', 'queued', 1)",
+        &format!("INSERT INTO lookups (finding_id, due_at, body) VALUES (1, 1, '{question}')"),
+    ] {
+        sandbox.sql("data", statement);
+    }
+    sandbox.write("app/main.tf", "resource {");
+    let service = sandbox.serve(&sandbox.workspace_table("app"));
+    assert_holds(&service.finished(&50.into())["error"], "main.tf");
+    assert_holds(eventually("the fix", || service.get("fixes/50")["error"].as_str().map(str::to_owned)), "main.tf");
+    let attribution = eventually("the lookup", || service.get("findings/1")["attribution"].as_object().cloned());
+    assert_holds(&attribution["error"], "`cloudtrail` is not set");
+}
+
+#[test]
 fn a_check_on_the_first_releases_data_has_no_news() {
     let (mut sandbox, cloud, receiver) = (with_data_of("0.1.0-drifted"), RestCloud::start(), Receiver::start());
     sandbox.copy_in("releases/0.1.0-drifted/app", "app");

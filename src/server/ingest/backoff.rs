@@ -16,13 +16,14 @@ pub fn retry_at(
     earlier_failures: u32,
     now: Timestamp,
 ) -> Option<Timestamp> {
-    let (first, doublings) = match failure {
+    let (first_pause, doublings) = match failure {
         FailureKind::MetAnApply => return Some(workspace.next_turn(now).min(now + AFTER_AN_APPLY)),
         FailureKind::Throttled => (FIRST_PAUSE_IF_THROTTLED, earlier_failures),
         _ => (FIRST_PAUSE, earlier_failures.checked_sub(FAILURES_WITHOUT_PAUSE)?),
     };
-    let pause = (first * (1 << doublings.min(10))).min(LONGEST_PAUSE);
-    Some(now + pause).filter(|end| *end > workspace.next_turn(now))
+    let pause = (first_pause * (1 << doublings.min(10))).min(LONGEST_PAUSE);
+    let end = now + pause;
+    if end > workspace.next_turn(now) { Some(end) } else { None }
 }
 
 #[cfg(test)]
@@ -35,8 +36,8 @@ mod tests {
     fn pauses_double_up_to_an_hour_and_never_shorten_the_schedule() {
         let minutes = |schedule: &str, failure: FailureKind| {
             let schedule = Schedule::parse(schedule, jiff::tz::TimeZone::UTC).unwrap();
-            let (workspace, now) =
-                (Workspace { schedule, ..Workspace::new("a".into(), "/".into(), Tool::Tofu) }, Timestamp::UNIX_EPOCH);
+            let workspace = Workspace { schedule, ..Workspace::new("a".into(), "/".into(), Tool::Tofu) };
+            let now = Timestamp::UNIX_EPOCH;
             let retry = |failures| retry_at(&workspace, failure, failures, now);
             [0, 2, 3, 5, 99].map(|failures| retry(failures).map_or(0, |at| at.duration_since(now).as_mins()))
         };

@@ -1,83 +1,100 @@
 //! What looks like drift in one workspace can be another's apply. So before news of drift goes out, the workspaces
 //! that could explain it get a short while to be checked.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
 use anchorwatch_core::lifecycle::Update;
-use anchorwatch_core::model::finding::Kind;
-use anchorwatch_core::model::job::CheckOutcome;
+use anchorwatch_core::model::finding::{Finding, Kind};
+use anchorwatch_core::model::value::Digest;
 use anyhow::Result;
 use jiff::Timestamp;
+use tokio::time::{Instant, sleep};
 
-use super::{Ingest, keys_of_findings};
+use super::{IncomingCheck, Ingest, Judgement};
+use crate::server::store::KeyRole;
 use crate::server::store::records::Trigger;
-use crate::server::store::{Claimed, KeyRole, Transaction};
 
 /// A neighbour gets three times as long as this check took, within these bounds.
 const SHORTEST_WAIT: Duration = Duration::from_secs(10);
 const LONGEST_WAIT: Duration = Duration::from_secs(90);
-/// Each look takes the writer, and in a large estate many checks wait at once.
+/// In a large estate, many checks wait at once.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
 
 impl Ingest {
-    pub async fn consult_neighbours(&self, check: &Claimed, outcome: &CheckOutcome) -> Result<()> {
-        let Some(facts) = outcome.facts() else { return Ok(()) };
-        let (mut transaction, now) = (self.store.begin().await?, Timestamp::now());
+    /// Stores what the workspace manages before it waits for anybody, since a neighbour may be waiting for this.
+    pub(super) async fn publish_inventory(&self, check: &IncomingCheck<'_>) -> Result<()> {
+        let Some(facts) = check.outcome.facts() else { return Ok(()) };
         // A partial plan would make the workspace seem to have let go of the rest.
-        if outcome.has_succeeded() && transaction.put_inventory(check.workspace_id, &facts.inventory, now).await? {
+        if !check.outcome.has_succeeded() {
+            return Ok(());
+        }
+        let mut transaction = self.store.begin().await?;
+        let now = Timestamp::now();
+        if transaction.put_inventory(check.workspace_id, &facts.inventory, now).await? {
             transaction.put_keys(check.workspace_id, KeyRole::Inventory, &facts.inventory.object_keys()).await?;
-            let concerned = transaction.concerned_by_inventory(check.workspace_id).await?;
-            request(&mut transaction, concerned, now).await?;
-        }
-        let judged = self.judge(&mut transaction, check, outcome).await?;
-        let keys = judged.and_then(|judged| {
-            let news: HashSet<&String> = judged.updates.iter().filter_map(drift_in).collect();
-            let keys = keys_of_findings(&judged.observation, &judged.diagnosis, |verdict| {
-                verdict.may_be_a_neighbours && news.contains(&verdict.finding.address)
-            });
-            // A workspace that was never checked may know one of these values as a secret.
-            let shows_values = judged
-                .observation
-                .cases
-                .iter()
-                .flat_map(|case| case.attributes.values())
-                .any(|it| !it.stored.is_empty() || !it.cloud.is_empty());
-            (!news.is_empty() || shows_values).then_some(keys)
-        });
-        if let Some(keys) = &keys {
-            // Those never checked are due anyway.
-            let stale = transaction.unsurveyed(check, keys).await?.into_iter().filter(|(_, was_checked)| *was_checked);
-            request(&mut transaction, stale.map(|(name, _)| name).collect(), now).await?;
-        }
-        transaction.commit().await?;
-        self.wake.send_replace(());
-
-        let Some(keys) = keys else { return Ok(()) };
-        let wait = (now.duration_since(check.started_at).unsigned_abs() * 3).clamp(SHORTEST_WAIT, LONGEST_WAIT);
-        let deadline = tokio::time::Instant::now() + wait;
-        loop {
-            let is_settled = self.store.begin().await?.unsurveyed(check, &keys).await?.is_empty();
-            if is_settled || tokio::time::Instant::now() >= deadline {
-                return Ok(());
+            for name in transaction.concerned_by_inventory(check.workspace_id).await? {
+                transaction.request_check(&name, Trigger::Neighbour, now).await?;
             }
-            tokio::time::sleep(BETWEEN_LOOKS).await;
         }
+        transaction.commit_and_wake().await
+    }
+
+    /// Returns whether there was any to wait for.
+    pub(super) async fn wait_for_neighbours(&self, check: &IncomingCheck<'_>, judgement: &Judgement) -> Result<bool> {
+        if check.outcome.facts().is_none() {
+            return Ok(false);
+        }
+        let Some(keys) = objects_in_doubt(judgement) else { return Ok(false) };
+        let look = async || self.store.read().await?.unsurveyed(check.workspace_id, &keys, check.started_at).await;
+        let unsurveyed = look().await?;
+        if unsurveyed.is_empty() {
+            return Ok(false);
+        }
+
+        let now = Timestamp::now();
+        // One that was never checked is due anyway.
+        let to_request: Vec<_> = unsurveyed.iter().filter(|neighbour| neighbour.was_ever_checked).collect();
+        if !to_request.is_empty() {
+            let mut transaction = self.store.begin().await?;
+            for neighbour in to_request {
+                transaction.request_check(&neighbour.name, Trigger::Neighbour, now).await?;
+            }
+            transaction.commit_and_wake().await?;
+        }
+
+        let wait = (now.duration_since(check.started_at).unsigned_abs() * 3).clamp(SHORTEST_WAIT, LONGEST_WAIT);
+        let deadline = Instant::now() + wait;
+        while Instant::now() < deadline && !look().await?.is_empty() {
+            sleep(BETWEEN_LOOKS).await;
+        }
+        Ok(true)
     }
 }
 
-fn drift_in(update: &Update) -> Option<&String> {
+/// The objects whose new drift may be a neighbour's doing. Nothing, if no neighbour could change what is stored.
+fn objects_in_doubt(judgement: &Judgement) -> Option<BTreeSet<Digest>> {
+    let with_news: HashSet<_> =
+        judgement.updates.iter().filter_map(new_drift).map(|finding| &finding.address).collect();
+    // A workspace that was never checked may know one of these values as a secret.
+    let mut attributes = judgement.observation.cases.iter().flat_map(|case| case.attributes.values());
+    let shows_values = attributes.any(|attribute| !attribute.stored.is_empty() || !attribute.cloud.is_empty());
+    if with_news.is_empty() && !shows_values {
+        return None;
+    }
+    let verdicts = judgement.diagnosis.verdicts.iter();
+    let in_doubt =
+        verdicts.filter(|verdict| verdict.may_be_a_neighbours && with_news.contains(&verdict.finding.address));
+    Some(judgement.object_keys_of(in_doubt))
+}
+
+fn new_drift(update: &Update) -> Option<&Finding> {
     match update {
-        Update::Open { finding, .. } | Update::Continue { finding, has_grown: true, .. } => {
-            (finding.kind == Kind::Changed).then_some(&finding.address)
+        Update::Open { finding, .. } | Update::Continue { finding, has_grown: true, .. }
+            if finding.kind == Kind::Changed =>
+        {
+            Some(finding)
         }
         _ => None,
     }
-}
-
-async fn request(transaction: &mut Transaction, workspaces: Vec<String>, now: Timestamp) -> Result<()> {
-    for name in workspaces {
-        transaction.request_check(&name, Trigger::Neighbour, now).await?;
-    }
-    Ok(())
 }

@@ -1,22 +1,24 @@
 //! Writes down what has become of one finding.
 
 use anchorwatch_core::lifecycle::{Update, recurrence};
-use anchorwatch_core::model::finding::{Finding, Resolution, TrackedFinding, Trail, Transition};
+use anchorwatch_core::model::finding::{Finding, Resolution, Trail, Transition};
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::triage;
-use crate::server::store::{Claimed, Transaction};
+use crate::server::store::{Transaction, WorkspaceId};
+use crate::server::triage;
 
-/// Returns the news, if it is any.
+/// Returns the finding's id and what has happened to it, if that is news.
 pub(super) async fn apply(
     transaction: &mut Transaction,
-    check: &Claimed,
+    workspace_id: WorkspaceId,
     update: Update,
     now: Timestamp,
-) -> Result<Option<(Transition, TrackedFinding)>> {
-    let (id, event) = match update {
-        Update::Open { trailing, finding, trail } => open(transaction, check, trailing, &finding, &trail, now).await?,
+) -> Result<Option<(i64, Transition)>> {
+    let news = match update {
+        Update::Open { trailing, finding, trail } => {
+            open(transaction, workspace_id, trailing, &finding, &trail, now).await?
+        }
         Update::Continue { id, finding, trail, has_grown, is_different } => {
             transaction.put_finding(id, &finding, &trail).await?;
             if is_different {
@@ -44,14 +46,17 @@ pub(super) async fn apply(
             }
             (id, Transition::Resolved)
         }
-        Update::DropTrail { id } => return transaction.drop_trail(id).await.map(|()| None),
+        Update::DropTrail { id } => {
+            transaction.drop_trail(id).await?;
+            return Ok(None);
+        }
     };
-    Ok(Some((event, transaction.add_event(id, event, Some(check.id), now).await?)))
+    Ok(Some(news))
 }
 
 async fn open(
     transaction: &mut Transaction,
-    check: &Claimed,
+    workspace_id: WorkspaceId,
     trailing: Option<i64>,
     finding: &Finding,
     trail: &Trail,
@@ -60,9 +65,9 @@ async fn open(
     if let Some(id) = trailing {
         transaction.drop_trail(id).await?;
     }
-    let earlier = transaction.resolved_findings(check.workspace_id, &finding.address, trailing).await?;
+    let earlier = transaction.resolved_findings(workspace_id, &finding.address, trailing).await?;
     let recurrence = recurrence::find(finding, &earlier);
-    let id = transaction.open_finding(check.workspace_id, recurrence.as_ref().map(|it| it.id), now).await?;
+    let id = transaction.open_finding(workspace_id, recurrence.as_ref().map(|it| it.id), now).await?;
     transaction.put_finding(id, finding, trail).await?;
     let Some(recurrence) = recurrence else {
         transaction.put_pattern(id, &recurrence::pattern_of(finding)).await?;

@@ -25,10 +25,10 @@ impl Refusals {
         for (id, message) in transaction.take_back_failed(channel).await? {
             let subject = message.workspace().map(str::to_owned);
             if let Some(workspace) = &subject {
-                let (workspace_id, mut told) = transaction.told(workspace, channel).await?;
+                let (workspace_id, mut told) = transaction.channel_view(workspace, channel).await?;
                 let (later_ids, mut later) = transaction.pending_after(id, channel, workspace).await?;
                 unheard::take_back(&mut told, &message, &mut later);
-                transaction.put_told(workspace_id, channel, &told).await?;
+                transaction.put_channel_view(workspace_id, channel, &told).await?;
                 for (id, message) in later_ids.into_iter().zip(&later) {
                     transaction.rewrite_delivery(id, Some(message).filter(|it| !unheard::is_void(it))).await?;
                 }

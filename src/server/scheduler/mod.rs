@@ -1,130 +1,85 @@
-//! Queues the workspaces that are due, and runs the queue, here or through a pool. Due times and the queue are in
-//! the store, so a restart loses neither.
+//! The service's round: it queues the checks that are due, starts jobs, and sends the alerts that time brings about.
+//! Due times and jobs are in the store, so a restart loses neither.
 
-mod fix;
-mod lanes;
-mod limit_group;
-mod lookups;
+mod repositories;
 mod roster;
-mod run;
 mod timetable;
-mod upkeep;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anchorwatch_core::model::job::{Freshness, JobRequest, JobResult, Task};
-use anchorwatch_core::model::workspace::{Push, Workspace};
-use anchorwatch_runner::catalog::Catalog;
-use anchorwatch_runner::jobs::Runner;
-use anyhow::{Context, Result};
-use jiff::Timestamp;
-use tokio::sync::{Semaphore, mpsc, watch};
-use tokio_cron_scheduler::{Job, JobScheduler};
-use tokio_util::task::TaskTracker;
+use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
 
-pub use self::lanes::Lanes;
-pub use self::limit_group::LimitGroup;
-use self::upkeep::Clocks;
-use crate::pool::Dispatcher;
-use crate::server::ingest::Ingest;
-use crate::server::metrics::Metrics;
-use crate::server::store::records::Trigger;
-use crate::server::store::{Retention, Store};
+pub use self::repositories::follow_repository;
+pub use self::roster::Roster;
+use super::alerts::Alerts;
+use super::clock::ClockReading;
+use super::jobs::{Performer, Queue};
+use super::store::Store;
+use super::store::records::Trigger;
+use super::triage;
 
-const TICK: Duration = Duration::from_secs(1);
-/// Lets the news of many checks share one round, and keeps rounds from crowding out the checks' own writes.
-const BETWEEN_ROUNDS: Duration = Duration::from_millis(20);
-const MAX_CLAIMS_AT_ONCE: usize = 100;
+/// A pause between rounds lets the news of many checks share one, and leaves the writer to the checks.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+const SMALLEST_JUMP: SignedDuration = SignedDuration::from_secs(60);
 
-pub struct Scheduler {
-    store: Store,
-    ingest: Ingest,
-    worker: Runner,
-    catalog: Catalog,
-    dispatcher: Option<Dispatcher>,
-    lanes: Arc<Lanes>,
-    metrics: Arc<Metrics>,
-    workspaces: watch::Sender<HashMap<String, Arc<Workspace>>>,
-    slot_for_lookups: Arc<Semaphore>,
-    tasks: TaskTracker,
+pub struct Scheduler<P> {
+    pub store: Store,
+    pub roster: Arc<Roster>,
+    pub alerts: Alerts,
+    pub queue: Queue,
+    pub performer: Arc<P>,
     /// Changes with each round that had no error.
-    pub ticked: watch::Sender<()>,
+    pub good_rounds: watch::Sender<()>,
 }
 
-impl Scheduler {
-    /// Brings the store in line with the configuration, and takes up what the last run left unfinished.
-    pub async fn open(
-        (catalog, worker): (Catalog, Runner),
-        (lanes, dispatcher): (Arc<Lanes>, Option<Dispatcher>),
-        ingest: Ingest,
-        metrics: Arc<Metrics>,
-    ) -> Result<Self> {
-        let scheduler = Self {
-            store: ingest.store.clone(),
-            ingest,
-            worker,
-            catalog,
-            dispatcher,
-            lanes,
-            metrics,
-            workspaces: watch::Sender::default(),
-            slot_for_lookups: Arc::new(Semaphore::new(1)),
-            tasks: TaskTracker::new(),
-            ticked: watch::Sender::new(()),
-        };
-        let mut transaction = scheduler.store.begin().await?;
-        transaction.requeue_checks(true).await?;
-        transaction.fail_running_fixes(Timestamp::now()).await?;
-        scheduler.enrol(transaction).await?;
-        Ok(scheduler)
-    }
-
-    /// Until the worker's token is cancelled. The checks that this interrupts go back into the queue. `pushes` has
-    /// one receiver for each repository, in their order.
-    pub async fn run(self: Arc<Self>, pushes: Vec<mpsc::Receiver<Push>>, retention: Retention) -> Result<()> {
-        self.tasks.spawn(self.worker.cancel.clone().run_until_cancelled_owned(self.clone().prune_forever(retention)));
-        for (followed, pushes) in self.catalog.repositories.iter().zip(pushes) {
-            self.tasks.spawn(
-                self.worker.cancel.clone().run_until_cancelled_owned(self.clone().follow(followed.clone(), pushes)),
-            );
-        }
-        let (mut woken, wake) = (self.ingest.wake.subscribe(), self.ingest.wake.clone());
-        let mut ticker = JobScheduler::new().await?;
-        ticker.add(Job::new_repeated(TICK, move |_, _| wake.send_replace(()))?).await?;
-        ticker.start().await?;
-        let mut clocks = Clocks::read();
-        while !self.worker.cancel.is_cancelled() {
-            let began = tokio::time::Instant::now();
-            if let Err(error) = self.tick(&mut clocks).await {
-                tracing::error!(error = format!("{error:#}"), "cannot schedule checks");
+impl<P: Performer> Scheduler<P> {
+    /// Does a round whenever the store is woken, until `cancel`.
+    pub async fn run(self, cancel: CancellationToken) -> Result<()> {
+        let mut wakeups = self.store.wakeups();
+        let mut last_reading = ClockReading::take();
+        while !cancel.is_cancelled() {
+            let began = Instant::now();
+            match self.round(&mut last_reading).await {
+                Ok(()) => self.good_rounds.send_replace(()),
+                Err(error) => tracing::error!(error = format!("{error:#}"), "cannot schedule checks"),
             }
-            tokio::time::sleep((began.elapsed() * 4).clamp(BETWEEN_ROUNDS, TICK / 2)).await;
-            // The ticker goes by the wall clock, and pauses for as long as that is set back.
-            if let Some(Err(_)) =
-                self.worker.cancel.run_until_cancelled(tokio::time::timeout(TICK * 2, woken.changed())).await
-            {
-                self.ingest.wake.send_replace(());
-            }
+            sleep((began.elapsed() * 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)).await;
+            cancel.run_until_cancelled(wakeups.changed()).await;
         }
-        ticker.shutdown().await?;
-        self.tasks.close();
-        self.tasks.wait().await;
-        let mut transaction = self.store.begin().await?;
-        transaction.requeue_checks(false).await?;
-        transaction.commit().await
+        self.queue.close().await
     }
 
-    async fn tick(self: &Arc<Self>, clocks: &mut Clocks) -> Result<()> {
-        let now = self.follow_clock(clocks).await?;
-        let steps =
-            [self.queue_due().await, self.start_queued().await, self.ingest.tick(now).await, self.start_lookup().await];
-        steps.into_iter().collect::<Result<()>>().map(|()| self.ticked.send_replace(()))
+    /// A step that fails does not keep the next from running.
+    async fn round(&self, last_reading: &mut ClockReading) -> Result<()> {
+        let now = self.follow_the_clock(last_reading).await?;
+        let results = [
+            self.queue_due_checks(now).await,
+            self.queue.start_due(&self.performer).await,
+            triage::end_snoozes(&self.alerts, now).await,
+            self.alerts.send_due(now).await,
+        ];
+        results.into_iter().collect()
     }
 
-    async fn queue_due(&self) -> Result<()> {
-        let now = Timestamp::now();
+    /// A jump is taken like a restart: due times are worked out anew, and nothing is stale before it had its turn.
+    async fn follow_the_clock(&self, last_reading: &mut ClockReading) -> Result<Timestamp> {
+        let reading = ClockReading::take();
+        let jump = reading.jump_since(last_reading);
+        if jump.abs() >= SMALLEST_JUMP {
+            self.roster.enrol(self.store.begin().await?).await?;
+            tracing::warn!(seconds = jump.as_secs(), "the clock has jumped");
+        }
+        *last_reading = reading;
+        Ok(reading.time)
+    }
+
+    async fn queue_due_checks(&self, now: Timestamp) -> Result<()> {
         let due = self.store.due_workspaces(now).await?;
         if due.is_empty() {
             return Ok(());
@@ -132,61 +87,8 @@ impl Scheduler {
         let mut transaction = self.store.begin().await?;
         for name in due {
             transaction.request_check(&name, Trigger::Schedule, now).await?;
-            transaction.set_due(&name, self.workspace(&name)?.next_turn(now)).await?;
+            transaction.set_due(&name, self.roster.workspace(&name)?.next_turn(now)).await?;
         }
         transaction.commit().await
-    }
-
-    async fn start_queued(self: &Arc<Self>) -> Result<()> {
-        if !self.store.has_queued_work().await? {
-            return Ok(());
-        }
-        let (mut transaction, now) = (self.store.begin().await?, Timestamp::now());
-        let (mut fixes, mut checks) = (Vec::new(), Vec::new());
-        while let Some(fix) = transaction.claim_fix(&self.lanes.full(now)).await? {
-            let workspace = self.workspace(&fix.workspace)?;
-            fixes.push((self.lanes.take(&workspace, false), fix, workspace));
-        }
-        while checks.len() < MAX_CLAIMS_AT_ONCE
-            && let Some(check) =
-                transaction.claim_check(&self.lanes.full(now), checks.last().map(|(_, check, _)| check), now).await?
-        {
-            let workspace = self.workspace(&check.workspace)?;
-            checks.push((self.lanes.take(&workspace, check.failures_in_a_row > 0), check, workspace));
-        }
-        transaction.commit().await?;
-        for (slot, fix, workspace) in fixes {
-            self.tasks.spawn(self.clone().run_fix(fix, workspace, slot));
-        }
-        for (slot, check, workspace) in checks {
-            self.tasks.spawn(self.clone().run_check(check, workspace, slot));
-        }
-        Ok(())
-    }
-
-    /// Nothing, if the service stops first.
-    async fn ask(
-        &self,
-        workspace: &Workspace,
-        task: Task,
-        must_fetch: bool,
-        steps: watch::Sender<String>,
-    ) -> Result<Option<JobResult>> {
-        let followed = self.catalog.repository_of(&workspace.name);
-        let commit = followed.and_then(|it| Some(it.latest.borrow().as_ref()?.revision.commit.clone()));
-        let order = JobRequest {
-            workspace: workspace.name.clone(),
-            freshness: Freshness { must_fetch, commit },
-            tables: self.worker.own_tables.clone(),
-            task,
-        };
-        let cancel = &self.worker.cancel;
-        let Some(pool) = &workspace.pool else {
-            let answer =
-                self.worker.answer(order, None, &self.catalog, &|step| drop(steps.send_replace(step.into()))).await;
-            return Ok((!cancel.is_cancelled()).then_some(answer));
-        };
-        let dispatcher = self.dispatcher.as_ref().context("a pool needs a [queue]")?;
-        cancel.run_until_cancelled(dispatcher.ask(pool, &order, steps)).await.transpose()
     }
 }

@@ -32,7 +32,9 @@ pub fn at_start<'a>(
         all.iter_mut().map(|(_, timetable)| &mut timetable.due_at).filter(|at| **at <= now).collect();
     waiting.sort();
     let gap = GAP.min(LONGEST_SPREAD / (waiting.len() as i32).max(1));
-    waiting.into_iter().zip(0..).for_each(|(at, place)| *at = now + gap * place);
+    for (due_at, place) in waiting.into_iter().zip(0..) {
+        *due_at = now + gap * place;
+    }
     all
 }
 
@@ -43,8 +45,8 @@ mod tests {
     use super::*;
 
     fn seconds_until_due(stored: &[(&str, &str, i64)], names: &[&str]) -> Vec<f64> {
-        let (now, hourly) =
-            (Timestamp::from_second(1_800_000_000).unwrap(), Schedule::parse("1h", TimeZone::UTC).unwrap());
+        let now = Timestamp::from_second(1_800_000_000).unwrap();
+        let hourly = Schedule::parse("1h", TimeZone::UTC).unwrap();
         let stored = stored.iter().map(|(name, schedule, seconds)| {
             (
                 name.to_string(),

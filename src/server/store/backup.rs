@@ -12,7 +12,8 @@ use super::folder::{DATABASE_FILE, KEY_FILE, touch};
 
 /// `destination` becomes a data folder of its own. The database appears last, and whole.
 pub async fn back_up(data_dir: &Path, destination: &Path) -> Result<()> {
-    let (database, destination) = (data_dir.join(DATABASE_FILE), std::path::absolute(destination)?);
+    let database = data_dir.join(DATABASE_FILE);
+    let destination = std::path::absolute(destination)?;
     ensure!(
         database.is_file(),
         "there is no database in {}. Name the service's --config or --data-dir",

@@ -1,238 +1,165 @@
-//! Checks, which are their own queue.
+//! Checks. One that has not ended is stored as `queued`, and its job says whether it runs.
 
-use anchorwatch_core::model::job::{CheckOutcome, FailureKind};
+use anchorwatch_core::model::job::CheckOutcome;
 use anyhow::Result;
 use jiff::Timestamp;
-use serde::Serialize;
-use sqlx::Row;
-use sqlx::sqlite::SqliteRow;
 use sqlx::types::Json;
 
-use super::rows::{Columns, Direction, Query, and_equals};
-use super::{Store, Transaction, Window};
-use crate::server::store::records::{CheckRecord, CheckStatus, Page, Trigger};
+use super::columns::{Millis, Word};
+use super::queries::{Direction, Sql, and_equals};
+use super::records::{CheckRecord, CheckStatus, Page, Trigger};
+use super::{JobId, JobKind, NewJob, ReadTransaction, Store, Transaction, Urgency, Window, WorkspaceId};
 
-const SELECT: &str = "SELECT c.*, w.name FROM checks c JOIN workspaces w ON w.id = c.workspace_id WHERE true";
+const SELECT: &str = "
+    SELECT c.id, w.name AS workspace, c.trigger, iif(j.status = 'running', 'running', c.status) AS status, c.queued_at,
+        coalesce(c.started_at, j.started_at) AS started_at, c.finished_at, c.error, c.diagnostics, c.effort, c.revision,
+        c.open_findings, c.snapshot_id
+    FROM checks c JOIN workspaces w ON w.id = c.workspace_id LEFT JOIN jobs j ON j.kind = 'check' AND j.subject = c.id
+    WHERE true";
 
 pub struct CheckFilter {
     pub workspace: Option<String>,
     pub status: Option<CheckStatus>,
 }
 
-/// A check that has been taken from the queue.
-#[derive(Clone)]
-pub struct Claimed {
+pub struct FinishedCheck<'a> {
     pub id: i64,
-    pub workspace_id: i64,
-    pub workspace: String,
-    pub started_at: Timestamp,
-    /// How often the service died while it ran.
-    pub crashes: u32,
-    pub failures_in_a_row: u32,
-    pub trigger: Trigger,
-}
-
-/// What has no room for another job.
-#[derive(Default, Serialize)]
-pub struct Full {
-    /// The empty name stands for this process.
-    pub pools: Vec<String>,
-    pub groups: Vec<String>,
-    /// Outside their hours, where only what a person asks for runs.
-    pub closed_groups: Vec<String>,
-    /// This process, for workspaces whose last check failed.
-    pub for_failing: bool,
-}
-
-/// Of the workspace `w`, with [`Full`] as the first parameter.
-macro_rules! has_room {
-    () => {
-        "coalesce(w.pool, '') NOT IN (SELECT value FROM json_each(?1, '$.pools'))
-         AND coalesce(w.limit_group, '') NOT IN (SELECT value FROM json_each(?1, '$.groups'))
-         AND w.id NOT IN busy_workspaces"
-    };
-}
-pub(super) use has_room;
-
-const NEXT_IN_QUEUE: &str = concat!("SELECT c.id, c.workspace_id, c.attempts, c.trigger, w.name, w.failures_in_a_row, w.pool
-     FROM checks c INDEXED BY checks_queue CROSS JOIN workspaces w ON w.id = c.workspace_id
-     WHERE c.status = 'queued' AND (c.trigger = 'schedule') = ?2 AND c.id > ?3
-       AND NOT (w.is_failing AND w.pool IS NULL AND ?1 ->> 'for_failing')
-       AND (c.trigger = 'manual' OR coalesce(w.limit_group, '') NOT IN (SELECT value FROM json_each(?1, '$.closed_groups')))
-       AND ", has_room!(), " ORDER BY c.id LIMIT 1");
-
-pub struct Ending<'a> {
+    pub workspace_id: WorkspaceId,
     pub outcome: &'a CheckOutcome,
     pub snapshot_id: Option<i64>,
-    pub at: Timestamp,
-    pub stale_at: Timestamp,
-    pub source_url: Option<String>,
-}
-
-fn record(row: &SqliteRow) -> Result<CheckRecord> {
-    Ok(CheckRecord {
-        id: row.try_get("id")?,
-        workspace: row.try_get("name")?,
-        trigger: row.word("trigger")?,
-        status: if row.optional_text("status")? == Some("sent") { CheckStatus::Queued } else { row.word("status")? },
-        queued_at: row.time("queued_at")?,
-        started_at: row.optional_time("started_at")?,
-        finished_at: row.optional_time("finished_at")?,
-        error: row.try_get("error")?,
-        diagnostics: row.json("diagnostics")?,
-        effort: row.optional_json("effort")?,
-        progress: None,
-        revision: row.optional_json("revision")?,
-        open_findings: row.try_get("open_findings")?,
-        snapshot_id: row.try_get("snapshot_id")?,
-    })
+    pub started_at: Timestamp,
+    pub finished_at: Timestamp,
 }
 
 impl Store {
     pub async fn checks(&self, filter: CheckFilter, window: Window) -> Result<Page<CheckRecord>> {
-        let mut query = Query::new(SELECT);
+        let mut query = Sql::new(SELECT);
         // The sign keeps SQLite from the index by status, which nearly all checks share.
         let status = if filter.workspace.is_some() { "+c.status" } else { "c.status" };
         and_equals(&mut query, "w.name", filter.workspace);
         match filter.status {
-            Some(CheckStatus::Queued) => _ = query.push(format_args!(" AND {status} IN ('queued', 'sent')")),
-            other => and_equals(&mut query, status, other),
+            Some(CheckStatus::Queued) => {
+                query.push(format_args!(" AND {status} = 'queued' AND j.status != 'running'"));
+            }
+            Some(CheckStatus::Running) => {
+                query.push(format_args!(" AND {status} = 'queued' AND j.status = 'running'"));
+            }
+            ended => and_equals(&mut query, status, ended),
         }
-        window.fetch(&self.readers, query, ("c.id", Direction::NewestFirst), record).await
+        window.fetch(&self.readers, query, "c.id", Direction::NewestFirst).await
     }
 
     pub async fn check(&self, id: i64) -> Result<Option<CheckRecord>> {
-        let mut query = Query::new(SELECT);
+        let mut query = Sql::new(SELECT);
         query.push(" AND c.id = ").push_bind(id);
-        query.build().fetch_optional(&self.readers).await?.as_ref().map(record).transpose()
+        Ok(query.build_query_as().fetch_optional(&self.readers).await?)
     }
 
-    pub async fn count_checks(&self, status: CheckStatus) -> Result<i64> {
-        let query =
-            sqlx::query_scalar("SELECT count(*) FROM checks WHERE status IN (?1, iif(?1 = 'queued', 'sent', ?1))");
-        Ok(query.bind(status.to_string()).fetch_one(&self.readers).await?)
+    /// How many are queued, and how many run.
+    pub async fn count_unfinished_checks(&self) -> Result<(i64, i64)> {
+        let query = sqlx::query_as(
+            "SELECT count(*) FILTER (WHERE status != 'running'), count(*) FILTER (WHERE status = 'running')
+             FROM jobs WHERE kind = 'check'",
+        );
+        Ok(query.fetch_one(&self.readers).await?)
+    }
+}
+
+impl ReadTransaction {
+    pub async fn trigger_of(&mut self, check_id: i64) -> Result<Trigger> {
+        let query = sqlx::query_scalar("SELECT trigger FROM checks WHERE id = ?");
+        let trigger: Word = query.bind(check_id).fetch_one(self.connection()).await?;
+        Ok(trigger.try_into()?)
+    }
+
+    /// When the workspace's last good check began.
+    pub async fn last_good_start(&mut self, workspace_id: WorkspaceId) -> Result<Option<Timestamp>> {
+        let query = sqlx::query_scalar(
+            "SELECT started_at FROM checks WHERE workspace_id = ? AND +status = 'succeeded' ORDER BY id DESC LIMIT 1",
+        );
+        let started_at: Option<Millis> = query.bind(workspace_id).fetch_optional(self.connection()).await?;
+        Ok(started_at.map(Timestamp::try_from).transpose()?)
     }
 }
 
 impl Transaction {
-    /// The check that will answer this request, unless the workspace is not watched. One that is already waiting
-    /// serves. A running one serves only the schedule, since it may have read the cloud before the request came.
+    /// Returns the check that will answer this request, unless the workspace is not watched.
+    ///
+    /// One that is already waiting serves. One that is under way serves only the schedule, since it may have read the
+    /// cloud before the request came.
     pub async fn request_check(&mut self, workspace: &str, trigger: Trigger, now: Timestamp) -> Result<Option<i64>> {
-        let existing = sqlx::query_scalar(
-            "UPDATE checks SET trigger = iif(?2 = 'manual' OR (?2 = 'push' AND trigger != 'manual'), ?2, trigger)
-             WHERE workspace_id = (SELECT id FROM workspaces WHERE name = ?1 AND is_watched)
-               AND finished_at IS NULL AND (status = 'queued' OR ?2 = 'schedule')
-             RETURNING id",
-        );
-        let existing: Vec<i64> = existing.bind(workspace).bind(trigger.to_string()).fetch_all(&mut *self.0).await?;
-        if !existing.is_empty() {
-            return Ok(existing.into_iter().min());
-        }
-        let insert = sqlx::query_scalar(
-            "INSERT INTO checks (workspace_id, trigger, status, queued_at)
-             SELECT id, ?2, 'queued', ?3 FROM workspaces WHERE name = ?1 AND is_watched RETURNING id",
-        );
-        let insert = insert.bind(workspace).bind(trigger.to_string()).bind(now.as_millisecond());
-        Ok(insert.fetch_all(&mut *self.0).await?.pop())
-    }
-
-    /// Takes the next check of a workspace that has none running. Those that somebody waits for go first.
-    /// It looks on from the `last` one taken, so that one round reads a long queue once.
-    pub async fn claim_check(
-        &mut self,
-        full: &Full,
-        last: Option<&Claimed>,
-        now: Timestamp,
-    ) -> Result<Option<Claimed>> {
-        let (was_scheduled, after) = last.map_or((false, 0), |it| (it.trigger == Trigger::Schedule, it.id));
-        let mut found = None;
-        for (is_scheduled, after) in [(was_scheduled, after)].into_iter().chain((!was_scheduled).then_some((true, 0))) {
-            if found.is_none() {
-                found = sqlx::query(NEXT_IN_QUEUE)
-                    .bind(Json(full))
-                    .bind(is_scheduled)
-                    .bind(after)
-                    .fetch_optional(&mut *self.0)
-                    .await?;
-            }
-        }
-        let Some(row) = found else { return Ok(None) };
-        let claimed = Claimed {
-            id: row.try_get("id")?,
-            workspace_id: row.try_get("workspace_id")?,
-            workspace: row.try_get("name")?,
-            started_at: now,
-            crashes: row.try_get("attempts")?,
-            failures_in_a_row: row.try_get("failures_in_a_row")?,
-            trigger: row.word("trigger")?,
+        let watched = sqlx::query_scalar("SELECT id FROM workspaces WHERE name = ? AND is_watched").bind(workspace);
+        let Some(workspace_id) = watched.fetch_optional(self.connection()).await? else { return Ok(None) };
+        let urgency = match trigger {
+            Trigger::Manual => Urgency::Requested,
+            Trigger::Push | Trigger::Neighbour => Urgency::Prompt,
+            Trigger::Schedule => Urgency::Routine,
         };
-        if row.optional_text("pool")?.is_some() {
-            sqlx::query("UPDATE checks SET status = 'sent' WHERE id = ?")
-                .bind(claimed.id)
-                .execute(&mut *self.0)
-                .await?;
-        } else {
-            self.start_check(claimed.id, now).await?;
-        }
-        Ok(Some(claimed))
-    }
 
-    pub async fn start_check(&mut self, id: i64, now: Timestamp) -> Result<()> {
-        let start =
-            sqlx::query("UPDATE checks SET status = 'running', started_at = ? WHERE id = ? AND finished_at IS NULL");
-        start.bind(now.as_millisecond()).bind(id).execute(&mut *self.0).await?;
-        Ok(())
-    }
-
-    /// For when no check is under way. Those marked so go back into the queue.
-    pub async fn requeue_checks(&mut self, after_crash: bool) -> Result<()> {
-        let requeue = sqlx::query(
-            "UPDATE checks SET status = 'queued', started_at = NULL,
-                attempts = attempts + (? AND (SELECT pool IS NULL FROM workspaces WHERE id = workspace_id))
-             WHERE status IN ('running', 'sent')",
+        let existing = sqlx::query_as(
+            "SELECT c.id, j.id FROM checks c INDEXED BY checks_unfinished CROSS JOIN jobs j
+             WHERE c.workspace_id = ? AND c.finished_at IS NULL AND j.kind = 'check' AND j.subject = c.id
+                 AND (j.status = 'queued' OR ?)
+             ORDER BY c.id LIMIT 1",
         );
-        requeue.bind(after_crash).execute(&mut *self.0).await?;
-        Ok(())
+        let existing = existing.bind(workspace_id).bind(trigger == Trigger::Schedule);
+        if let Some((id, job_id)) = existing.fetch_optional(self.connection()).await? {
+            self.raise_trigger(id, job_id, trigger, urgency).await?;
+            return Ok(Some(id));
+        }
+
+        let insert =
+            sqlx::query("INSERT INTO checks (workspace_id, trigger, status, queued_at) VALUES (?, ?, 'queued', ?)");
+        let insert = insert.bind(workspace_id).bind(trigger.to_string()).bind(now.as_millisecond());
+        let id = insert.execute(self.connection()).await?.last_insert_rowid();
+        self.add_job(NewJob { kind: JobKind::Check, subject: id, workspace_id, urgency }, ()).await?;
+        Ok(Some(id))
     }
 
-    pub async fn drop_work_of_unwatched(&mut self, now: Timestamp) -> Result<()> {
-        for table in ["checks", "fixes"] {
-            let mut query = Query::new(format!(
-                "UPDATE {table} SET status = 'failed', error = 'the workspace is no longer watched', finished_at = "
-            ));
-            query.push_bind(now.as_millisecond());
-            query.push(" WHERE status = 'queued' AND workspace_id IN (SELECT id FROM workspaces WHERE NOT is_watched)");
-            query.build().execute(&mut *self.0).await?;
+    /// A person's request replaces any other trigger, and a push any but a person's.
+    async fn raise_trigger(&mut self, id: i64, job_id: JobId, trigger: Trigger, urgency: Urgency) -> Result<()> {
+        if matches!(trigger, Trigger::Manual | Trigger::Push) {
+            let query = sqlx::query("UPDATE checks SET trigger = ? WHERE id = ? AND trigger != 'manual'");
+            query.bind(trigger.to_string()).bind(id).execute(self.connection()).await?;
+            self.hurry_job(job_id, urgency).await?;
         }
         Ok(())
     }
 
-    pub async fn is_running(&mut self, check: &Claimed) -> Result<bool> {
-        let query = sqlx::query_scalar("SELECT status IN ('running', 'sent') FROM checks WHERE id = ?");
-        Ok(query.bind(check.id).fetch_one(&mut *self.0).await?)
+    /// Ends a check that never ran, and so says nothing about its workspace.
+    pub async fn drop_check(&mut self, id: i64, reason: &str, now: Timestamp) -> Result<()> {
+        let query = sqlx::query("UPDATE checks SET status = 'failed', error = ?, finished_at = ? WHERE id = ?");
+        query.bind(reason).bind(now.as_millisecond()).bind(id).execute(self.connection()).await?;
+        Ok(())
     }
 
-    pub async fn finish_check(&mut self, check: &Claimed, ending: Ending<'_>) -> Result<()> {
-        let Ending { outcome, snapshot_id, at, stale_at, source_url } = ending;
+    pub async fn finish_check(&mut self, check: &FinishedCheck<'_>) -> Result<()> {
         sqlx::query(
-            "UPDATE checks SET status = iif(?3 IS NULL, 'succeeded', 'failed'), finished_at = ?2, error = ?3,
-                started_at = coalesce(started_at, ?8), diagnostics = ?4, effort = ?5, snapshot_id = ?6,
-                revision = ?7, open_findings = (SELECT open_count FROM workspaces WHERE id = checks.workspace_id)
+            "UPDATE checks SET status = iif(?4 IS NULL, 'succeeded', 'failed'), started_at = ?2, finished_at = ?3,
+                error = ?4, diagnostics = ?5, effort = ?6, snapshot_id = ?7, revision = ?8,
+                open_findings = (SELECT open_count FROM workspaces WHERE id = checks.workspace_id)
              WHERE id = ?1",
         )
         .bind(check.id)
-        .bind(at.as_millisecond())
-        .bind(outcome.error())
-        .bind(Json(&outcome.diagnostics))
-        .bind(Json(outcome.effort))
-        .bind(snapshot_id)
-        .bind(outcome.revision.as_ref().map(Json))
         .bind(check.started_at.as_millisecond())
-        .execute(&mut *self.0)
+        .bind(check.finished_at.as_millisecond())
+        .bind(check.outcome.error())
+        .bind(Json(&check.outcome.diagnostics))
+        .bind(Json(check.outcome.effort))
+        .bind(check.snapshot_id)
+        .bind(check.outcome.revision.as_ref().map(Json))
+        .execute(self.connection())
         .await?;
-        if outcome.failure_kind() == Some(FailureKind::MetAnApply) {
-            return Ok(());
-        }
+        Ok(())
+    }
+
+    /// Makes it the check that the workspace's status goes by.
+    pub async fn note_last_check(
+        &mut self,
+        check: &FinishedCheck<'_>,
+        stale_at: Timestamp,
+        source_url: Option<String>,
+    ) -> Result<()> {
         sqlx::query(
             "UPDATE workspaces SET last_check_id = ?2, last_check_at = ?4, error = ?3,
                 failures_in_a_row = iif(?3 IS NULL, 0, failures_in_a_row + 1), good_checks = good_checks + (?3 IS NULL),
@@ -242,12 +169,12 @@ impl Transaction {
         )
         .bind(check.workspace_id)
         .bind(check.id)
-        .bind(outcome.error())
-        .bind(at.as_millisecond())
-        .bind(snapshot_id)
+        .bind(check.outcome.error())
+        .bind(check.finished_at.as_millisecond())
+        .bind(check.snapshot_id)
         .bind(stale_at.as_millisecond())
         .bind(source_url)
-        .execute(&mut *self.0)
+        .execute(self.connection())
         .await?;
         Ok(())
     }

@@ -7,26 +7,32 @@ use anchorwatch_core::routing::storm::Recent;
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::Deserialize;
-use sqlx::Row;
-use sqlx::sqlite::SqliteRow;
+use sqlx::FromRow;
 use sqlx::types::Json;
 use utoipa::IntoParams;
 
-use super::rows::{Columns, Direction, Query, and_equals};
+use super::columns::{Millis, OptionalMillis};
+use super::queries::{Direction, Sql, and_equals};
+use super::records::{DeliveryRecord, DeliveryStatus, Page};
 use super::{Store, Transaction, Window};
-use crate::server::store::records::{DeliveryRecord, DeliveryStatus, Page};
 
+const SELECT: &str =
+    "SELECT *, iif(status = 'pending', next_attempt_at, NULL) AS pending_until FROM deliveries WHERE true";
 const MERGED_AT_ONCE: u16 = 2000;
 /// For each channel and workspace, since a channel that stays broken is tried for ever.
 const FAILURES_KEPT: u16 = 20;
 
+#[derive(FromRow)]
 pub struct Delivery {
     pub id: i64,
     /// The same in every attempt.
     pub message_id: String,
     pub attempts: u32,
+    #[sqlx(try_from = "OptionalMillis")]
     pub first_attempt_at: Option<Timestamp>,
+    #[sqlx(try_from = "Millis")]
     pub next_attempt_at: Timestamp,
+    #[sqlx(rename = "body", json)]
     pub message: Message,
 }
 
@@ -47,79 +53,63 @@ pub enum DeliveryEnd {
     Failed { error: String },
 }
 
-fn record(row: &SqliteRow) -> Result<DeliveryRecord> {
-    let status = row.word("status")?;
-    Ok(DeliveryRecord {
-        id: row.try_get("id")?,
-        message_id: row.try_get("message_id")?,
-        channel: row.try_get("channel")?,
-        subject: row.try_get("subject")?,
-        workspace: row.try_get("workspace")?,
-        status,
-        attempts: row.try_get("attempts")?,
-        last_error: row.try_get("last_error")?,
-        created_at: row.time("created_at")?,
-        next_attempt_at: row.optional_time("next_attempt_at")?.filter(|_| status == DeliveryStatus::Pending),
-    })
+#[derive(FromRow)]
+struct TrafficRow {
+    #[sqlx(json)]
+    workspaces: BTreeSet<String>,
+    #[sqlx(try_from = "OptionalMillis")]
+    last_at: Option<Timestamp>,
+    #[sqlx(try_from = "OptionalMillis")]
+    last_summary_at: Option<Timestamp>,
+    #[sqlx(json)]
+    waiting: BTreeSet<String>,
 }
 
-fn id_and_message(row: &SqliteRow) -> Result<(i64, Message)> {
-    Ok((row.try_get("id")?, row.json("body")?))
+fn ids_and_messages(rows: Vec<(i64, Json<Message>)>) -> impl Iterator<Item = (i64, Message)> {
+    rows.into_iter().map(|(id, Json(message))| (id, message))
 }
 
 impl Store {
     pub async fn deliveries(&self, filter: DeliveryFilter, window: Window) -> Result<Page<DeliveryRecord>> {
-        let mut query = Query::new("SELECT * FROM deliveries WHERE true");
+        let mut query = Sql::new(SELECT);
         and_equals(&mut query, "channel", filter.channel);
         and_equals(&mut query, "workspace", filter.workspace);
         and_equals(&mut query, "status", filter.status);
-        window.fetch(&self.readers, query, ("id", Direction::NewestFirst), record).await
+        window.fetch(&self.readers, query, "id", Direction::NewestFirst).await
     }
 
     pub async fn delivery(&self, id: i64) -> Result<Option<DeliveryRecord>> {
-        sqlx::query("SELECT * FROM deliveries WHERE id = ?")
-            .bind(id)
-            .fetch_optional(&self.readers)
-            .await?
-            .as_ref()
-            .map(record)
-            .transpose()
+        let mut query = Sql::new(SELECT);
+        query.push(" AND id = ").push_bind(id);
+        Ok(query.build_query_as().fetch_optional(&self.readers).await?)
     }
 
     /// What has gone out since then, and the workspaces of what waits.
     pub async fn traffic(&self, channel: &str, since: Timestamp, now: Timestamp) -> Result<(Recent, BTreeSet<String>)> {
-        let query = sqlx::query(
-            "SELECT json_group_array(DISTINCT workspace) FILTER (WHERE workspace IS NOT NULL) AS workspaces,
+        let query = sqlx::query_as(
+"SELECT json_group_array(DISTINCT workspace) FILTER (WHERE workspace IS NOT NULL) AS workspaces,
                 max(next_attempt_at) AS last_at, max(next_attempt_at) FILTER (WHERE workspace IS NULL) AS last_summary_at,
                 (SELECT json_group_array(DISTINCT workspace) FROM deliveries
                     WHERE channel = ?1 AND status = 'pending' AND workspace IS NOT NULL) AS waiting
              FROM deliveries WHERE channel = ?1 AND status = 'delivered' AND next_attempt_at BETWEEN ?2 AND ?3",
         );
-        let row = query
+        let row: TrafficRow = query
             .bind(channel)
             .bind(since.as_millisecond())
             .bind(now.as_millisecond())
             .fetch_one(&self.readers)
             .await?;
-        let (last_at, last_summary_at) = (row.optional_time("last_at")?, row.optional_time("last_summary_at")?);
-        Ok((Recent { workspaces: row.json("workspaces")?, last_at, last_summary_at }, row.json("waiting")?))
+        Ok((
+            Recent { workspaces: row.workspaces, last_at: row.last_at, last_summary_at: row.last_summary_at },
+            row.waiting,
+        ))
     }
 
     /// The oldest that is pending, whether or not it is due.
     pub async fn next_delivery(&self, channel: &str) -> Result<Option<Delivery>> {
         let query =
-            sqlx::query("SELECT * FROM deliveries WHERE channel = ? AND status = 'pending' ORDER BY id LIMIT 1");
-        let read = |row: SqliteRow| {
-            Ok(Delivery {
-                id: row.try_get("id")?,
-                message_id: row.try_get("message_id")?,
-                attempts: row.try_get("attempts")?,
-                first_attempt_at: row.optional_time("first_attempt_at")?,
-                next_attempt_at: row.time("next_attempt_at")?,
-                message: row.json("body")?,
-            })
-        };
-        query.bind(channel).fetch_optional(&self.readers).await?.map(read).transpose()
+            sqlx::query_as("SELECT * FROM deliveries WHERE channel = ? AND status = 'pending' ORDER BY id LIMIT 1");
+        Ok(query.bind(channel).fetch_optional(&self.readers).await?)
     }
 
     pub async fn count_pending_deliveries(&self, channel: &str) -> Result<i64> {
@@ -136,28 +126,28 @@ impl Transaction {
         );
         let query =
             query.bind(channel).bind(<&str>::from(message)).bind(message.workspace()).bind(now.as_millisecond());
-        Ok(query.bind(Json(message)).execute(&mut *self.0).await?.last_insert_rowid())
+        Ok(query.bind(Json(message)).execute(self.connection()).await?.last_insert_rowid())
     }
 
     /// Takes the pending messages out of the queue, but for those of a workspace that has a thread to keep up.
     pub async fn take_for_merging(&mut self, channel: &str) -> Result<(Vec<i64>, Vec<Message>)> {
-        let query = sqlx::query(
+        let query = sqlx::query_as(
             "UPDATE deliveries SET status = 'merged' WHERE id IN (
                  SELECT id FROM deliveries WHERE channel = ?1 AND status = 'pending' AND workspace IS NOT NULL
                      AND workspace NOT IN (SELECT name FROM told JOIN workspaces w ON w.id = workspace_id
                                            WHERE channel = ?1 AND thread IS NOT NULL)
                  ORDER BY id LIMIT ?2) RETURNING id, body",
         );
-        query.bind(channel).bind(MERGED_AT_ONCE).fetch_all(&mut *self.0).await?.iter().map(id_and_message).collect()
+        Ok(ids_and_messages(query.bind(channel).bind(MERGED_AT_ONCE).fetch_all(self.connection()).await?).unzip())
     }
 
     pub async fn note_merge(&mut self, parts: &[i64], summary: i64) -> Result<()> {
         let query = sqlx::query("UPDATE deliveries SET merged_into = ? WHERE id IN (SELECT value FROM json_each(?))");
-        query.bind(summary).bind(Json(parts)).execute(&mut *self.0).await?;
+        query.bind(summary).bind(Json(parts)).execute(self.connection()).await?;
         Ok(())
     }
 
-    /// The channel's failed messages that `told` still counts as heard, newest first. From now on it must not.
+    /// The channel's failed messages that its views still count as heard, newest first. The caller corrects the views.
     pub async fn take_back_failed(&mut self, channel: &str) -> Result<Vec<(i64, Message)>> {
         let fail_parts = sqlx::query(
             "UPDATE deliveries AS part SET status = 'failed', last_error = summary.last_error
@@ -165,30 +155,30 @@ impl Transaction {
              WHERE summary.channel = ? AND summary.workspace IS NULL AND summary.status = 'failed'
                  AND NOT summary.is_taken_back AND part.merged_into = summary.id AND part.status = 'merged'",
         );
-        fail_parts.bind(channel).execute(&mut *self.0).await?;
-        let query = sqlx::query(
+        fail_parts.bind(channel).execute(self.connection()).await?;
+        let query = sqlx::query_as(
             "UPDATE deliveries SET is_taken_back = 1 WHERE channel = ? AND status = 'failed' AND NOT is_taken_back
              RETURNING id, body",
         );
-        let rows = query.bind(channel).fetch_all(&mut *self.0).await?;
-        let mut failed: Vec<_> = rows.iter().map(id_and_message).collect::<Result<_>>()?;
+        let rows = query.bind(channel).fetch_all(self.connection()).await?;
+        let mut failed: Vec<_> = ids_and_messages(rows).collect();
         failed.sort_by_key(|(id, _)| -id);
         Ok(failed)
     }
 
     pub async fn has_parts(&mut self, summary: i64) -> Result<bool> {
         let query = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM deliveries WHERE merged_into = ?)");
-        Ok(query.bind(summary).fetch_one(&mut *self.0).await?)
+        Ok(query.bind(summary).fetch_one(self.connection()).await?)
     }
 
     pub async fn pending_after(&mut self, id: i64, channel: &str, workspace: &str) -> Result<(Vec<i64>, Vec<Message>)> {
-        let query = sqlx::query(
+        let query = sqlx::query_as(
             "SELECT id, body FROM deliveries WHERE channel = ? AND status = 'pending' AND id > ? AND workspace = ?",
         );
-        query.bind(channel).bind(id).bind(workspace).fetch_all(&mut *self.0).await?.iter().map(id_and_message).collect()
+        Ok(ids_and_messages(query.bind(channel).bind(id).bind(workspace).fetch_all(self.connection()).await?).unzip())
     }
 
-    /// Without a message, the delivery goes.
+    /// Without a message, the delivery is deleted.
     pub async fn rewrite_delivery(&mut self, id: i64, message: Option<&Message>) -> Result<()> {
         let query = match message {
             Some(message) => {
@@ -196,7 +186,7 @@ impl Transaction {
             }
             None => sqlx::query("DELETE FROM deliveries WHERE id = ?"),
         };
-        query.bind(id).execute(&mut *self.0).await?;
+        query.bind(id).execute(self.connection()).await?;
         Ok(())
     }
 
@@ -206,27 +196,27 @@ impl Transaction {
                  SELECT id FROM deliveries WHERE channel = ? AND workspace IS ? AND status = 'failed' AND is_taken_back
                  ORDER BY id DESC LIMIT -1 OFFSET ?)",
         );
-        query.bind(channel).bind(workspace).bind(FAILURES_KEPT).execute(&mut *self.0).await?;
+        query.bind(channel).bind(workspace).bind(FAILURES_KEPT).execute(self.connection()).await?;
         Ok(())
     }
 
-    /// Nothing if it has gone out. Otherwise the messages in it that had been taken back.
+    /// Queues it again, and returns the messages in it that had been taken back. Returns nothing if it has gone out.
     pub async fn retry_delivery(&mut self, id: i64, now: Timestamp) -> Result<Option<Vec<Message>>> {
-        let taken_back = sqlx::query(
+        let taken_back = sqlx::query_scalar(
             "SELECT body FROM deliveries WHERE (id = ?1 OR merged_into = ?1) AND is_taken_back ORDER BY id",
         );
-        let taken_back = taken_back.bind(id).fetch_all(&mut *self.0).await?;
+        let taken_back = taken_back.bind(id).fetch_all(self.connection()).await?;
         let retry = sqlx::query(
             "UPDATE deliveries SET status = 'pending', next_attempt_at = ?, first_attempt_at = NULL, is_taken_back = 0,
                  merged_into = NULL
              WHERE id = ? AND status IN ('pending', 'failed')",
         );
-        if retry.bind(now.as_millisecond()).bind(id).execute(&mut *self.0).await?.rows_affected() == 0 {
+        if retry.bind(now.as_millisecond()).bind(id).execute(self.connection()).await?.rows_affected() == 0 {
             return Ok(None);
         }
         let parts = sqlx::query("UPDATE deliveries SET status = 'merged', is_taken_back = 0 WHERE merged_into = ?");
-        parts.bind(id).execute(&mut *self.0).await?;
-        taken_back.iter().map(|row| row.json("body")).collect::<Result<_>>().map(Some)
+        parts.bind(id).execute(self.connection()).await?;
+        Ok(Some(taken_back.into_iter().map(|Json(message)| message).collect()))
     }
 
     pub async fn record_attempt(&mut self, id: i64, end: &DeliveryEnd, now: Timestamp) -> Result<()> {
@@ -241,7 +231,7 @@ impl Transaction {
              WHERE id = ?",
         );
         let query = query.bind(status).bind(next.as_millisecond()).bind(now.as_millisecond()).bind(error).bind(id);
-        query.execute(&mut *self.0).await?;
+        query.execute(self.connection()).await?;
         Ok(())
     }
 }

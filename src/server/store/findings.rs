@@ -3,140 +3,173 @@
 use std::collections::BTreeSet;
 
 use anchorwatch_core::model::finding::{
-    Finding, KnownFinding, Resolution, ResolvedFinding, TrackedFinding, Trail, Transition,
+    Attribution, Finding, FindingState, KnownFinding, Resolution, ResolvedFinding, TrackedFinding, Trail, Transition,
+    Triage,
 };
 use anchorwatch_core::model::value::Digest;
 use anyhow::Result;
 use jiff::Timestamp;
-use sqlx::Row;
-use sqlx::sqlite::SqliteRow;
+use sqlx::FromRow;
 use sqlx::types::Json;
 
-use super::rows::{Columns, Direction, Query};
-use super::{Store, Transaction, Window};
-use crate::server::store::records::{Episode, EventRecord, Page};
+use super::columns::{Millis, OptionalMillis, OptionalWord, Word};
+use super::queries::{Direction, Sql};
+use super::records::{Episode, EventRecord, Page};
+use super::{ReadTransaction, Store, Transaction, Window, WorkspaceId};
 
-const SELECT: &str = "SELECT f.*, w.name FROM findings f JOIN workspaces w ON w.id = f.workspace_id WHERE true";
+const SELECT: &str =
+    "SELECT f.*, w.name AS workspace FROM findings f JOIN workspaces w ON w.id = f.workspace_id WHERE true";
 
-pub(super) fn tracked(row: &SqliteRow) -> Result<TrackedFinding> {
-    let tracked = TrackedFinding {
-        id: row.try_get("id")?,
-        workspace: row.try_get("name")?,
-        state: row.word("state")?,
-        episodes: row.try_get("episodes")?,
-        first_seen_at: row.time("first_seen_at")?,
-        opened_at: row.time("opened_at")?,
-        resolved_at: row.optional_time("resolved_at")?,
-        resolution: row.optional_word("resolution")?,
-        triage: row.optional_json("triage")?,
-        attribution: row.optional_json("attribution")?,
-        finding: row.json("body")?,
-    };
-    Ok(tracked.with_recurrence())
+#[derive(FromRow)]
+pub(super) struct FindingRow {
+    id: i64,
+    workspace: String,
+    #[sqlx(try_from = "Word")]
+    state: FindingState,
+    episodes: u32,
+    #[sqlx(try_from = "Millis")]
+    first_seen_at: Timestamp,
+    #[sqlx(try_from = "Millis")]
+    opened_at: Timestamp,
+    #[sqlx(try_from = "OptionalMillis")]
+    resolved_at: Option<Timestamp>,
+    #[sqlx(try_from = "OptionalWord")]
+    resolution: Option<Resolution>,
+    #[sqlx(json(nullable))]
+    triage: Option<Triage>,
+    #[sqlx(json(nullable))]
+    attribution: Option<Attribution>,
+    #[sqlx(json)]
+    body: Finding,
 }
 
-fn followed(row: &SqliteRow) -> Result<KnownFinding> {
-    let trail = row.optional_json("trail")?.unwrap_or_default();
-    Ok(KnownFinding { id: row.try_get("id")?, state: row.word("state")?, finding: row.json("body")?, trail })
+impl FindingRow {
+    pub(super) fn into_tracked(self) -> TrackedFinding {
+        let tracked = TrackedFinding {
+            id: self.id,
+            workspace: self.workspace,
+            state: self.state,
+            episodes: self.episodes,
+            first_seen_at: self.first_seen_at,
+            opened_at: self.opened_at,
+            resolved_at: self.resolved_at,
+            resolution: self.resolution,
+            triage: self.triage,
+            attribution: self.attribution,
+            finding: self.body,
+        };
+        tracked.with_recurrence()
+    }
 }
 
-fn by_id(id: i64) -> Query {
-    let mut query = Query::new(SELECT);
+#[derive(FromRow)]
+struct TrailRow {
+    id: i64,
+    #[sqlx(try_from = "Word")]
+    state: FindingState,
+    #[sqlx(json)]
+    body: Finding,
+    #[sqlx(json(nullable))]
+    trail: Option<Trail>,
+}
+
+impl TrailRow {
+    fn into_known(self) -> KnownFinding {
+        KnownFinding { id: self.id, state: self.state, finding: self.body, trail: self.trail.unwrap_or_default() }
+    }
+}
+
+#[derive(FromRow)]
+struct PatternRow {
+    id: i64,
+    #[sqlx(json)]
+    body: Finding,
+    #[sqlx(json(nullable))]
+    pattern: Option<BTreeSet<Digest>>,
+}
+
+fn by_id(id: i64) -> Sql {
+    let mut query = Sql::new(SELECT);
     query.push(" AND f.id = ").push_bind(id);
     query
 }
 
 impl Store {
     pub async fn finding(&self, id: i64) -> Result<Option<TrackedFinding>> {
-        by_id(id).build().fetch_optional(&self.readers).await?.as_ref().map(tracked).transpose()
+        Ok(by_id(id).build_query_as().fetch_optional(&self.readers).await?.map(FindingRow::into_tracked))
     }
 
-    pub async fn episodes(&self, finding_id: i64, window: Window, order: Direction) -> Result<Page<Episode>> {
-        let mut query = Query::new("SELECT * FROM episodes WHERE finding_id = ");
+    pub async fn episodes(&self, finding_id: i64, window: Window, direction: Direction) -> Result<Page<Episode>> {
+        let mut query = Sql::new("SELECT * FROM episodes WHERE finding_id = ");
         query.push_bind(finding_id);
-        let read = |row: &SqliteRow| {
-            Ok(Episode {
-                number: row.try_get("number")?,
-                opened_at: row.time("opened_at")?,
-                resolved_at: row.optional_time("resolved_at")?,
-                resolution: row.optional_word("resolution")?,
-            })
-        };
-        window.fetch(&self.readers, query, ("number", order), read).await
+        window.fetch(&self.readers, query, "number", direction).await
     }
 
-    pub async fn events(&self, finding_id: i64, window: Window, order: Direction) -> Result<Page<EventRecord>> {
-        let mut query = Query::new("SELECT * FROM events WHERE finding_id = ");
+    pub async fn events(&self, finding_id: i64, window: Window, direction: Direction) -> Result<Page<EventRecord>> {
+        let mut query = Sql::new("SELECT * FROM events WHERE finding_id = ");
         query.push_bind(finding_id);
-        let read = |row: &SqliteRow| {
-            Ok(EventRecord {
-                id: row.try_get("id")?,
-                event: row.word("event")?,
-                episode: row.try_get("episode")?,
-                check_id: row.try_get("check_id")?,
-                at: row.time("at")?,
-                finding: row.json("body")?,
-            })
-        };
-        window.fetch(&self.readers, query, ("id", order), read).await
+        window.fetch(&self.readers, query, "id", direction).await
     }
 }
 
-impl Transaction {
+impl ReadTransaction {
+    pub async fn finding(&mut self, id: i64) -> Result<TrackedFinding> {
+        let row: FindingRow = by_id(id).build_query_as().fetch_one(self.connection()).await?;
+        Ok(row.into_tracked())
+    }
+
     /// The open findings, and the resolved ones that still have a trail.
-    pub async fn followed(&mut self, workspace_id: i64) -> Result<Vec<KnownFinding>> {
-        let query = sqlx::query("SELECT * FROM findings WHERE workspace_id = ? AND trail IS NOT NULL ORDER BY id");
-        query.bind(workspace_id).fetch_all(&mut *self.0).await?.iter().map(followed).collect()
+    pub async fn known_findings(&mut self, workspace_id: WorkspaceId) -> Result<Vec<KnownFinding>> {
+        let query = sqlx::query_as("SELECT * FROM findings WHERE workspace_id = ? AND trail IS NOT NULL ORDER BY id");
+        let rows = query.bind(workspace_id).fetch_all(self.connection()).await?;
+        Ok(rows.into_iter().map(TrailRow::into_known).collect())
     }
 
-    pub async fn followed_by_id(&mut self, id: i64) -> Result<Option<KnownFinding>> {
-        by_id(id).build().fetch_optional(&mut *self.0).await?.as_ref().map(followed).transpose()
+    pub async fn known_finding(&mut self, id: i64) -> Result<Option<KnownFinding>> {
+        Ok(by_id(id).build_query_as().fetch_optional(self.connection()).await?.map(TrailRow::into_known))
     }
 
-    /// The latest at this address, and `also` wherever it lies.
+    /// The latest resolved findings at this address, and the finding `also`, which may have moved.
     pub async fn resolved_findings(
         &mut self,
-        workspace_id: i64,
+        workspace_id: WorkspaceId,
         address: &str,
         also: Option<i64>,
     ) -> Result<Vec<ResolvedFinding>> {
-        let query = sqlx::query(
+        let query = sqlx::query_as(
             "SELECT id, body, pattern FROM findings WHERE id = ?3 OR id IN (
                  SELECT id FROM findings INDEXED BY findings_by_address
                  WHERE workspace_id = ?1 AND address = ?2 AND state = 'resolved' ORDER BY resolved_at DESC LIMIT 100)",
         );
-        let read = |row: &SqliteRow| {
-            Ok(ResolvedFinding {
-                id: row.try_get("id")?,
-                finding: row.json("body")?,
-                pattern: row.optional_json("pattern")?,
-            })
-        };
-        query.bind(workspace_id).bind(address).bind(also).fetch_all(&mut *self.0).await?.iter().map(read).collect()
+        let rows = query.bind(workspace_id).bind(address).bind(also).fetch_all(self.connection()).await?;
+        let resolved = |row: PatternRow| ResolvedFinding { id: row.id, finding: row.body, pattern: row.pattern };
+        Ok(rows.into_iter().map(resolved).collect())
     }
+}
 
+impl Transaction {
     pub async fn put_pattern(&mut self, id: i64, pattern: &BTreeSet<Digest>) -> Result<()> {
         sqlx::query("UPDATE findings SET pattern = ? WHERE id = ?")
             .bind(Json(pattern))
             .bind(id)
-            .execute(&mut *self.0)
+            .execute(self.connection())
             .await?;
         Ok(())
     }
 
-    /// Only in the first episode, since the pattern is what all episodes have had.
+    /// This counts only in the first episode, since the pattern is what all episodes have had.
     pub async fn widen_pattern(&mut self, id: i64, more: &BTreeSet<Digest>) -> Result<()> {
         let query = sqlx::query(
             "UPDATE findings SET pattern = (SELECT json_group_array(value) FROM (
                  SELECT value FROM json_each(findings.pattern) UNION SELECT value FROM json_each(?1)))
              WHERE id = ?2 AND episodes = 1",
         );
-        query.bind(Json(more)).bind(id).execute(&mut *self.0).await?;
+        query.bind(Json(more)).bind(id).execute(self.connection()).await?;
         Ok(())
     }
 
     /// Begins an episode of a resolved finding or, without `id`, of a new one. [`Self::put_finding`] has to follow.
-    pub async fn open_finding(&mut self, workspace_id: i64, id: Option<i64>, now: Timestamp) -> Result<i64> {
+    pub async fn open_finding(&mut self, workspace_id: WorkspaceId, id: Option<i64>, now: Timestamp) -> Result<i64> {
         let open = sqlx::query_as(
             "INSERT INTO findings (id, workspace_id, address, state, kind, severity, episodes, first_seen_at, opened_at, body,
                 good_checks_before)
@@ -147,9 +180,9 @@ impl Transaction {
              RETURNING id, episodes",
         );
         let (id, number): (i64, u32) =
-            open.bind(id).bind(workspace_id).bind(now.as_millisecond()).fetch_one(&mut *self.0).await?;
+            open.bind(id).bind(workspace_id).bind(now.as_millisecond()).fetch_one(self.connection()).await?;
         let episode = sqlx::query("INSERT INTO episodes (finding_id, number, opened_at) VALUES (?, ?, ?)");
-        episode.bind(id).bind(number).bind(now.as_millisecond()).execute(&mut *self.0).await?;
+        episode.bind(id).bind(number).bind(now.as_millisecond()).execute(self.connection()).await?;
         Ok(id)
     }
 
@@ -165,19 +198,15 @@ impl Transaction {
         .bind(Json(finding))
         .bind(Json(trail))
         .bind(id)
-        .execute(&mut *self.0)
+        .execute(self.connection())
         .await?;
         Ok(())
     }
 
     pub async fn note_growth(&mut self, id: i64) -> Result<()> {
         let query = sqlx::query("UPDATE findings SET growth = growth + 1, attribution = NULL WHERE id = ?");
-        query.bind(id).execute(&mut *self.0).await?;
+        query.bind(id).execute(self.connection()).await?;
         Ok(())
-    }
-
-    pub async fn finding(&mut self, id: i64) -> Result<TrackedFinding> {
-        tracked(&by_id(id).build().fetch_one(&mut *self.0).await?)
     }
 
     pub async fn resolve_finding(&mut self, id: i64, resolution: Resolution, now: Timestamp) -> Result<()> {
@@ -191,55 +220,15 @@ impl Transaction {
                 .bind(id)
                 .bind(now.as_millisecond())
                 .bind(resolution.to_string())
-                .execute(&mut *self.0)
+                .execute(self.connection())
                 .await?;
         }
         Ok(())
     }
 
     pub async fn drop_trail(&mut self, id: i64) -> Result<()> {
-        sqlx::query("UPDATE findings SET trail = NULL WHERE id = ?").bind(id).execute(&mut *self.0).await?;
+        sqlx::query("UPDATE findings SET trail = NULL WHERE id = ?").bind(id).execute(self.connection()).await?;
         Ok(())
-    }
-
-    /// Checks no longer follow the finding, but that can be undone.
-    pub async fn put_trail_aside(&mut self, id: i64) -> Result<()> {
-        let query = sqlx::query("UPDATE findings SET accepted_trail = trail, trail = NULL WHERE id = ?");
-        query.bind(id).execute(&mut *self.0).await?;
-        Ok(())
-    }
-
-    /// Opens an accepted finding again, in the same episode. Returns whether its trail had been kept.
-    pub async fn restore_accepted(&mut self, id: i64) -> Result<bool> {
-        let restore = sqlx::query(
-            "UPDATE findings SET state = 'open', resolved_at = NULL, resolution = NULL, trail = accepted_trail,
-                 accepted_trail = NULL
-             WHERE id = ? AND accepted_trail IS NOT NULL",
-        );
-        if restore.bind(id).execute(&mut *self.0).await?.rows_affected() == 0 {
-            return Ok(false);
-        }
-        let statements = [
-            "UPDATE episodes SET resolved_at = NULL, resolution = NULL
-             WHERE finding_id = ?1 AND number = (SELECT episodes FROM findings WHERE id = ?1)",
-            "UPDATE findings SET trail = NULL
-             WHERE state = 'resolved' AND (workspace_id, address) = (SELECT workspace_id, address FROM findings WHERE id = ?1)",
-            // The stored facts leave this resource out, so the next check has to be a full one.
-            "UPDATE observations SET version = '' WHERE workspace_id = (SELECT workspace_id FROM findings WHERE id = ?1)",
-        ];
-        for statement in statements {
-            sqlx::query(statement).bind(id).execute(&mut *self.0).await?;
-        }
-        Ok(true)
-    }
-
-    /// The open finding of the resource that this one is about.
-    pub async fn open_finding_beside(&mut self, id: i64) -> Result<Option<i64>> {
-        let query = sqlx::query_scalar(
-            "SELECT id FROM findings
-             WHERE state = 'open' AND (workspace_id, address) = (SELECT workspace_id, address FROM findings WHERE id = ?)",
-        );
-        Ok(query.bind(id).fetch_optional(&mut *self.0).await?)
     }
 
     /// Records news of a finding as it now stands, and returns that finding.
@@ -254,7 +243,13 @@ impl Transaction {
             "INSERT INTO events (finding_id, episode, check_id, at, event, body)
              SELECT id, episodes, ?, ?, ?, body FROM findings WHERE id = ?",
         );
-        insert.bind(check_id).bind(now.as_millisecond()).bind(event.to_string()).bind(id).execute(&mut *self.0).await?;
+        insert
+            .bind(check_id)
+            .bind(now.as_millisecond())
+            .bind(event.to_string())
+            .bind(id)
+            .execute(self.connection())
+            .await?;
         self.finding(id).await
     }
 }

@@ -12,7 +12,7 @@ use anyhow::{Result, bail, ensure};
 pub const DATABASE_FILE: &str = "anchorwatch.db";
 pub const KEY_FILE: &str = "masking.key";
 
-pub struct Folder {
+pub struct DataFolder {
     path: PathBuf,
     _lock: File,
 }
@@ -21,7 +21,7 @@ pub fn touch(path: &Path) -> std::io::Result<File> {
     File::options().create(true).append(true).mode(0o600).open(path)
 }
 
-impl Folder {
+impl DataFolder {
     pub fn lock(path: &Path) -> Result<Self> {
         host::create_private_folder(path)?;
         let lock = touch(&path.join("lock"))?;

@@ -6,31 +6,125 @@ use anchorwatch_core::model::facts::{Inventory, Neighbour};
 use anchorwatch_core::model::value::Digest;
 use anyhow::Result;
 use jiff::Timestamp;
-use sqlx::Row;
-use sqlx::sqlite::SqliteRow;
+use sqlx::FromRow;
 use sqlx::types::Json;
 
-use super::rows::Columns;
-use super::{Claimed, Transaction};
+use super::{ReadTransaction, Transaction, WorkspaceId};
 
+/// Why a workspace is listed under the digest of a cloud object.
 #[derive(Clone, Copy, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum KeyRole {
+    /// It owns the object, or adds parts to it.
     Inventory,
+    /// It has a finding on the object.
     Finding,
 }
 
-impl Transaction {
-    /// Whether it differs from the stored one.
-    pub async fn put_inventory(&mut self, workspace_id: i64, inventory: &Inventory, now: Timestamp) -> Result<bool> {
-        let survey = sqlx::query("UPDATE workspaces SET surveyed_at = ? WHERE id = ?");
-        survey.bind(now.as_millisecond()).bind(workspace_id).execute(&mut *self.0).await?;
-        let put =
-            sqlx::query("INSERT INTO inventories VALUES (?1, ?2) ON CONFLICT DO UPDATE SET body = ?2 WHERE body != ?2");
-        Ok(put.bind(workspace_id).bind(Json(inventory)).execute(&mut *self.0).await?.rows_affected() > 0)
+/// Stays the same while the known findings and the neighbours that a check was judged against do.
+///
+/// Only the workspace's own check changes what a finding holds. Triage can only add one to the list or take one off.
+#[derive(Debug, PartialEq, FromRow)]
+pub struct JudgementStamp {
+    findings: Option<String>,
+    neighbours: Option<String>,
+}
+
+/// A workspace whose inventory may be missing or out of date.
+#[derive(FromRow)]
+pub struct Unsurveyed {
+    pub name: String,
+    pub was_ever_checked: bool,
+}
+
+/// The inventories `i` of the watched workspaces `w`, other than `?1`, that are listed under one of the digests `?2`.
+macro_rules! from_neighbours {
+    () => {
+        " FROM inventories i JOIN workspaces w ON w.id = i.workspace_id
+          WHERE w.is_watched AND w.id != ?1 AND w.id IN (
+             SELECT workspace_id FROM object_keys WHERE role = 'inventory' AND digest IN (SELECT value FROM json_each(?2)))"
+    };
+}
+
+impl ReadTransaction {
+    pub async fn keys(&mut self, workspace_id: WorkspaceId, role: KeyRole) -> Result<BTreeSet<Digest>> {
+        let query =
+            sqlx::query_scalar("SELECT json_group_array(digest) FROM object_keys WHERE workspace_id = ? AND role = ?");
+        let Json(keys) = query.bind(workspace_id).bind(role.to_string()).fetch_one(self.connection()).await?;
+        Ok(keys)
     }
 
-    pub async fn put_keys(&mut self, workspace_id: i64, role: KeyRole, keys: &BTreeSet<Digest>) -> Result<()> {
+    pub async fn neighbours(&mut self, workspace_id: WorkspaceId, keys: &BTreeSet<Digest>) -> Result<Vec<Neighbour>> {
+        let query = sqlx::query_as(concat!("SELECT w.name, i.body", from_neighbours!(), " ORDER BY w.name"));
+        let rows = query.bind(workspace_id).bind(Json(keys)).fetch_all(self.connection()).await?;
+        Ok(rows.into_iter().map(|(name, Json(inventory))| Neighbour { name, inventory }).collect())
+    }
+
+    pub async fn judgement_stamp(
+        &mut self,
+        workspace_id: WorkspaceId,
+        keys: &BTreeSet<Digest>,
+    ) -> Result<JudgementStamp> {
+        let query = sqlx::query_as(concat!(
+            "SELECT (SELECT group_concat(id || state ORDER BY id) FROM findings WHERE workspace_id = ?1 AND trail IS NOT NULL)
+                AS findings,
+                (SELECT group_concat(w.id || ':' || i.version ORDER BY w.id)",
+            from_neighbours!(),
+            ") AS neighbours"
+        ));
+        Ok(query.bind(workspace_id).bind(Json(keys)).fetch_one(self.connection()).await?)
+    }
+
+    /// The other workspaces that have a finding on an object in this one's inventory.
+    pub async fn concerned_by_inventory(&mut self, workspace_id: WorkspaceId) -> Result<Vec<String>> {
+        let query = sqlx::query_scalar(
+            "SELECT DISTINCT w.name FROM object_keys mine
+             JOIN object_keys theirs ON theirs.digest = mine.digest AND theirs.role = 'finding'
+             JOIN workspaces w ON w.id = theirs.workspace_id
+             WHERE mine.workspace_id = ?1 AND mine.role = 'inventory' AND w.id != ?1 AND w.is_watched",
+        );
+        Ok(query.bind(workspace_id).fetch_all(self.connection()).await?)
+    }
+
+    /// One other workspace that was never checked, and those with one of `keys` that were not checked `since` then.
+    pub async fn unsurveyed(
+        &mut self,
+        workspace_id: WorkspaceId,
+        keys: &BTreeSet<Digest>,
+        since: Timestamp,
+    ) -> Result<Vec<Unsurveyed>> {
+        // The plus signs keep SQLite from an index that holds every watched workspace.
+        let query = sqlx::query_as(
+            "SELECT name, surveyed_at IS NOT NULL AS was_ever_checked FROM workspaces
+             WHERE +is_watched AND NOT is_failing AND id != ?1 AND id IN (
+                SELECT * FROM (SELECT id FROM workspaces WHERE surveyed_at IS NULL AND +is_watched AND id != ?1 LIMIT 1)
+                UNION ALL SELECT workspace_id FROM object_keys
+                WHERE role = 'inventory' AND digest IN (SELECT value FROM json_each(?3))
+            ) AND (surveyed_at IS NULL OR surveyed_at < ?2)",
+        );
+        let query = query.bind(workspace_id).bind(since.as_millisecond()).bind(Json(keys));
+        Ok(query.fetch_all(self.connection()).await?)
+    }
+}
+
+impl Transaction {
+    /// Returns whether it differs from the stored one.
+    pub async fn put_inventory(
+        &mut self,
+        workspace_id: WorkspaceId,
+        inventory: &Inventory,
+        now: Timestamp,
+    ) -> Result<bool> {
+        let survey = sqlx::query("UPDATE workspaces SET surveyed_at = ? WHERE id = ?");
+        survey.bind(now.as_millisecond()).bind(workspace_id).execute(self.connection()).await?;
+        let put = sqlx::query(
+            "INSERT INTO inventories (workspace_id, body) VALUES (?1, ?2)
+             ON CONFLICT DO UPDATE SET body = ?2, version = version + 1 WHERE body != ?2",
+        );
+        Ok(put.bind(workspace_id).bind(Json(inventory)).execute(self.connection()).await?.rows_affected() > 0)
+    }
+
+    pub async fn put_keys(&mut self, workspace_id: WorkspaceId, role: KeyRole, keys: &BTreeSet<Digest>) -> Result<()> {
         let statements = [
             "DELETE FROM object_keys WHERE workspace_id = ?1 AND role = ?2 AND digest NOT IN (SELECT value FROM json_each(?3))",
             "INSERT OR IGNORE INTO object_keys SELECT ?1, ?2, value FROM json_each(?3)",
@@ -40,52 +134,9 @@ impl Transaction {
                 .bind(workspace_id)
                 .bind(role.to_string())
                 .bind(Json(keys))
-                .execute(&mut *self.0)
+                .execute(self.connection())
                 .await?;
         }
         Ok(())
-    }
-
-    pub async fn keys(&mut self, workspace_id: i64, role: KeyRole) -> Result<BTreeSet<Digest>> {
-        let query =
-            sqlx::query("SELECT json_group_array(digest) AS keys FROM object_keys WHERE workspace_id = ? AND role = ?");
-        query.bind(workspace_id).bind(role.to_string()).fetch_one(&mut *self.0).await?.json("keys")
-    }
-
-    pub async fn neighbours(&mut self, workspace_id: i64, keys: &BTreeSet<Digest>) -> Result<Vec<Neighbour>> {
-        let query = sqlx::query(
-            "SELECT w.name, i.body FROM inventories i JOIN workspaces w ON w.id = i.workspace_id
-             WHERE w.is_watched AND w.id != ? AND w.id IN (
-                SELECT workspace_id FROM object_keys WHERE role = 'inventory' AND digest IN (SELECT value FROM json_each(?)))
-             ORDER BY w.name",
-        );
-        let read = |row: &SqliteRow| Ok(Neighbour { name: row.try_get("name")?, inventory: row.json("body")? });
-        query.bind(workspace_id).bind(Json(keys)).fetch_all(&mut *self.0).await?.iter().map(read).collect()
-    }
-
-    /// The other workspaces that have a finding on an object in this one's inventory.
-    pub async fn concerned_by_inventory(&mut self, workspace_id: i64) -> Result<Vec<String>> {
-        let query = sqlx::query_scalar(
-            "SELECT DISTINCT w.name FROM object_keys mine
-             JOIN object_keys theirs ON theirs.digest = mine.digest AND theirs.role = 'finding'
-             JOIN workspaces w ON w.id = theirs.workspace_id
-             WHERE mine.workspace_id = ?1 AND mine.role = 'inventory' AND w.id != ?1 AND w.is_watched",
-        );
-        Ok(query.bind(workspace_id).fetch_all(&mut *self.0).await?)
-    }
-
-    /// A workspace that was never checked, and those with one of `keys` that were last checked before this
-    /// check began. Each comes with whether it was ever checked.
-    // The signs keep SQLite from an index that holds every watched workspace.
-    pub async fn unsurveyed(&mut self, check: &Claimed, keys: &BTreeSet<Digest>) -> Result<Vec<(String, bool)>> {
-        let query = sqlx::query_as(
-            "SELECT name, surveyed_at IS NOT NULL FROM workspaces WHERE +is_watched AND NOT is_failing AND id != ?1 AND id IN (
-                SELECT * FROM (SELECT id FROM workspaces WHERE surveyed_at IS NULL AND +is_watched AND id != ?1 LIMIT 1)
-                UNION ALL SELECT workspace_id FROM object_keys
-                WHERE role = 'inventory' AND digest IN (SELECT value FROM json_each(?3))
-            ) AND (surveyed_at IS NULL OR surveyed_at < ?2)",
-        );
-        let query = query.bind(check.workspace_id).bind(check.started_at.as_millisecond()).bind(Json(keys));
-        Ok(query.fetch_all(&mut *self.0).await?)
     }
 }

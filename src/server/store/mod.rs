@@ -1,26 +1,37 @@
-//! All SQL, one file per noun. Reads go through [`Store`], and every write through the one [`Transaction`] that
-//! can be open at a time.
+//! All SQL, one file per noun.
+//!
+//! Single reads go through [`Store`], reads that must agree with each other through a [`ReadTransaction`], and every
+//! write through the one [`Transaction`] that can be open at a time.
 
+mod attributions;
 mod audit;
 mod backup;
+mod channel_views;
 mod checks;
+mod columns;
 mod deliveries;
+mod digests;
 mod findings;
 mod fixes;
 mod folder;
+mod ids;
 mod inventories;
-mod lookups;
+mod jobs;
+mod observations;
 mod overview;
+mod pull_requests;
+mod queries;
 pub mod records;
 mod repositories;
 mod retention;
-mod rows;
+mod reviews;
 mod search;
 mod sessions;
 mod snapshots;
-mod told;
+mod triage;
 mod workspaces;
 
+use std::ops::{Deref, DerefMut};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -28,19 +39,20 @@ use std::time::Duration;
 use anchorwatch_core::model::value::MaskKey;
 use anyhow::{Context, Result, ensure};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
-use sqlx::{ConnectOptions, Connection, Sqlite, SqlitePool};
+use sqlx::{ConnectOptions, Connection, Sqlite, SqliteConnection, SqlitePool};
+use tokio::sync::watch;
 
 pub use self::audit::NewAuditEntry;
 pub use self::backup::back_up;
-pub use self::checks::{CheckFilter, Claimed, Ending, Full};
+pub use self::checks::{CheckFilter, FinishedCheck};
 pub use self::deliveries::{Delivery, DeliveryEnd, DeliveryFilter};
-pub use self::fixes::ClaimedFix;
-use self::folder::Folder;
-pub use self::inventories::KeyRole;
-pub use self::lookups::Lookup;
+use self::folder::DataFolder;
+pub use self::ids::{JobId, WorkspaceId};
+pub use self::inventories::{JudgementStamp, KeyRole};
+pub use self::jobs::{ClaimedJob, FullLanes, JobKind, Lane, NewJob, Urgency};
 pub use self::overview::{Tick, Totals};
+pub use self::queries::{Direction, Window};
 pub use self::retention::Retention;
-pub use self::rows::{Direction, Window};
 pub use self::search::{FindingFilter, Sort};
 pub use self::workspaces::{Timetable, WorkspaceFilter};
 
@@ -51,10 +63,18 @@ pub struct Store {
     readers: SqlitePool,
     writer: SqlitePool,
     pub key: MaskKey,
-    _folder: Arc<Folder>,
+    wake: watch::Sender<()>,
+    _folder: Arc<DataFolder>,
 }
 
-pub struct Transaction(sqlx::Transaction<'static, Sqlite>);
+/// Sees the store as it was at its first read, and holds up nobody.
+pub struct ReadTransaction(sqlx::Transaction<'static, Sqlite>);
+
+/// Holds the one writer, so nothing slow belongs inside. It can do whatever a [`ReadTransaction`] can.
+pub struct Transaction {
+    reads: ReadTransaction,
+    wake: watch::Sender<()>,
+}
 
 impl Store {
     pub async fn open(path: &Path) -> Result<Self> {
@@ -62,7 +82,7 @@ impl Store {
     }
 
     async fn connect(path: &Path) -> Result<Self> {
-        let folder = Folder::lock(path)?;
+        let folder = DataFolder::lock(path)?;
         let options = SqliteConnectOptions::new()
             .filename(folder.database()?)
             .journal_mode(SqliteJournalMode::Wal)
@@ -76,11 +96,25 @@ impl Store {
         let (key, check) = folder.masking_key(known.fetch_optional(&writer).await?)?;
         sqlx::query("INSERT OR IGNORE INTO settings VALUES ('key_check', ?)").bind(check).execute(&writer).await?;
         let readers = SqlitePoolOptions::new().max_connections(READERS).connect_with(options.read_only(true)).await?;
-        Ok(Self { readers, writer, key, _folder: Arc::new(folder) })
+        Ok(Self { readers, writer, key, wake: watch::Sender::new(()), _folder: Arc::new(folder) })
     }
 
     pub async fn begin(&self) -> Result<Transaction> {
-        Ok(Transaction(self.writer.begin_with("BEGIN IMMEDIATE").await?))
+        let reads = ReadTransaction(self.writer.begin_with("BEGIN IMMEDIATE").await?);
+        Ok(Transaction { reads, wake: self.wake.clone() })
+    }
+
+    pub async fn read(&self) -> Result<ReadTransaction> {
+        Ok(ReadTransaction(self.readers.begin().await?))
+    }
+
+    /// Tells the job queue and the outboxes that there may be work for them.
+    pub fn wake(&self) {
+        self.wake.send_replace(());
+    }
+
+    pub fn wakeups(&self) -> watch::Receiver<()> {
+        self.wake.subscribe()
     }
 
     /// Writes, since a store on a full disk can still be read. Anybody can ask, so it writes once a second at most.
@@ -125,8 +159,35 @@ async fn refuse_if_newer(options: &SqliteConnectOptions) -> Result<()> {
     Ok(())
 }
 
+impl ReadTransaction {
+    fn connection(&mut self) -> &mut SqliteConnection {
+        &mut self.0
+    }
+}
+
 impl Transaction {
     pub async fn commit(self) -> Result<()> {
-        Ok(self.0.commit().await?)
+        Ok(self.reads.0.commit().await?)
+    }
+
+    /// For a transaction that may have queued a job or an alert.
+    pub async fn commit_and_wake(self) -> Result<()> {
+        self.reads.0.commit().await?;
+        self.wake.send_replace(());
+        Ok(())
+    }
+}
+
+impl Deref for Transaction {
+    type Target = ReadTransaction;
+
+    fn deref(&self) -> &ReadTransaction {
+        &self.reads
+    }
+}
+
+impl DerefMut for Transaction {
+    fn deref_mut(&mut self) -> &mut ReadTransaction {
+        &mut self.reads
     }
 }

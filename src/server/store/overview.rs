@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
-use sqlx::Row;
 use sqlx::types::Json;
 
-use super::rows::{Columns, Query};
+use super::columns::OptionalMillis;
+use super::queries::Sql;
+use super::records::{Tally, WorkspaceRecord};
 use super::workspaces::{self, WorkspaceFilter};
 use super::{Store, Transaction};
-use crate::server::store::records::{Tally, WorkspaceRecord};
 
 const STRIP_LENGTH: u8 = 24;
 
@@ -32,6 +32,14 @@ pub struct Tick {
     pub open_findings: Option<u32>,
 }
 
+#[derive(sqlx::FromRow)]
+struct WorkspaceWithStrip {
+    #[sqlx(flatten)]
+    workspace: WorkspaceRecord,
+    #[sqlx(json)]
+    strip: Vec<Tick>,
+}
+
 impl Store {
     pub async fn totals(&self, now: Timestamp) -> Result<Totals> {
         let query = sqlx::query_as(
@@ -44,13 +52,14 @@ impl Store {
         Ok(query.bind(now.as_millisecond()).fetch_one(&self.readers).await?)
     }
 
-    /// Those that cannot be trusted first, then by their worst finding. Each comes with its latest checks.
+    /// Failing and stale workspaces come first, then the others by their worst finding.
+    /// Each comes with its latest checks.
     pub async fn worst_workspaces(
         &self,
         filter: WorkspaceFilter,
         (skip, limit): (u32, u32),
     ) -> Result<Vec<(WorkspaceRecord, Vec<Tick>)>> {
-        let mut query = Query::new(format!(
+        let mut query = Sql::new(format!(
             "SELECT *, (SELECT json_group_array(json_object('id', id, 'at', finished_at,
                     'open_findings', iif(status = 'failed', NULL, open_findings)))
                 FROM (SELECT * FROM checks WHERE workspace_id = page.id AND finished_at IS NOT NULL
@@ -63,8 +72,8 @@ impl Store {
                 w.open_count DESC, w.name LIMIT ",
         );
         query.push_bind(limit).push(" OFFSET ").push_bind(skip).push(") page");
-        let rows = query.build().fetch_all(&self.readers).await?;
-        rows.iter().map(|row| Ok((workspaces::record(row)?, row.json("strip")?))).collect()
+        let rows: Vec<WorkspaceWithStrip> = query.build_query_as().fetch_all(&self.readers).await?;
+        Ok(rows.into_iter().map(|row| (row.workspace, row.strip)).collect())
     }
 
     pub async fn labels(&self) -> Result<Vec<String>> {
@@ -76,23 +85,23 @@ impl Store {
     }
 
     pub async fn first_tally_at(&self) -> Result<Option<Timestamp>> {
-        sqlx::query("SELECT min(at) AS at FROM tallies").fetch_one(&self.readers).await?.optional_time("at")
+        let first: OptionalMillis = sqlx::query_scalar("SELECT min(at) FROM tallies").fetch_one(&self.readers).await?;
+        Ok(first.try_into()?)
     }
 
     /// What was open at each of these times.
     pub async fn tallies(&self, times: &[Timestamp]) -> Result<Vec<Tally>> {
-        let query = sqlx::query(
+        let query = sqlx::query_scalar(
             "SELECT (SELECT body FROM tallies WHERE at <= times.value ORDER BY at DESC LIMIT 1) AS body FROM json_each(?) times",
         );
         let times: Vec<i64> = times.iter().map(|time| time.as_millisecond()).collect();
-        let rows = query.bind(Json(times)).fetch_all(&self.readers).await?;
-        let tally = |body: Option<Json<Tally>>| body.map(|body| body.0).unwrap_or_default();
-        rows.iter().map(|row| Ok(tally(row.try_get("body")?))).collect()
+        let bodies: Vec<Option<Json<Tally>>> = query.bind(Json(times)).fetch_all(&self.readers).await?;
+        Ok(bodies.into_iter().map(|body| body.unwrap_or_default().0).collect())
     }
 }
 
 impl Transaction {
-    /// After a workspace's findings have changed.
+    /// Brings the counts up to date, after a workspace's findings have changed.
     pub async fn recount(&mut self, workspace: &str, now: Timestamp) -> Result<()> {
         let query = sqlx::query(
             "UPDATE workspaces SET (open_findings, open_count) = (
@@ -101,7 +110,7 @@ impl Transaction {
                     WHERE workspace_id = workspaces.id AND state = 'open' GROUP BY severity))
              WHERE name = ?",
         );
-        query.bind(workspace).execute(&mut *self.0).await?;
+        query.bind(workspace).execute(self.connection()).await?;
         self.add_tally(now).await
     }
 
@@ -111,7 +120,7 @@ impl Transaction {
                 SELECT key, sum(value) AS number FROM workspaces, json_each(open_findings)
                 WHERE is_watched AND open_count > 0 GROUP BY key)",
         );
-        query.bind(now.as_millisecond()).execute(&mut *self.0).await?;
+        query.bind(now.as_millisecond()).execute(self.connection()).await?;
         Ok(())
     }
 }

@@ -9,20 +9,26 @@ use anchorwatch_core::model::job::Effort;
 use anchorwatch_core::model::workspace::Revision;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use sqlx::FromRow;
 use strum::{Display, EnumString};
 use utoipa::ToSchema;
 
-#[derive(Debug, Serialize, ToSchema)]
+use super::columns::{Millis, OptionalMillis, OptionalWord, Word};
+
+#[derive(Debug, Serialize, ToSchema, FromRow)]
 pub struct WorkspaceRecord {
     pub name: String,
+    #[sqlx(try_from = "Word")]
     pub status: WorkspaceStatus,
     /// Its checks are overdue, so `status` may be out of date.
     pub is_stale: bool,
     /// Its alerts are held back until then.
     #[schema(value_type = Option<String>, format = DateTime)]
+    #[sqlx(rename = "running_pause", try_from = "OptionalMillis")]
     pub paused_until: Option<Timestamp>,
     /// It is no longer watched, and only its history is kept.
     pub is_archived: bool,
+    #[sqlx(json)]
     pub labels: BTreeMap<String, String>,
     /// Whose workers check it.
     pub pool: Option<String>,
@@ -30,13 +36,17 @@ pub struct WorkspaceRecord {
     pub error: Option<String>,
     pub schedule: String,
     /// How many there are of each severity.
+    #[sqlx(json)]
     pub open_findings: BTreeMap<Severity, u32>,
     pub last_check_id: Option<i64>,
     #[schema(value_type = Option<String>, format = DateTime)]
+    #[sqlx(try_from = "OptionalMillis")]
     pub last_check_at: Option<Timestamp>,
     #[schema(value_type = Option<String>, format = DateTime)]
+    #[sqlx(try_from = "OptionalMillis")]
     pub last_success_at: Option<Timestamp>,
     #[schema(value_type = String, format = DateTime)]
+    #[sqlx(rename = "due_at", try_from = "Millis")]
     pub next_check_at: Timestamp,
     pub snapshot_id: Option<i64>,
     /// Leads to a finding's source, once `{file}` and `{line}` are filled in.
@@ -57,24 +67,33 @@ pub enum WorkspaceStatus {
     Failed,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, ToSchema, FromRow)]
 pub struct CheckRecord {
     pub id: i64,
     pub workspace: String,
+    #[sqlx(try_from = "Word")]
     pub trigger: Trigger,
+    #[sqlx(try_from = "Word")]
     pub status: CheckStatus,
     #[schema(value_type = String, format = DateTime)]
+    #[sqlx(try_from = "Millis")]
     pub queued_at: Timestamp,
     #[schema(value_type = Option<String>, format = DateTime)]
+    #[sqlx(try_from = "OptionalMillis")]
     pub started_at: Option<Timestamp>,
     #[schema(value_type = Option<String>, format = DateTime)]
+    #[sqlx(try_from = "OptionalMillis")]
     pub finished_at: Option<Timestamp>,
     pub error: Option<String>,
+    #[sqlx(json)]
     pub diagnostics: Vec<Diagnostic>,
+    #[sqlx(json(nullable))]
     pub effort: Option<Effort>,
     /// What it is doing, while it runs.
+    #[sqlx(skip)]
     pub progress: Option<String>,
     /// The commit that was planned, if the code was one.
+    #[sqlx(json(nullable))]
     pub revision: Option<Revision>,
     /// In the workspace, once the check had finished.
     pub open_findings: Option<u32>,
@@ -114,36 +133,44 @@ pub struct Snapshot {
     pub failed_checks: Vec<FailedCheck>,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, ToSchema, FromRow)]
 pub struct SnapshotRecord {
     pub id: i64,
     pub workspace: String,
     #[schema(value_type = String, format = DateTime)]
+    #[sqlx(try_from = "Millis")]
     pub created_at: Timestamp,
     #[serde(flatten)]
+    #[sqlx(rename = "body", json)]
     pub snapshot: Snapshot,
 }
 
 /// One stretch in which a finding was open.
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, ToSchema, FromRow)]
 pub struct Episode {
     pub number: u32,
     #[schema(value_type = String, format = DateTime)]
+    #[sqlx(try_from = "Millis")]
     pub opened_at: Timestamp,
     #[schema(value_type = Option<String>, format = DateTime)]
+    #[sqlx(try_from = "OptionalMillis")]
     pub resolved_at: Option<Timestamp>,
+    #[sqlx(try_from = "OptionalWord")]
     pub resolution: Option<Resolution>,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, ToSchema, FromRow)]
 pub struct EventRecord {
     pub id: i64,
+    #[sqlx(try_from = "Word")]
     pub event: Transition,
     pub episode: u32,
     pub check_id: Option<i64>,
     #[schema(value_type = String, format = DateTime)]
+    #[sqlx(try_from = "Millis")]
     pub at: Timestamp,
     /// As it was then.
+    #[sqlx(rename = "body", json)]
     pub finding: Finding,
 }
 
@@ -154,7 +181,7 @@ pub struct Page<T> {
     pub next: Option<String>,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, ToSchema, FromRow)]
 pub struct DeliveryRecord {
     pub id: i64,
     /// The same in every attempt.
@@ -163,12 +190,15 @@ pub struct DeliveryRecord {
     /// `findings`, `health` or `summary`.
     pub subject: String,
     pub workspace: Option<String>,
+    #[sqlx(try_from = "Word")]
     pub status: DeliveryStatus,
     pub attempts: u32,
     pub last_error: Option<String>,
     #[schema(value_type = String, format = DateTime)]
+    #[sqlx(try_from = "Millis")]
     pub created_at: Timestamp,
     #[schema(value_type = Option<String>, format = DateTime)]
+    #[sqlx(rename = "pending_until", try_from = "OptionalMillis")]
     pub next_attempt_at: Option<Timestamp>,
 }
 
@@ -185,19 +215,24 @@ pub enum DeliveryStatus {
     Merged,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, ToSchema, FromRow)]
 pub struct FixRecord {
     pub id: i64,
     pub finding_id: i64,
     pub episode: u32,
+    #[sqlx(try_from = "Word")]
     pub strategy: Strategy,
+    #[sqlx(try_from = "Word")]
     pub status: CheckStatus,
     #[schema(value_type = String, format = DateTime)]
+    #[sqlx(try_from = "Millis")]
     pub queued_at: Timestamp,
     #[schema(value_type = Option<String>, format = DateTime)]
+    #[sqlx(try_from = "OptionalMillis")]
     pub finished_at: Option<Timestamp>,
     /// Why the finding could not be examined.
     pub error: Option<String>,
+    #[sqlx(json(nullable))]
     pub result: Option<Fix>,
     pub pull_request_url: Option<String>,
 }
@@ -208,17 +243,18 @@ impl FixRecord {
     }
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, ToSchema, FromRow)]
 pub struct PullRequest {
     /// The fix whose patch it holds.
     pub fix_id: i64,
     pub url: String,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, ToSchema, FromRow)]
 pub struct AuditEntry {
     pub id: i64,
     #[schema(value_type = String, format = DateTime)]
+    #[sqlx(try_from = "Millis")]
     pub at: Timestamp,
     pub actor: String,
     pub action: String,

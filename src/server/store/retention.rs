@@ -70,7 +70,7 @@ impl Transaction {
                 deleted += sqlx::query(*statement)
                     .bind(cutoff)
                     .bind(ROWS_AT_ONCE)
-                    .execute(&mut *self.0)
+                    .execute(self.connection())
                     .await?
                     .rows_affected();
             }

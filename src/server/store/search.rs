@@ -1,17 +1,18 @@
 //! Lists of findings. Two indexes hold every column that a filter reads, so a search never loads a body in vain.
 
-use anchorwatch_core::model::finding::{FindingState, Kind, Repeat, Severity, TrackedFinding, TriageStatus};
+use anchorwatch_core::model::finding::{
+    FindingState, Kind, Repeat, Severity, ShownChange, TrackedFinding, TriageStatus,
+};
 use anyhow::Result;
 use serde::Deserialize;
-use sqlx::Row;
 use sqlx::types::Json;
 use utoipa::{IntoParams, ToSchema};
 
-use super::findings::tracked;
-use super::rows::{Columns, Direction, Query, and_equals, like};
+use super::findings::FindingRow;
+use super::queries::{Direction, Sql, and_equals, like};
+use super::records::Page;
 use super::workspaces::and_labelled;
 use super::{Store, Window};
-use crate::server::store::records::Page;
 
 const SHORTEST_INDEXED_TEXT: usize = 3;
 const MANY_MATCHES: usize = 2000;
@@ -41,6 +42,15 @@ pub enum Sort {
     Severity,
 }
 
+#[derive(sqlx::FromRow)]
+struct RepeatRow {
+    #[sqlx(flatten)]
+    finding: FindingRow,
+    seconds: i64,
+    #[sqlx(json)]
+    drift: Vec<(u32, ShownChange)>,
+}
+
 impl Store {
     pub async fn findings(&self, filter: FindingFilter, window: Window) -> Result<Page<TrackedFinding>> {
         let column = if filter.sort == Some(Sort::Severity) { "priority" } else { "id" };
@@ -53,8 +63,8 @@ impl Store {
             (None, Some(_)) => "id",
             (None, None) => column,
         };
-        let mut query = Query::new(format!(
-            "SELECT f.*, w.name FROM findings f INDEXED BY findings_by_{index} CROSS JOIN workspaces w
+        let mut query = Sql::new(format!(
+            "SELECT f.*, w.name AS workspace FROM findings f INDEXED BY findings_by_{index} CROSS JOIN workspaces w
              WHERE w.id = f.workspace_id"
         ));
         if let Some(ids) = few {
@@ -79,12 +89,13 @@ impl Store {
         and_equals(&mut query, "name", filter.workspace);
         and_labelled(&mut query, filter.label);
         query.push(")");
-        window.fetch(&self.readers, query, (&format!("f.{column}"), Direction::NewestFirst), tracked).await
+        let page = window.fetch(&self.readers, query, &format!("f.{column}"), Direction::NewestFirst).await?;
+        Ok(page.map(FindingRow::into_tracked))
     }
 
     /// A text too short for the index is held against every finding, and that test should be one and not two.
     async fn is_in_a_workspace_name(&self, part: &str) -> Result<bool> {
-        let mut query = Query::new("SELECT 1 FROM workspaces WHERE name");
+        let mut query = Sql::new("SELECT 1 FROM workspaces WHERE name");
         like(&mut query, part);
         Ok(query.build().fetch_optional(&self.readers).await?.is_some())
     }
@@ -94,7 +105,7 @@ impl Store {
         if part.chars().count() < SHORTEST_INDEXED_TEXT || part.contains('\0') {
             return Ok(None);
         }
-        let mut query = Query::new(
+        let mut query = Sql::new(
             "SELECT json_group_array(id) FROM (
                  SELECT rowid AS id FROM finding_addresses WHERE finding_addresses MATCH ",
         );
@@ -108,10 +119,10 @@ impl Store {
         Ok(Some(found.0).filter(|ids| ids.len() < MANY_MATCHES))
     }
 
-    /// Those that came back most often.
+    /// The findings that came back most often.
     pub async fn repeats(&self, limit: u16) -> Result<Vec<Repeat>> {
-        let query = sqlx::query(
-            "SELECT f.*, w.name,
+        let query = sqlx::query_as(
+            "SELECT f.*, w.name AS workspace,
                  (SELECT CAST(coalesce(avg(resolved_at - opened_at), 0) / 1000 AS INTEGER)
                   FROM episodes WHERE finding_id = f.id) AS seconds,
                  (SELECT json_group_array(json_array(episode, json(change.value)))
@@ -122,10 +133,12 @@ impl Store {
              WHERE f.episodes > 1 AND w.id = f.workspace_id AND w.is_watched ORDER BY f.episodes DESC LIMIT ?",
         );
         let rows = query.bind(limit).fetch_all(&self.readers).await?;
-        let read = |row| {
-            Ok(Repeat { tracked: tracked(row)?, seconds_open: row.try_get("seconds")?, drift: row.json("drift")? })
+        let repeat = |row: RepeatRow| Repeat {
+            tracked: row.finding.into_tracked(),
+            seconds_open: row.seconds,
+            drift: row.drift,
         };
-        rows.iter().map(read).collect()
+        Ok(rows.into_iter().map(repeat).collect())
     }
 }
 
@@ -137,11 +150,12 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::server::store::Timetable;
+    use crate::server::store::{Timetable, WorkspaceId};
 
     #[tokio::test]
     async fn a_search_finds_any_part_of_an_address_or_a_workspace_and_follows_a_move() {
-        let (folder, now) = (tempfile::tempdir().unwrap(), Timestamp::UNIX_EPOCH);
+        let folder = tempfile::tempdir().unwrap();
+        let now = Timestamp::UNIX_EPOCH;
         let store = Store::open(folder.path()).await.unwrap();
         let mut transaction = store.begin().await.unwrap();
         for name in ["network", "shop"] {
@@ -149,7 +163,7 @@ mod tests {
             transaction.watch(&Workspace::new(name.into(), "/".into(), Tool::Tofu), &timetable, now).await.unwrap();
         }
         for (workspace, addresses) in [(1, ["a_b.before", "a_b.after"]), (2, [r#"a_b.c["Café OR 5%"]"#; 2])] {
-            let id = transaction.open_finding(workspace, None, now).await.unwrap();
+            let id = transaction.open_finding(WorkspaceId(workspace), None, now).await.unwrap();
             for address in addresses {
                 let finding = json!({"address": address, "kind": "changed", "cause": "out_of_band",
                     "on_apply": "update", "severity": "low", "summary": "", "changes": []});

@@ -23,7 +23,7 @@ impl Transaction {
             .bind(sha256(cookie))
             .bind(expires_at.as_millisecond())
             .bind(Json(credential))
-            .execute(&mut *self.0)
+            .execute(self.connection())
             .await?;
         Ok(())
     }
@@ -31,7 +31,7 @@ impl Transaction {
     /// Also ends those that have expired.
     pub async fn end_session(&mut self, cookie: &str, now: Timestamp) -> Result<()> {
         let query = sqlx::query("DELETE FROM sessions WHERE hash = ? OR expires_at <= ?");
-        query.bind(sha256(cookie)).bind(now.as_millisecond()).execute(&mut *self.0).await?;
+        query.bind(sha256(cookie)).bind(now.as_millisecond()).execute(self.connection()).await?;
         Ok(())
     }
 }

@@ -6,14 +6,14 @@ use anchorwatch_core::model::workspace::Workspace;
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::Deserialize;
-use sqlx::Row;
-use sqlx::sqlite::SqliteRow;
+use sqlx::FromRow;
 use sqlx::types::Json;
 use utoipa::IntoParams;
 
-use super::rows::{Columns, Direction, Query, and_equals, like, read_each};
-use super::{Store, Transaction, Window};
-use crate::server::store::records::{Page, WorkspaceRecord, WorkspaceStatus};
+use super::columns::Millis;
+use super::queries::{Direction, Sql, and_equals, like};
+use super::records::{Page, WorkspaceRecord, WorkspaceStatus};
+use super::{ReadTransaction, Store, Transaction, Window, WorkspaceId};
 
 #[derive(Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -28,35 +28,25 @@ pub struct WorkspaceFilter {
     pub q: Option<String>,
 }
 
+#[derive(FromRow)]
 pub struct Timetable {
     pub schedule: String,
+    #[sqlx(try_from = "Millis")]
     pub due_at: Timestamp,
 }
 
-pub(super) fn record(row: &SqliteRow) -> Result<WorkspaceRecord> {
-    Ok(WorkspaceRecord {
-        name: row.try_get("name")?,
-        status: row.word("status")?,
-        is_stale: row.try_get("is_stale")?,
-        paused_until: row.optional_time("paused_until")?.filter(|until| *until > Timestamp::now()),
-        is_archived: !row.try_get::<bool, _>("is_watched")?,
-        pool: row.try_get("pool")?,
-        error: row.try_get("error")?,
-        labels: row.json("labels")?,
-        schedule: row.try_get("schedule")?,
-        open_findings: row.json("open_findings")?,
-        last_check_id: row.try_get("last_check_id")?,
-        last_check_at: row.optional_time("last_check_at")?,
-        last_success_at: row.optional_time("last_success_at")?,
-        next_check_at: row.time("due_at")?,
-        snapshot_id: row.try_get("snapshot_id")?,
-        source_url: row.try_get("source_url")?,
-    })
+#[derive(FromRow)]
+struct NamedTimetable {
+    name: String,
+    #[sqlx(flatten)]
+    timetable: Timetable,
 }
 
-pub(super) fn select(query: &mut Query, filter: WorkspaceFilter) {
-    query.push("SELECT w.*, w.stale_at <= ").push_bind(Timestamp::now().as_millisecond());
-    query.push(" AS is_stale FROM workspaces w WHERE ");
+pub(super) fn select(query: &mut Sql, filter: WorkspaceFilter) {
+    let now = Timestamp::now().as_millisecond();
+    query.push("SELECT w.*, NOT w.is_watched AS is_archived, w.stale_at <= ").push_bind(now);
+    query.push(" AS is_stale, iif(w.paused_until > ").push_bind(now);
+    query.push(", w.paused_until, NULL) AS running_pause FROM workspaces w WHERE ");
     query.push(if filter.archived == Some(true) { "NOT w.is_watched" } else { "w.is_watched" });
     and_equals(query, "w.status", filter.status);
     and_labelled(query, filter.label);
@@ -68,7 +58,7 @@ pub(super) fn select(query: &mut Query, filter: WorkspaceFilter) {
     }
 }
 
-pub(super) fn and_labelled(query: &mut Query, label: Option<String>) {
+pub(super) fn and_labelled(query: &mut Sql, label: Option<String>) {
     if let Some(label) = label {
         query
             .push(" AND EXISTS (SELECT 1 FROM json_each(labels) WHERE key || '=' || value = ")
@@ -77,28 +67,28 @@ pub(super) fn and_labelled(query: &mut Query, label: Option<String>) {
     }
 }
 
-fn selection(filter: WorkspaceFilter) -> Query {
-    let mut query = Query::new("");
+fn selection(filter: WorkspaceFilter) -> Sql {
+    let mut query = Sql::new("");
     select(&mut query, filter);
     query
 }
 
 impl Store {
     pub async fn workspaces(&self, filter: WorkspaceFilter, window: Window) -> Result<Page<WorkspaceRecord>> {
-        window.fetch(&self.readers, selection(filter), ("w.id", Direction::OldestFirst), record).await
+        window.fetch(&self.readers, selection(filter), "w.id", Direction::OldestFirst).await
     }
 
     pub async fn all_workspaces(&self) -> Result<Vec<WorkspaceRecord>> {
-        read_each(&self.readers, selection(WorkspaceFilter::default()), record).await
+        Ok(selection(WorkspaceFilter::default()).build_query_as().fetch_all(&self.readers).await?)
     }
 
     pub async fn workspace(&self, name: &str, is_archived: bool) -> Result<Option<WorkspaceRecord>> {
         let mut query = selection(WorkspaceFilter { archived: Some(is_archived), ..WorkspaceFilter::default() });
         and_equals(&mut query, "w.name", Some(name));
-        query.build().fetch_optional(&self.readers).await?.as_ref().map(record).transpose()
+        Ok(query.build_query_as().fetch_optional(&self.readers).await?)
     }
 
-    /// Watched now or in the past.
+    /// Whether it is watched now, or was in the past.
     pub async fn knows_workspace(&self, name: &str) -> Result<bool> {
         let query = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM workspaces WHERE name = ?)");
         Ok(query.bind(name).fetch_one(&self.readers).await?)
@@ -110,14 +100,21 @@ impl Store {
     }
 }
 
+impl ReadTransaction {
+    pub async fn workspace_id(&mut self, name: &str) -> Result<WorkspaceId> {
+        Ok(sqlx::query_scalar("SELECT id FROM workspaces WHERE name = ?")
+            .bind(name)
+            .fetch_one(self.connection())
+            .await?)
+    }
+}
+
 impl Transaction {
     /// Marks every workspace as no longer watched, and returns when each was due.
     pub async fn unwatch_all(&mut self) -> Result<HashMap<String, Timetable>> {
-        let query = sqlx::query("UPDATE workspaces SET is_watched = 0 RETURNING name, schedule, due_at");
-        let read = |row: &SqliteRow| {
-            Ok((row.try_get("name")?, Timetable { schedule: row.try_get("schedule")?, due_at: row.time("due_at")? }))
-        };
-        query.fetch_all(&mut *self.0).await?.iter().map(read).collect()
+        let query = sqlx::query_as("UPDATE workspaces SET is_watched = 0 RETURNING name, schedule, due_at");
+        let rows: Vec<NamedTimetable> = query.fetch_all(self.connection()).await?;
+        Ok(rows.into_iter().map(|row| (row.name, row.timetable)).collect())
     }
 
     /// `stale_at` counts only for a new workspace, a new schedule, or a clock that had run ahead. Channels may have
@@ -132,22 +129,34 @@ impl Transaction {
         );
         let query = query.bind(&workspace.name).bind(&timetable.schedule).bind(timetable.due_at.as_millisecond());
         let query = query.bind(stale_at.as_millisecond()).bind(Json(&workspace.labels));
-        query.bind(&workspace.pool).bind(&workspace.group).execute(&mut *self.0).await?;
+        query.bind(&workspace.pool).bind(&workspace.group).execute(self.connection()).await?;
         Ok(())
     }
 
-    /// Whether the workspace is archived, and had trouble.
+    /// Clears the failure of an archived workspace that never had a good check. Returns whether there was one.
     pub async fn end_trouble_of_archived(&mut self, workspace: &str, stale_at: Timestamp) -> Result<bool> {
         let query = sqlx::query(
             "UPDATE workspaces SET failures_in_a_row = 0, error = NULL, last_check_id = NULL, stale_at = ?
              WHERE name = ? AND NOT is_watched AND is_failing AND good_checks = 0",
         );
-        Ok(query.bind(stale_at.as_millisecond()).bind(workspace).execute(&mut *self.0).await?.rows_affected() > 0)
+        Ok(query.bind(stale_at.as_millisecond()).bind(workspace).execute(self.connection()).await?.rows_affected() > 0)
+    }
+
+    /// Returns whether the workspace is watched.
+    pub async fn set_pause(&mut self, workspace: &str, until: Option<Timestamp>) -> Result<bool> {
+        let query = sqlx::query("UPDATE workspaces SET paused_until = ? WHERE name = ? AND is_watched");
+        Ok(query
+            .bind(until.map(|at| at.as_millisecond()))
+            .bind(workspace)
+            .execute(self.connection())
+            .await?
+            .rows_affected()
+            > 0)
     }
 
     pub async fn set_due(&mut self, workspace: &str, due_at: Timestamp) -> Result<()> {
         let query = sqlx::query("UPDATE workspaces SET due_at = ? WHERE name = ?");
-        query.bind(due_at.as_millisecond()).bind(workspace).execute(&mut *self.0).await?;
+        query.bind(due_at.as_millisecond()).bind(workspace).execute(self.connection()).await?;
         Ok(())
     }
 }

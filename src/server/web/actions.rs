@@ -7,10 +7,10 @@ use jiff::Timestamp;
 use super::App;
 use super::problem::Problem;
 use crate::server::access::Actor;
-use crate::server::ingest::{NotTriaged, TriageRequest};
-use crate::server::pull_requests::NotOpened;
-use crate::server::store::NewAuditEntry;
+use crate::server::jobs::NotOpened;
 use crate::server::store::records::{CheckRecord, FixRecord, PullRequest, Trigger};
+use crate::server::store::{JobKind, NewAuditEntry};
+use crate::server::triage::{self, NotTriaged, TriageRequest};
 
 impl App {
     pub(super) async fn finding(&self, id: i64) -> Result<TrackedFinding, Problem> {
@@ -23,7 +23,7 @@ impl App {
 
     pub(super) async fn check(&self, id: i64) -> Result<CheckRecord, Problem> {
         let check = self.store.check(id).await?.ok_or_else(|| Problem::not_found(format!("check {id}")))?;
-        Ok(CheckRecord { progress: self.ingest.progress.of(id), ..check })
+        Ok(CheckRecord { progress: self.progress.of(JobKind::Check, id), ..check })
     }
 
     /// An empty list for a mistyped name would read as clean.
@@ -37,7 +37,8 @@ impl App {
     }
 
     pub(super) async fn check_now(&self, workspace: &str, actor: &Actor) -> Result<i64, Problem> {
-        let (mut transaction, now) = (self.store.begin().await?, Timestamp::now());
+        let mut transaction = self.store.begin().await?;
+        let now = Timestamp::now();
         let id = transaction.request_check(workspace, Trigger::Manual, now).await?;
         let id = id.ok_or_else(|| Problem::not_found(format!("workspace {workspace:?}")))?;
         let entry = NewAuditEntry {
@@ -47,7 +48,7 @@ impl App {
             ..NewAuditEntry::default()
         };
         transaction.add_audit_entry(entry, now).await?;
-        self.ingest.commit(transaction).await?;
+        transaction.commit_and_wake().await?;
         Ok(id)
     }
 
@@ -56,13 +57,14 @@ impl App {
         if until.is_some_and(|until| until <= now) {
             return Err(Problem::new(StatusCode::BAD_REQUEST, "A pause needs an `until` that lies in the future."));
         }
-        let is_watched = self.ingest.pause(workspace, until, &actor.name, now).await?;
-        is_watched.then_some(()).ok_or_else(|| Problem::not_found(format!("workspace {workspace:?}")))
+        let is_watched = self.alerts.pause(workspace, until, &actor.name, now).await?;
+        if is_watched { Ok(()) } else { Err(Problem::not_found(format!("workspace {workspace:?}"))) }
     }
 
     pub(super) async fn request_fix(&self, finding: i64, strategy: Strategy, actor: &Actor) -> Result<i64, Problem> {
         self.finding(finding).await?;
-        let (mut transaction, now) = (self.store.begin().await?, Timestamp::now());
+        let mut transaction = self.store.begin().await?;
+        let now = Timestamp::now();
         let id = transaction.request_fix(finding, strategy, now).await?;
         let id = id.ok_or_else(|| {
             Problem::new(StatusCode::CONFLICT, "Only an open finding of a watched workspace can be fixed.")
@@ -80,23 +82,21 @@ impl App {
                 now,
             )
             .await?;
-        self.ingest.commit(transaction).await?;
+        transaction.commit_and_wake().await?;
         Ok(id)
     }
 
     /// Also says whether this call opened it.
     pub(super) async fn propose(&self, fix: &FixRecord, actor: &Actor) -> Result<(PullRequest, bool), Problem> {
-        self.pull_requests.open(fix, &self.finding(fix.finding_id).await?, &actor.name).await.map_err(|error| {
-            match error {
-                NotOpened::Unfit(reason) => Problem::new(StatusCode::CONFLICT, reason),
-                NotOpened::Forge(_) => Problem::new(StatusCode::BAD_GATEWAY, error.to_string()),
-                NotOpened::Store(error) => error.into(),
-            }
-        })
+        match self.pull_requests.open(fix.id, &actor.name).await? {
+            Ok(opened) => Ok((opened.request, opened.is_new)),
+            Err(NotOpened::Unfit(reason)) => Err(Problem::new(StatusCode::CONFLICT, reason)),
+            Err(failed @ NotOpened::Failed(_)) => Err(Problem::new(StatusCode::BAD_GATEWAY, failed.to_string())),
+        }
     }
 
     pub(super) async fn triage(&self, ids: &[i64], request: &TriageRequest, actor: &Actor) -> Result<(), Problem> {
-        self.ingest.triage(ids, request, &actor.name, Timestamp::now()).await.map_err(|error| match error {
+        triage::apply(&self.alerts, ids, request, &actor.name, Timestamp::now()).await.map_err(|error| match error {
             NotTriaged::Invalid(reason) => Problem::new(StatusCode::BAD_REQUEST, reason),
             NotTriaged::NotFound(_) => Problem::new(StatusCode::NOT_FOUND, error.to_string()),
             NotTriaged::Changed(_) | NotTriaged::CannotUndo(_) => Problem::new(StatusCode::CONFLICT, error.to_string()),

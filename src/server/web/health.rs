@@ -34,6 +34,6 @@ pub async fn ready(State(app): State<App>) -> Result<&'static str, Problem> {
 /// Prometheus metrics.
 #[utoipa::path(get, path = "/metrics", responses((status = OK, body = String, content_type = "application/openmetrics-text")))]
 pub async fn metrics(State(app): State<App>) -> Result<impl IntoResponse, Problem> {
-    let body = app.metrics.render(&app.store, &app.ingest.channels).await?;
+    let body = app.metrics.render(&app.store, &app.alerts.channels).await?;
     Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], body))
 }

@@ -22,7 +22,7 @@ const MAX_WAITING: usize = 100;
 pub struct Hooks(HashMap<String, (Secret, mpsc::Sender<Push>)>);
 
 #[derive(Deserialize)]
-struct Form {
+struct GithubForm {
     payload: String,
 }
 
@@ -32,10 +32,13 @@ impl Hooks {
         repositories: &[Repository],
         mut secrets: BTreeMap<String, Secret>,
     ) -> (Self, Vec<mpsc::Receiver<Push>>) {
-        let (mut hooks, mut receivers) = (Self::default(), Vec::new());
+        let mut hooks = Self::default();
+        let mut receivers = Vec::new();
         for repository in repositories {
             let (sender, receiver) = mpsc::channel(MAX_WAITING);
-            hooks.0.extend(secrets.remove_entry(&repository.name).map(|(name, secret)| (name, (secret, sender))));
+            if let Some(secret) = secrets.remove(&repository.name) {
+                hooks.0.insert(repository.name.clone(), (secret, sender));
+            }
             receivers.push(receiver);
         }
         (hooks, receivers)
@@ -56,15 +59,15 @@ pub async fn receive(
         ));
     };
     // GitHub sends a form unless it is told otherwise.
-    let json = serde_urlencoded::from_bytes(&body)
-        .ok()
-        .filter(|_| body.starts_with(b"payload="))
-        .map_or(body, |it: Form| it.payload.into());
+    let json = match serde_urlencoded::from_bytes::<GithubForm>(&body) {
+        Ok(form) if body.starts_with(b"payload=") => form.payload.into(),
+        _ => body,
+    };
     let Ok(push) = serde_json::from_slice::<Push>(&json) else { return Ok(StatusCode::NO_CONTENT) };
-    let is_taken = pushes.try_send(push).is_ok();
-    is_taken
-        .then_some(StatusCode::ACCEPTED)
-        .ok_or_else(|| Problem::new(StatusCode::TOO_MANY_REQUESTS, "Too many pushes are waiting."))
+    match pushes.try_send(push) {
+        Ok(()) => Ok(StatusCode::ACCEPTED),
+        Err(_) => Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, "Too many pushes are waiting.")),
+    }
 }
 
 /// Hashes are compared, so the time that it takes tells nothing.

@@ -24,9 +24,9 @@ use utoipa_axum::routes;
 
 pub use self::hooks::Hooks;
 pub use self::site::Site;
-use crate::server::ingest::Ingest;
+use crate::server::alerts::Alerts;
+use crate::server::jobs::{Progress, PullRequests};
 use crate::server::metrics::Metrics;
-use crate::server::pull_requests::PullRequests;
 use crate::server::store::Store;
 
 const MAX_BODY_BYTES: usize = 256 << 10;
@@ -34,7 +34,8 @@ const MAX_BODY_BYTES: usize = 256 << 10;
 #[derive(Clone)]
 pub struct App {
     pub store: Store,
-    pub ingest: Ingest,
+    pub alerts: Alerts,
+    pub progress: Progress,
     pub metrics: Arc<Metrics>,
     pub pull_requests: PullRequests,
     pub site: Arc<Site>,

@@ -14,13 +14,15 @@ const OPEN: [&str; 7] =
 #[tokio::test(flavor = "multi_thread")]
 async fn every_route_but_the_open_ones_needs_a_role_and_every_change_an_operator() {
     let folder = tempfile::tempdir().unwrap();
-    let (store, stopping) = (Store::open(folder.path()).await.unwrap(), CancellationToken::new());
+    let store = Store::open(folder.path()).await.unwrap();
+    let stopping = CancellationToken::new();
     let token = |role: Role| Token { name: role.to_string(), role, sha256: sha256(&role.to_string()) };
     let access = Access { tokens: vec![token(Role::Viewer), token(Role::Operator)], oidc: None };
     let router = routes(App {
-        ingest: Ingest::for_tests(&store),
+        alerts: Alerts { store: store.clone(), channels: [].into() },
+        progress: Progress::default(),
         metrics: Arc::new(Metrics::new()),
-        pull_requests: PullRequests::new(store.clone(), Vec::new(), stopping.clone()),
+        pull_requests: PullRequests::new(store.clone(), stopping.clone()),
         site: Arc::new(Site::new(None, access)),
         hooks: Arc::default(),
         store,
@@ -48,7 +50,8 @@ async fn every_route_but_the_open_ones_needs_a_role_and_every_change_an_operator
                 statuses.push(response.status().as_u16());
             }
             let is_refused = [statuses[0] == 401, statuses[1] == 403, [401, 403].contains(&statuses[2])];
-            let (is_guarded, is_change) = (!OPEN.contains(&path), method != "GET" && path != "/sign-out");
+            let is_guarded = !OPEN.contains(&path);
+            let is_change = method != "GET" && path != "/sign-out";
             if is_guarded {
                 assert_eq!(is_refused, [true, is_change, false], "{method} {path}: {statuses:?}");
             } else {

@@ -34,7 +34,7 @@ pub(super) async fn retry_delivery(
     Extension(actor): Extension<Actor>,
 ) -> Answer<DeliveryRecord> {
     let Json(delivery) = get_delivery(State(app.clone()), Path(id)).await?;
-    if !app.ingest.retry_delivery(&delivery, &actor.name, Timestamp::now()).await? {
+    if !app.alerts.retry_delivery(&delivery, &actor.name, Timestamp::now()).await? {
         return Err(Problem::new(StatusCode::CONFLICT, "It has already gone out."));
     }
     get_delivery(State(app), Path(id)).await

@@ -8,8 +8,8 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{Answer, App, Paging, Query, Refused};
 use crate::server::access::Actor;
-use crate::server::ingest::TriageRequest;
 use crate::server::store::records::{AuditEntry, Page};
+use crate::server::triage::TriageRequest;
 
 #[derive(Deserialize, ToSchema)]
 pub struct BulkTriageRequest {

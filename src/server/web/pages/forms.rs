@@ -10,7 +10,7 @@ use jiff::tz::TimeZone;
 use serde::Deserialize;
 
 use super::{App, Problem, View};
-use crate::server::ingest::TriageRequest;
+use crate::server::triage::TriageRequest;
 use crate::server::web::api::FixRequest;
 
 type Done = Result<Redirect, Problem>;

@@ -1,0 +1,96 @@
+//! Judges a check's facts against the known findings and the other workspaces. It only reads.
+
+use std::collections::BTreeSet;
+
+use anchorwatch_core::diagnose::{self, Diagnosis, Verdict};
+use anchorwatch_core::lifecycle::{self, Sighting, Update};
+use anchorwatch_core::model::facts::Observation;
+use anchorwatch_core::model::job::Seen;
+use anchorwatch_core::model::value::{Digest, DigestKey};
+use anchorwatch_core::observe::shared_secrets;
+use anyhow::Result;
+use tokio::task::block_in_place;
+
+use super::{IncomingCheck, Ingest};
+use crate::server::store::{JudgementStamp, ReadTransaction};
+
+pub struct Judgement {
+    pub(super) observation: Observation,
+    /// Values that other workspaces know as secrets were masked in the observation just now.
+    pub(super) has_masked_more: bool,
+    pub(super) diagnosis: Diagnosis,
+    pub(super) updates: Vec<Update>,
+    /// The digests by which the neighbours were found.
+    neighbour_keys: BTreeSet<Digest>,
+    stamp: JudgementStamp,
+}
+
+impl Ingest {
+    /// Unchanged facts are judged again too, since the neighbours and the ignore rules may have changed.
+    pub(super) async fn judge(
+        &self,
+        reads: &mut ReadTransaction,
+        check: &IncomingCheck<'_>,
+    ) -> Result<Option<Judgement>> {
+        let mut observation = match &check.outcome.seen {
+            Seen::Nothing => return Ok(None),
+            Seen::Unchanged => reads.observation(check.workspace_id).await?,
+            Seen::Facts(facts) => Observation::clone(facts),
+        };
+        let mut neighbour_keys = shared_secrets::lookup_keys(&observation, &self.store.key);
+        neighbour_keys.extend(observation.cases.iter().flat_map(|case| case.object_keys()));
+        let known = reads.known_findings(check.workspace_id).await?;
+        let neighbours = reads.neighbours(check.workspace_id, &neighbour_keys).await?;
+        let stamp = reads.judgement_stamp(check.workspace_id, &neighbour_keys).await?;
+
+        block_in_place(|| {
+            let mut memories = lifecycle::memories(&known);
+            lifecycle::link_cases(&mut observation, &memories);
+            let masked =
+                shared_secrets::mask(&mut observation, &mut memories, &Vec::from_iter(&neighbours), &self.store.key);
+
+            let context = diagnose::Context {
+                workspace: &check.workspace.name,
+                key: &DigestKey::PUBLIC,
+                knowledge: &self.knowledge,
+                memories: &memories,
+                neighbours: &neighbours,
+            };
+            let diagnosis = diagnose::diagnose(&observation, &context);
+
+            let sighting = Sighting {
+                observation: &observation,
+                diagnosis: &diagnosis,
+                key: &DigestKey::PUBLIC,
+                succeeded: check.outcome.has_succeeded(),
+                planned: check.outcome.facts().is_some_and(|facts| facts.planned),
+            };
+            let updates = lifecycle::reconcile(&known, &sighting);
+            let has_masked_more = !masked.is_empty();
+            Ok(Some(Judgement { observation, has_masked_more, diagnosis, updates, neighbour_keys, stamp }))
+        })
+    }
+
+    /// Judges again only if a neighbour's inventory or a person's triage has changed the inputs since.
+    pub(super) async fn renew(
+        &self,
+        reads: &mut ReadTransaction,
+        check: &IncomingCheck<'_>,
+        judgement: Judgement,
+    ) -> Result<Option<Judgement>> {
+        if reads.judgement_stamp(check.workspace_id, &judgement.neighbour_keys).await? == judgement.stamp {
+            Ok(Some(judgement))
+        } else {
+            self.judge(reads, check).await
+        }
+    }
+}
+
+impl Judgement {
+    /// The digests of the cloud objects that these verdicts are about.
+    pub(super) fn object_keys_of<'a>(&self, verdicts: impl Iterator<Item = &'a Verdict>) -> BTreeSet<Digest> {
+        let addresses: BTreeSet<_> = verdicts.map(|verdict| &verdict.finding.address).collect();
+        let cases = self.observation.cases.iter().filter(|case| addresses.contains(&case.address));
+        cases.flat_map(|case| case.object_keys()).collect()
+    }
+}

@@ -1,0 +1,48 @@
+//! Hands a task to whoever holds its workspace's credentials: the runner in this process, or a pool.
+
+use std::sync::Arc;
+
+use anchorwatch_core::model::job::{Freshness, JobRequest, JobResult, Task};
+use anchorwatch_core::model::workspace::Workspace;
+use anchorwatch_runner::jobs::Runner;
+use anyhow::{Context, Result};
+
+use super::Attempt;
+use crate::pool::Dispatcher;
+use crate::server::scheduler::Roster;
+
+pub struct Handover {
+    pub roster: Arc<Roster>,
+    pub runner: Runner,
+    pub dispatcher: Option<Dispatcher>,
+}
+
+impl Handover {
+    pub(super) fn workspace_of(&self, attempt: &Attempt) -> Result<Arc<Workspace>> {
+        self.roster.workspace(&attempt.job.workspace)
+    }
+
+    /// With `must_fetch`, a repository is fetched first, since the person who asked may just have pushed.
+    pub(super) async fn ask(&self, attempt: &Attempt, task: Task, must_fetch: bool) -> Result<JobResult> {
+        let workspace = attempt.job.workspace.clone();
+        let freshness = Freshness { must_fetch, commit: self.latest_commit(&workspace) };
+        let request = JobRequest { workspace, freshness, tables: self.runner.own_tables.clone(), task };
+        match &attempt.job.pool {
+            Some(pool) => {
+                let dispatcher = self.dispatcher.as_ref().context("a pool needs a [queue]")?;
+                dispatcher.ask(pool, &request, attempt.step.clone()).await
+            }
+            None => {
+                let report_step = |step: &str| {
+                    attempt.step.send_replace(step.to_owned());
+                };
+                Ok(self.runner.answer(request, None, &self.roster.catalog, &report_step).await)
+            }
+        }
+    }
+
+    fn latest_commit(&self, workspace: &str) -> Option<String> {
+        let latest = self.roster.catalog.repository_of(workspace)?.latest.borrow();
+        Some(latest.as_ref()?.revision.commit.clone())
+    }
+}
