@@ -1,0 +1,3 @@
+resource "aws_kms_key" "ledger" {
+  description = "Encrypts the ledger"
+}
