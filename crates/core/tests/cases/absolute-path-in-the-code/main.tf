@@ -1,0 +1,3 @@
+resource "terraform_data" "template" {
+  input = abspath("${path.module}/letter.txt")
+}

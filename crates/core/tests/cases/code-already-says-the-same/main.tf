@@ -1,0 +1,4 @@
+resource "aws_sns_topic" "dunning" {
+  name         = "dunning"
+  display_name = "Friendly reminder"
+}

@@ -1,0 +1,7 @@
+removed {
+  from = aws_cloudwatch_log_group.salaries
+
+  lifecycle {
+    destroy = false
+  }
+}

@@ -1,0 +1,1 @@
+retention = { purchases = 180, sales = 400 }

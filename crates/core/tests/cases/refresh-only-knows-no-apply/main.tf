@@ -1,0 +1,8 @@
+resource "aws_cloudwatch_log_group" "budget" {
+  name              = "/books/budget"
+  retention_in_days = 90
+}
+
+resource "terraform_data" "stage" {
+  input = "draft"
+}

@@ -1,0 +1,4 @@
+resource "aws_ecr_repository" "shared" {
+  name = "shared"
+  tags = { Handshake = "none" }
+}

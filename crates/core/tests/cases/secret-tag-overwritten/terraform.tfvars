@@ -1,0 +1,1 @@
+pairing = "PLANTED-from-variable"

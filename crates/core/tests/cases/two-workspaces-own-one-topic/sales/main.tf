@@ -1,0 +1,4 @@
+resource "aws_sns_topic" "customers" {
+  name         = "customers"
+  display_name = "Offers"
+}
