@@ -178,7 +178,7 @@ fn one_failure_in_many_workspaces_is_merged_for_people_and_not_for_the_webhook()
     let workspaces: String =
         (0..9).map(|it| sandbox.workspace_table("app").replacen("app", &format!("w{it}"), 1)).collect();
     let base = format!(
-        "heartbeat_url = \"{}/ping\"\n{workspaces}{}after_failures = 1\n",
+        "concurrency = 1\nheartbeat_url = \"{}/ping\"\n{workspaces}{}after_failures = 1\n",
         switch.url,
         hook.table("hook", "webhook")
     );

@@ -43,7 +43,10 @@ pub fn suggest(repeat: &Repeat) -> Option<String> {
             rules.push(rule);
             continue;
         }
-        let recurred = history.changes.iter().filter(|(_, episodes)| episodes.len() > 1);
+        // A setting that comes back with another value each time gets a rule for each value that it had. Two rules for one
+        // port are not one rule that came back.
+        let is_each_value_new = !history.has_elements && history.changes.values().all(|episodes| episodes.len() == 1);
+        let recurred = history.changes.iter().filter(|(_, episodes)| episodes.len() > 1 || is_each_value_new);
         rules.extend(recurred.map(|(change, _)| format!("{rule}change = {change}\n")));
     }
     rules.truncate(MAX_RULES);
@@ -68,7 +71,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_value_that_was_seen_once_gets_no_rule() {
+    fn a_value_that_was_seen_once_beside_one_that_came_back_gets_no_rule() {
         let tracked = json!({
             "id": 1, "workspace": "app", "state": "open", "episodes": 3, "first_seen_at": "2027-01-01T00:00:00Z",
             "opened_at": "2027-01-01T00:00:00Z", "address": "a.b", "kind": "changed", "cause": "out_of_band",

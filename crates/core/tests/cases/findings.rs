@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anchorwatch_core::lifecycle::{Update, recurrence};
 use anchorwatch_core::model::finding::{
-    Finding, FindingState, Followed, Resolution, ResolvedFinding, Trail, Transition,
+    Finding, FindingState, KnownFinding, Resolution, ResolvedFinding, Trail, Transition,
 };
 use anchorwatch_core::model::value::Digest;
 
@@ -31,9 +31,14 @@ pub struct Event {
 
 impl Findings {
     /// The open ones, and the resolved ones that still have a trail.
-    pub fn followed(&self) -> Vec<Followed> {
+    pub fn followed(&self) -> Vec<KnownFinding> {
         let follow = |(&id, stored): (&i64, &Stored)| {
-            Some(Followed { id, state: stored.state, finding: stored.finding.clone(), trail: stored.trail.clone()? })
+            Some(KnownFinding {
+                id,
+                state: stored.state,
+                finding: stored.finding.clone(),
+                trail: stored.trail.clone()?,
+            })
         };
         self.by_id.iter().filter_map(follow).collect()
     }

@@ -7,7 +7,7 @@ use anchorwatch_core::hcl::{Code, Folder};
 use anchorwatch_core::knowledge::Knowledge;
 use anchorwatch_core::lifecycle::{self, Sighting};
 use anchorwatch_core::model::facts::{Neighbour, Observation};
-use anchorwatch_core::model::value::{MaskKey, Schemas};
+use anchorwatch_core::model::value::{DigestKey, MaskKey, Schemas};
 use anchorwatch_core::model::workspace::Tool;
 use anchorwatch_core::observe::{self, Evidence, shared_secrets};
 use anchorwatch_core::plan::{self, Checkout, Masking, Secrets};
@@ -97,7 +97,7 @@ impl Replay {
             code: &code,
             schemas,
             knowledge: &self.knowledge,
-            key: &MaskKey::PUBLIC,
+            key: &DigestKey::PUBLIC,
             mask_key,
             memories: &lifecycle::memories(&followed),
         });
@@ -122,7 +122,7 @@ impl Replay {
         let others: Vec<&Neighbour> = neighbours.iter().filter(|neighbour| neighbour.name != workspace).collect();
         shared_secrets::mask(&mut observation, &mut memories, &others, &self.mask_key);
 
-        let key = &MaskKey::PUBLIC;
+        let key = &DigestKey::PUBLIC;
         let context =
             Context { workspace: &workspace, key, knowledge: &self.knowledge, memories: &memories, neighbours };
         let diagnosis = diagnose::diagnose(&observation, &context);
