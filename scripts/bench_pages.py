@@ -103,6 +103,7 @@ def fill(database: sqlite3.Connection) -> None:
                 status = "failed" if chance.random() < 0.02 else "succeeded"
                 yield workspace, status, now - turn * FIVE_MINUTES, WORKSPACES + workspace
 
+    database.execute("DELETE FROM jobs")
     database.execute("DELETE FROM checks")
     database.executemany(
         "INSERT INTO checks (workspace_id, trigger, status, queued_at, started_at, finished_at, open_findings,"

@@ -16,4 +16,9 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: apt-get update && apt-get install --yes python3-venv && rustup component add clippy rustfmt
+      - uses: Swatinem/rust-cache@v2
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/anchorwatch-tools
+          key: tools-${{ hashFiles('scripts/setup') }}
       - run: .ci/run
