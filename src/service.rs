@@ -23,7 +23,7 @@ use crate::server::outbox::{Outbox, heartbeat};
 use crate::server::pull_requests::PullRequests;
 use crate::server::scheduler::{Lanes, Scheduler};
 use crate::server::store::Store;
-use crate::server::web::{self, App, Hooks, Site};
+use crate::server::web::{self, App, Hooks, Website};
 
 const TIME_TO_ANSWER: Duration = Duration::from_secs(3);
 
@@ -54,7 +54,7 @@ impl Service {
         config.each_workspace(|workspace| workspace.exclude.push(data_dir.clone()));
         let knowledge = config.knowledge();
         let sender = Sender::new(config.site(address), store.key.of_text("installation").to_string())?;
-        let dispatcher = match secrets.queue {
+        let dispatcher = match secrets.nats {
             Some(queue) => Some(Dispatcher::start(queue, config.pools()).await?),
             None => None,
         };
@@ -106,7 +106,7 @@ impl Service {
             ingest,
             metrics: metrics.clone(),
             pull_requests,
-            site: Arc::new(Site::new(config.public_url.as_deref(), secrets.access)),
+            site: Arc::new(Website::new(config.public_url.as_deref(), secrets.access)),
             hooks: Arc::new(hooks),
             stopping: cancel.clone(),
         };

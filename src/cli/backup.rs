@@ -6,12 +6,12 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::Args;
 
-use super::print;
+use super::output::print;
 use crate::config::{Config, DEFAULT_FILE};
 use crate::server::store;
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct BackupArguments {
     /// A new or empty folder. To restore, make it the data_dir
     #[arg(value_name = "DEST")]
     destination: PathBuf,
@@ -22,9 +22,11 @@ pub struct Arguments {
     data_dir: Option<PathBuf>,
 }
 
-pub async fn run(Arguments { destination, config, data_dir }: Arguments) -> Result<ExitCode> {
-    let data_dir =
-        data_dir.map_or_else(|| Config::load(&config).map(|config| config.data_dir.unwrap_or_default()), Ok)?;
+pub async fn run(BackupArguments { destination, config, data_dir }: BackupArguments) -> Result<ExitCode> {
+    let data_dir = match data_dir {
+        Some(folder) => folder,
+        None => Config::load(&config)?.data_dir.unwrap_or_default(),
+    };
     store::back_up(&data_dir, &destination).await.context("cannot make the backup")?;
     print(&format!("{} holds the database and its masking key.\n", destination.display()))?;
     Ok(ExitCode::SUCCESS)

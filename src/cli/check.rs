@@ -23,12 +23,15 @@ use indicatif::MultiProgress;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::target::Target;
-use super::{print, progress, write_to};
-use crate::config::Config;
+use super::output::{print, write_to};
+use super::plan_flags::PlanFlags;
+use super::progress;
+use crate::config::{Config, FolderWorkspace};
+
+const EXIT_CODE_FOR_FINDINGS: u8 = 2;
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct CheckArguments {
     /// Root modules. They are also compared with each other
     #[arg(value_name = "DIR", required_unless_present_any = ["plan", "config"])]
     folders: Vec<PathBuf>,
@@ -39,7 +42,7 @@ pub struct Arguments {
     #[arg(long)]
     refresh_only: bool,
     #[arg(long, default_value = "text")]
-    format: Format,
+    format: ReportFormat,
     /// The lowest severity that gives exit code 2: low, medium, high or critical
     #[arg(long, value_name = "SEVERITY", default_value = "low", value_parser = parse_severity)]
     fail_on: Severity,
@@ -50,19 +53,20 @@ pub struct Arguments {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..))]
     concurrency: Option<u8>,
     #[command(flatten)]
-    target: Target,
+    flags: PlanFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+enum ReportFormat {
     Text,
     Json,
     Markdown,
     Sarif,
 }
 
-struct Checked {
+struct CheckedWorkspace {
     name: String,
+    /// The folder or the plan file, as the user wrote it.
     folder: String,
     outcome: CheckOutcome,
 }
@@ -71,76 +75,96 @@ fn parse_severity(text: &str) -> Result<Severity, &'static str> {
     text.parse().map_err(|_| "choose low, medium, high or critical")
 }
 
-pub async fn run(arguments: Arguments, cancel: CancellationToken) -> Result<ExitCode> {
-    let (config, key) = (arguments.target.config()?, MaskKey::new(host::random_bytes()));
+pub async fn run(arguments: CheckArguments, cancel: CancellationToken) -> Result<ExitCode> {
+    let config = arguments.flags.config()?;
+    let key = MaskKey::new(host::random_bytes());
     let checked = match &arguments.plan {
         Some(file) => vec![check_plan_file(file, &arguments, &config, &key)?],
         None => check_folders(&arguments, &config, &key, cancel).await?,
     };
+
     let report = judge(checked, &config.knowledge(), &key);
     match arguments.format {
-        Format::Text => write_to(anstream::stdout(), &render::text::render(&report, arguments.show_noise))?,
-        Format::Json => print(&(serde_json::to_string_pretty(&report)? + "\n"))?,
-        Format::Markdown => print(&render::markdown::render(&report))?,
-        Format::Sarif => print(&format!("{:#}\n", render::sarif::render(&report)))?,
+        ReportFormat::Text => write_to(anstream::stdout(), &render::text::render(&report, arguments.show_noise))?,
+        ReportFormat::Json => print(&(serde_json::to_string_pretty(&report)? + "\n"))?,
+        ReportFormat::Markdown => print(&render::markdown::render(&report))?,
+        ReportFormat::Sarif => print(&format!("{:#}\n", render::sarif::render(&report)))?,
     }
-    let mut findings = report.workspaces.iter().flat_map(|workspace| &workspace.findings);
-    Ok(ExitCode::from(match () {
-        () if report.workspaces.iter().any(|workspace| workspace.status == Status::Failed) => 1,
-        () if findings.any(|finding| finding.severity >= arguments.fail_on) => 2,
-        () => 0,
-    }))
+    Ok(exit_code(&report, arguments.fail_on))
 }
 
-fn check_plan_file(file: &Path, arguments: &Arguments, config: &Config, key: &MaskKey) -> Result<Checked> {
+fn exit_code(report: &Report, fail_on: Severity) -> ExitCode {
+    let mut findings = report.workspaces.iter().flat_map(|workspace| &workspace.findings);
+    if report.workspaces.iter().any(|workspace| workspace.status == Status::Failed) {
+        ExitCode::FAILURE
+    } else if findings.any(|finding| finding.severity >= fail_on) {
+        ExitCode::from(EXIT_CODE_FOR_FINDINGS)
+    } else {
+        ExitCode::SUCCESS
+    }
+}
+
+fn check_plan_file(
+    file: &Path,
+    arguments: &CheckArguments,
+    config: &Config,
+    key: &MaskKey,
+) -> Result<CheckedWorkspace> {
     ensure!(arguments.folders.len() <= 1, "a plan belongs to one folder. Name one DIR, or none");
-    let (name, folder) = match config.workspaces_in(&arguments.folders)?.into_iter().next() {
-        Some((workspace, folder)) => (workspace.name, folder),
-        None => {
-            (file.file_stem().unwrap_or_default().to_string_lossy().into_owned(), file.to_string_lossy().into_owned())
-        }
-    };
-    let source = arguments
-        .folders
-        .first()
-        .map(|path| (path.as_path(), arguments.target.tool.unwrap_or_else(|| detect_tool(path))));
-    Ok(Checked { name, folder, outcome: read_plan_file(file, source, key, &config.knowledge()) })
+    let found = config.workspaces_in(&arguments.folders)?.into_iter().next();
+
+    let tool_for = |folder: &Path| arguments.flags.tool.unwrap_or_else(|| detect_tool(folder));
+    let code = arguments.folders.first().map(|folder| (folder.as_path(), tool_for(folder)));
+    let outcome = read_plan_file(file, code, key, &config.knowledge());
+    Ok(match found {
+        Some(FolderWorkspace { workspace, folder }) => CheckedWorkspace { name: workspace.name, folder, outcome },
+        None => CheckedWorkspace {
+            name: file.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+            folder: file.to_string_lossy().into_owned(),
+            outcome,
+        },
+    })
 }
 
 async fn check_folders(
-    arguments: &Arguments,
+    arguments: &CheckArguments,
     config: &Config,
     key: &MaskKey,
     cancel: CancellationToken,
-) -> Result<Vec<Checked>> {
-    let mut folders = arguments.folders.clone();
-    if folders.is_empty() {
-        let here = std::env::current_dir()?;
-        folders.extend(config.workspaces.iter().map(|it| it.path.strip_prefix(&here).unwrap_or(&it.path).to_owned()));
-    }
+) -> Result<Vec<CheckedWorkspace>> {
+    let folders = if arguments.folders.is_empty() { configured_folders(config)? } else { arguments.folders.clone() };
     ensure!(!folders.is_empty(), "the configuration has no workspace. Add one, or name a folder");
-    let worker = Arc::new(Runner::for_one_run(key.clone(), cancel)?);
+    let runner = Arc::new(Runner::for_one_run(key.clone(), cancel)?);
     let knowledge = config.knowledge();
     let slots = Arc::new(Semaphore::new(arguments.concurrency.map_or(config.concurrency, usize::from)));
-    let (lines, mut running) = (MultiProgress::new(), Vec::new());
-    for (mut workspace, folder) in config.workspaces_in(&folders)? {
-        let adjusted = arguments.target.adjust(&mut workspace);
+    let lines = MultiProgress::new();
+
+    let mut running = Vec::new();
+    for FolderWorkspace { mut workspace, folder } in config.workspaces_in(&folders)? {
+        // A flag that does not suit this folder fails this check alone.
+        let flags_applied = arguments.flags.apply_to(&mut workspace);
         if arguments.refresh_only {
             workspace.mode = Mode::RefreshOnly;
         }
+        let job = CheckJob {
+            workspace: Arc::new(workspace),
+            knowledge: knowledge.clone(),
+            previous: None,
+            memories: BTreeMap::new(),
+        };
         let slot = slots.clone().acquire_owned().await?;
-        let (worker, line) = (worker.clone(), progress::line(&lines, &workspace.name));
-        let knowledge = knowledge.clone();
+        let line = progress::line(&lines, &job.workspace.name);
+        let runner = runner.clone();
         running.push(tokio::spawn(async move {
-            let job = CheckJob { workspace: Arc::new(workspace), knowledge, previous: None, memories: BTreeMap::new() };
-            let outcome = match adjusted {
-                Ok(()) => worker.check(&job, &|step| line.set_message(step.to_owned())).await,
+            let outcome = match flags_applied {
+                Ok(()) => runner.check(&job, &|step| line.set_message(step.to_owned())).await,
                 Err(error) => CheckOutcome::failed(format!("{error:#}")),
             };
             drop(slot);
-            Checked { name: job.workspace.name.clone(), folder, outcome }
+            CheckedWorkspace { name: job.workspace.name.clone(), folder, outcome }
         }));
     }
+
     let mut checked = Vec::new();
     for check in running {
         checked.push(check.await?);
@@ -148,27 +172,46 @@ async fn check_folders(
     Ok(checked)
 }
 
-fn judge(checked: Vec<Checked>, knowledge: &Knowledge, key: &MaskKey) -> Report {
-    let neighbour =
-        |one: &Checked| Some(Neighbour { name: one.name.clone(), inventory: one.outcome.facts()?.inventory.clone() });
-    let (neighbours, memories) = (&checked.iter().filter_map(neighbour).collect::<Vec<_>>(), &BTreeMap::new());
-    let report = |Checked { name, folder, mut outcome }| {
-        if let Seen::Facts(facts) = &mut outcome.seen {
-            let others: Vec<&Neighbour> = neighbours.iter().filter(|neighbour| neighbour.name != name).collect();
-            shared_secrets::mask(facts, &mut BTreeMap::new(), &others, key);
+/// A folder beneath the current one is given as a relative path, since the report shows it.
+fn configured_folders(config: &Config) -> Result<Vec<PathBuf>> {
+    let here = std::env::current_dir()?;
+    let paths = config.workspaces.iter().map(|workspace| &workspace.path);
+    Ok(paths.map(|path| path.strip_prefix(&here).unwrap_or(path).to_owned()).collect())
+}
+
+/// Judges each workspace with all the others as its neighbours.
+fn judge(checked: Vec<CheckedWorkspace>, knowledge: &Knowledge, key: &MaskKey) -> Report {
+    let mut neighbours = Vec::new();
+    for workspace in &checked {
+        if let Some(facts) = workspace.outcome.facts() {
+            neighbours.push(Neighbour { name: workspace.name.clone(), inventory: facts.inventory.clone() });
         }
-        let context = Context { workspace: &name, key, knowledge, memories, neighbours };
-        let diagnosis = outcome.facts().map(|facts| diagnose::diagnose(facts, &context)).unwrap_or_default();
-        WorkspaceReport {
-            status: Status::of(!outcome.has_succeeded(), !diagnosis.verdicts.is_empty()),
-            failed_checks: outcome.facts().map(|facts| facts.failed_checks.clone()).unwrap_or_default(),
-            findings: diagnosis.verdicts.into_iter().map(|verdict| verdict.finding).collect(),
-            noise: diagnosis.noise,
-            error: outcome.failure.map(|failure| failure.message),
-            diagnostics: outcome.diagnostics,
-            name,
-            folder,
-        }
-    };
-    Report::new(checked.into_iter().map(report).collect())
+    }
+    Report::new(checked.into_iter().map(|workspace| judge_one(workspace, &neighbours, knowledge, key)).collect())
+}
+
+fn judge_one(
+    checked: CheckedWorkspace,
+    neighbours: &[Neighbour],
+    knowledge: &Knowledge,
+    key: &MaskKey,
+) -> WorkspaceReport {
+    let CheckedWorkspace { name, folder, mut outcome } = checked;
+    if let Seen::Facts(facts) = &mut outcome.seen {
+        let others: Vec<&Neighbour> = neighbours.iter().filter(|neighbour| neighbour.name != name).collect();
+        shared_secrets::mask(facts, &mut BTreeMap::new(), &others, key);
+    }
+
+    let context = Context { workspace: &name, key, knowledge, memories: &BTreeMap::new(), neighbours };
+    let diagnosis = outcome.facts().map(|facts| diagnose::diagnose(facts, &context)).unwrap_or_default();
+    WorkspaceReport {
+        status: Status::of(!outcome.has_succeeded(), !diagnosis.verdicts.is_empty()),
+        failed_checks: outcome.facts().map(|facts| facts.failed_checks.clone()).unwrap_or_default(),
+        findings: diagnosis.verdicts.into_iter().map(|verdict| verdict.finding).collect(),
+        noise: diagnosis.noise,
+        error: outcome.failure.map(|failure| failure.message),
+        diagnostics: outcome.diagnostics,
+        name,
+        folder,
+    }
 }

@@ -1,20 +1,20 @@
 //! `anchorwatch discover`.
 
-use std::fmt::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anchorwatch_core::model::workspace::{Globs, Repository, Root};
+use anchorwatch_core::model::workspace::{Globs, Repository, Workspace};
+use anchorwatch_core::render::count;
 use anchorwatch_runner::discovery::{Discovery, discover};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
-use super::{TextOrJson, print};
+use super::output::{TextOrJson, print};
 use crate::config::Config;
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct DiscoverArguments {
     /// A checkout of the repository
     #[arg(value_name = "DIR", default_value = ".")]
     folder: PathBuf,
@@ -34,67 +34,94 @@ pub struct Arguments {
     format: TextOrJson,
 }
 
-pub fn run(arguments: Arguments) -> Result<ExitCode> {
+pub fn run(arguments: DiscoverArguments) -> Result<ExitCode> {
     let top = arguments.folder.canonicalize().ok().filter(|top| top.is_dir());
     let top = top.with_context(|| format!("there is no folder {}", arguments.folder.display()))?;
-    let mut repository = match &arguments.config {
-        Some(path) => {
-            let mut all = Config::load(path)?.repositories;
-            all.retain(|it| arguments.repository.as_ref().is_none_or(|name| *name == it.name));
-            ensure!(all.len() == 1, "name one [[repository]] of {} with --repository", path.display());
-            all.remove(0)
-        }
-        None => Repository::of_folder(top.file_name().unwrap_or_default().to_string_lossy().into()),
-    };
-    let selection = &mut repository.selection;
-    for (patterns, globs) in
-        [(&arguments.include, &mut selection.include), (&arguments.exclude, &mut selection.exclude)]
-    {
-        if !patterns.is_empty() {
-            *globs = Some(Globs::new(patterns)?);
-        }
+    let mut repository = choose_repository(&arguments, &top)?;
+    if !arguments.include.is_empty() {
+        repository.selection.include = Some(Globs::new(&arguments.include)?);
     }
+    if !arguments.exclude.is_empty() {
+        repository.selection.exclude = Some(Globs::new(&arguments.exclude)?);
+    }
+
     let found = tokio::task::block_in_place(|| discover(&top, &repository))?;
     match arguments.format {
         TextOrJson::Json => print(&format!("{:#}\n", as_json(&found, &repository)))?,
         TextOrJson::Text => {
-            print(&as_text(&found, &repository)?)?;
-            found.skipped.iter().for_each(|(folder, reason)| eprintln!("skipped {}: {reason}", shown(folder)));
-            eprintln!("{} to watch.", anchorwatch_core::render::count(found.roots.len(), "workspace"));
+            print(&as_text(&found, &repository))?;
+            for (folder, reason) in &found.skipped {
+                eprintln!("skipped {}: {reason}", printable(folder));
+            }
+            eprintln!("{} to watch.", count(found.roots.len(), "workspace"));
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn shown(folder: &str) -> String {
-    if folder.is_empty() { ".".into() } else { folder.escape_debug().to_string() }
-}
-
-fn as_json(found: &Discovery, repository: &Repository) -> serde_json::Value {
-    let workspace = |root: &Root| {
-        let it = repository.workspace(root);
-        json!({
-            "name": it.name, "path": if root.folder.is_empty() { "." } else { &root.folder }, "tool": it.tool,
-            "terraform_workspace": it.terraform_workspace, "var_files": it.var_files,
-            "backend_config_files": it.backend_config_files, "labels": it.labels, "pool": it.pool, "group": it.group,
-        })
+/// The configured repository or, without a configuration, one with default settings.
+fn choose_repository(arguments: &DiscoverArguments, top: &Path) -> Result<Repository> {
+    let Some(path) = &arguments.config else {
+        return Ok(Repository::of_folder(top.file_name().unwrap_or_default().to_string_lossy().into()));
     };
-    let skipped = found.skipped.iter().map(|(path, reason)| json!({"path": path, "reason": reason}));
-    json!({"workspaces": Vec::from_iter(found.roots.iter().map(workspace)), "skipped": Vec::from_iter(skipped)})
+    let mut repositories = Config::load(path)?.repositories;
+    if let Some(name) = &arguments.repository {
+        repositories.retain(|repository| repository.name == *name);
+    }
+    ensure!(repositories.len() == 1, "name one [[repository]] of {} with --repository", path.display());
+    Ok(repositories.remove(0))
 }
 
-fn as_text(found: &Discovery, repository: &Repository) -> Result<String> {
-    let workspaces: Vec<_> = found.roots.iter().map(|root| repository.workspace(root)).collect();
-    let (width, mut text) =
-        (workspaces.iter().map(|it| it.name.chars().count()).max().unwrap_or_default(), String::new());
-    for it in workspaces {
-        let files = it.var_files.iter().chain(&it.backend_config_files).map(|file| file.display().to_string());
-        let choices = [("workspace", &it.terraform_workspace), ("pool", &it.pool), ("group", &it.group)];
-        let choices = choices.into_iter().filter_map(|(name, value)| Some(format!("{name} {}", value.as_ref()?)));
-        let labels = it.labels.iter().map(|(name, value)| format!("{name}={value}"));
-        let details: Vec<String> =
-            [it.tool.to_string()].into_iter().chain(choices).chain(files).chain(labels).collect();
-        writeln!(text, "{:width$}  {}", shown(&it.name), shown(&details.join(", ")))?;
+fn as_json(found: &Discovery, repository: &Repository) -> Json {
+    let mut workspaces = Vec::new();
+    for root in &found.roots {
+        let workspace = repository.workspace(root);
+        workspaces.push(json!({
+            "name": workspace.name,
+            "path": if root.folder.is_empty() { "." } else { &root.folder },
+            "tool": workspace.tool,
+            "terraform_workspace": workspace.terraform_workspace,
+            "var_files": workspace.var_files,
+            "backend_config_files": workspace.backend_config_files,
+            "labels": workspace.labels,
+            "pool": workspace.pool,
+            "group": workspace.group,
+        }));
     }
-    Ok(text)
+    let skipped: Vec<Json> =
+        found.skipped.iter().map(|(path, reason)| json!({"path": path, "reason": reason})).collect();
+    json!({"workspaces": workspaces, "skipped": skipped})
+}
+
+fn as_text(found: &Discovery, repository: &Repository) -> String {
+    let workspaces: Vec<_> = found.roots.iter().map(|root| repository.workspace(root)).collect();
+    let width = workspaces.iter().map(|workspace| workspace.name.chars().count()).max().unwrap_or_default();
+    let mut text = String::new();
+    for workspace in &workspaces {
+        text += &format!("{:width$}  {}\n", printable(&workspace.name), printable(&details(workspace)));
+    }
+    text
+}
+
+fn details(workspace: &Workspace) -> String {
+    let mut details = vec![workspace.tool.to_string()];
+    let settings =
+        [("workspace", &workspace.terraform_workspace), ("pool", &workspace.pool), ("group", &workspace.group)];
+    for (name, value) in settings {
+        if let Some(value) = value {
+            details.push(format!("{name} {value}"));
+        }
+    }
+    for file in workspace.var_files.iter().chain(&workspace.backend_config_files) {
+        details.push(file.display().to_string());
+    }
+    for (name, value) in &workspace.labels {
+        details.push(format!("{name}={value}"));
+    }
+    details.join(", ")
+}
+
+/// A name from a repository may hold control characters. The top folder's is empty.
+fn printable(name: &str) -> String {
+    if name.is_empty() { ".".into() } else { name.escape_debug().to_string() }
 }

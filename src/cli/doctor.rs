@@ -10,21 +10,22 @@ use anchorwatch_core::knowledge::Knowledge;
 use anchorwatch_core::model::job::{CheckJob, Failure, FailureKind, Freshness};
 use anchorwatch_core::model::value::MaskKey;
 use anchorwatch_core::model::workspace::{Mode, Workspace};
-use anchorwatch_runner::catalog::Catalog;
+use anchorwatch_core::plan::Secrets;
+use anchorwatch_core::render::count;
+use anchorwatch_runner::catalog::{Catalog, WatchedRepository};
 use anchorwatch_runner::host;
 use anchorwatch_runner::jobs::Runner;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use futures_util::{StreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
-use super::print;
+use super::output::print;
 use crate::config::{Config, DEFAULT_FILE};
-use crate::pool;
-use crate::server::channel;
+use crate::pool::{self, NatsSettings};
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct DoctorArguments {
     /// Only these workspaces [default: all]
     #[arg(value_name = "WORKSPACE")]
     names: Vec<String>,
@@ -35,114 +36,153 @@ pub struct Arguments {
     pool: Option<String>,
 }
 
+/// The name of each workspace, with its pool if it has one.
+type PoolsByWorkspace = BTreeMap<String, Option<String>>;
+
+/// Prints a line for each thing that was tried.
 #[derive(Default)]
-struct Tally {
-    problems: usize,
+struct Checklist {
+    has_failures: bool,
 }
 
-impl Tally {
+impl Checklist {
     fn note(&mut self, subject: &str, result: Result<String>) -> Result<()> {
-        self.problems += usize::from(result.is_err());
-        print(&match result {
-            Ok(text) => format!("ok    {subject}: {text}\n"),
-            Err(error) => format!("FAIL  {subject}: {}\n", format!("{error:#}").replace('\n', "\n      ")),
-        })
+        match result {
+            Ok(text) => print(&format!("ok    {subject}: {text}\n")),
+            Err(error) => {
+                self.has_failures = true;
+                let indented = format!("{error:#}").replace('\n', "\n      ");
+                print(&format!("FAIL  {subject}: {indented}\n"))
+            }
+        }
     }
 }
 
-pub async fn run(arguments: Arguments, cancel: CancellationToken) -> Result<ExitCode> {
-    let (config, pool, mut tally) = (Config::load(&arguments.config)?, arguments.pool.as_deref(), Tally::default());
-    let (queue, secrets) = match pool {
-        Some(_) => config.for_worker().map(|(queue, _, secrets)| (Some(queue), secrets))?,
-        None => {
-            let secrets = config.service_secrets()?;
-            tally.note("data folder", try_folder(config.data_dir.as_deref().unwrap_or(Path::new("."))))?;
-            for channel in &secrets.channels {
-                let reached = channel::reach(channel)
-                    .await
-                    .map(|()| format!("reachable. `anchorwatch channel test {}` sends a sample", channel.name));
-                tally.note(&format!("channel {}", channel.name), reached)?;
-            }
-            (secrets.queue, secrets.to_mask)
-        }
+/// What the tasks that try workspaces share.
+struct Doctor {
+    runner: Runner,
+    catalog: Catalog,
+    knowledge: Arc<Knowledge>,
+    /// The pool whose worker is played. Without one, the server is.
+    pool: Option<String>,
+}
+
+pub async fn run(arguments: DoctorArguments, cancel: CancellationToken) -> Result<ExitCode> {
+    let config = Config::load(&arguments.config)?;
+    let mut checklist = Checklist::default();
+    let secrets = match &arguments.pool {
+        Some(pool) => try_worker_setup(&config, pool, &mut checklist).await?,
+        None => try_server_setup(&config, &mut checklist).await?,
     };
-    if let Some(settings) = queue {
-        tally
-            .note("queue", pool::probe(&settings, pool).await.map(|()| "NATS lets us in, and has JetStream".into()))?;
-    }
 
     let knowledge = config.knowledge();
-    let worker =
-        Arc::new(Runner { secrets, ..Runner::for_one_run(MaskKey::new(host::random_bytes()), cancel.clone())? });
-    let catalog = Arc::new(Catalog::new(config.workspaces, config.repositories, &worker.cache, &cancel));
-    let mut pools: BTreeMap<String, Option<String>> =
-        catalog.workspaces.values().map(|it| (it.name.clone(), it.pool.clone())).collect();
-    for followed in &catalog.repositories {
-        let found = followed.checkout(&Freshness::default()).await.and_then(|checkout| {
-            anyhow::ensure!(
-                !checkout.roots.is_empty(),
-                "it has no root module to watch. `anchorwatch discover` says why"
-            );
-            pools.extend(
-                checkout.roots.iter().map(|root| followed.repository.workspace(root)).map(|it| (it.name, it.pool)),
-            );
-            Ok(format!(
-                "{} at {:.12}",
-                anchorwatch_core::render::count(checkout.roots.len(), "workspace"),
-                checkout.revision.commit
-            ))
-        });
-        tally.note(&format!("repository {}", followed.repository.name), found)?;
-    }
-    if let Some(unknown) = arguments.names.iter().find(|name| !pools.contains_key(*name)) {
+    let runner = Runner { secrets, ..Runner::for_one_run(MaskKey::new(host::random_bytes()), cancel.clone())? };
+    let catalog = Catalog::new(config.workspaces, config.repositories, &runner.cache, &cancel);
+    let mut workspaces = list_workspaces(&catalog, &mut checklist).await?;
+    if let Some(unknown) = arguments.names.iter().find(|name| !workspaces.contains_key(*name)) {
         bail!("there is no workspace {unknown:?}");
     }
-    pools.retain(|name, _| arguments.names.is_empty() || arguments.names.contains(name));
-    let try_one = |(name, own): (String, Option<String>)| {
-        let (worker, catalog, elsewhere) =
-            (worker.clone(), catalog.clone(), own.filter(|own| Some(own.as_str()) != pool));
-        let knowledge = knowledge.clone();
+    if !arguments.names.is_empty() {
+        workspaces.retain(|name, _| arguments.names.contains(name));
+    }
+
+    let doctor = Arc::new(Doctor { runner, catalog, knowledge, pool: arguments.pool });
+    let start = |(name, pool): (String, Option<String>)| {
+        let doctor = doctor.clone();
         tokio::spawn(async move {
-            let result = match elsewhere {
-                Some(own) => Ok(format!("not tried here. Run `anchorwatch doctor --pool {own}` on one of its workers")),
-                None => try_workspace(&name, &worker, &catalog, knowledge).await,
-            };
+            let result = try_workspace(&doctor, &name, pool.as_deref()).await;
             (name, result)
         })
     };
-    let mut results = stream::iter(pools).map(try_one).buffered(config.concurrency);
+    let mut results = stream::iter(workspaces).map(start).buffered(config.concurrency);
     while let Some((name, result)) = results.next().await.transpose()? {
-        tally.note(&format!("workspace {name}"), result)?;
+        checklist.note(&format!("workspace {name}"), result)?;
     }
-    Ok(if tally.problems == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if checklist.has_failures { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
+/// Returns the secrets to mask.
+async fn try_worker_setup(config: &Config, pool: &str, checklist: &mut Checklist) -> Result<Secrets> {
+    let secrets = config.worker_secrets()?;
+    checklist.note("queue", try_nats(&secrets.nats, Some(pool)).await)?;
+    Ok(secrets.to_mask)
+}
+
+/// Returns the secrets to mask.
+async fn try_server_setup(config: &Config, checklist: &mut Checklist) -> Result<Secrets> {
+    let secrets = config.service_secrets()?;
+    checklist.note("data folder", try_folder(config.data_dir.as_deref().unwrap_or(Path::new("."))))?;
+    for channel in &secrets.channels {
+        let name = &channel.name;
+        let reached =
+            channel.probe().await.map(|()| format!("reachable. `anchorwatch channel test {name}` sends a sample"));
+        checklist.note(&format!("channel {name}"), reached)?;
+    }
+    if let Some(nats) = &secrets.nats {
+        checklist.note("queue", try_nats(nats, None).await)?;
+    }
+    Ok(secrets.to_mask)
+}
+
+async fn try_nats(settings: &NatsSettings, pool: Option<&str>) -> Result<String> {
+    pool::probe(settings, pool).await?;
+    Ok("NATS lets us in, and has JetStream".into())
+}
+
+/// A folder that does not exist yet is not made. Its nearest ancestor is tried instead.
 fn try_folder(folder: &Path) -> Result<String> {
-    let existing = folder.ancestors().find(|it| it.exists()).unwrap_or(folder);
+    let existing = folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(folder);
     tempfile::tempfile_in(existing)
         .with_context(|| format!("cannot write in {}. Mend its owner, or set data_dir", existing.display()))?;
     Ok(format!("{} can be written", folder.display()))
 }
 
-/// One refresh-only plan needs the tool, the backend and the cloud's credentials, in that order.
-async fn try_workspace(name: &str, worker: &Runner, catalog: &Catalog, knowledge: Arc<Knowledge>) -> Result<String> {
-    let found = catalog.find(name, &Freshness::default(), None).await?;
-    let workspace = Arc::new(Workspace {
-        mode: Mode::RefreshOnly,
-        lock: false,
-        settle: Duration::ZERO,
-        ..(*found.workspace).clone()
-    });
-    let outcome = worker
-        .check(
-            &CheckJob { workspace: workspace.clone(), knowledge, previous: None, memories: BTreeMap::new() },
-            &|_| {},
-        )
-        .await;
-    let resources =
-        anchorwatch_core::render::count(outcome.facts().map_or(0, |facts| facts.addresses.len()), "resource");
+/// The configured workspaces, and those that are found by trying each repository.
+async fn list_workspaces(catalog: &Catalog, checklist: &mut Checklist) -> Result<PoolsByWorkspace> {
+    let mut workspaces = PoolsByWorkspace::new();
+    for workspace in catalog.workspaces.values() {
+        workspaces.insert(workspace.name.clone(), workspace.pool.clone());
+    }
+    for watched in &catalog.repositories {
+        let result = try_repository(watched, &mut workspaces).await;
+        checklist.note(&format!("repository {}", watched.repository.name), result)?;
+    }
+    Ok(workspaces)
+}
+
+/// Fetches the repository, and adds its root modules to `workspaces`.
+async fn try_repository(watched: &WatchedRepository, workspaces: &mut PoolsByWorkspace) -> Result<String> {
+    let checkout = watched.checkout(&Freshness::default()).await?;
+    ensure!(!checkout.roots.is_empty(), "it has no root module to watch. `anchorwatch discover` says why");
+    for root in &checkout.roots {
+        let workspace = watched.repository.workspace(root);
+        workspaces.insert(workspace.name, workspace.pool);
+    }
+    Ok(format!("{} at {:.12}", count(checkout.roots.len(), "workspace"), checkout.revision.commit))
+}
+
+/// Runs one refresh-only plan, which needs the tool, the backend and the cloud's credentials, in that order.
+async fn try_workspace(doctor: &Doctor, name: &str, pool: Option<&str>) -> Result<String> {
+    if let Some(pool) = pool
+        && doctor.pool.as_deref() != Some(pool)
+    {
+        return Ok(format!("not tried here. Run `anchorwatch doctor --pool {pool}` on one of its workers"));
+    }
+
+    let found = doctor.catalog.find(name, &Freshness::default(), None).await?;
+    let workspace =
+        Workspace { mode: Mode::RefreshOnly, lock: false, settle: Duration::ZERO, ..(*found.workspace).clone() };
+    let job = CheckJob {
+        workspace: Arc::new(workspace),
+        knowledge: doctor.knowledge.clone(),
+        previous: None,
+        memories: BTreeMap::new(),
+    };
+    let outcome = doctor.runner.check(&job, &|_| {}).await;
+
+    let resources = count(outcome.facts().map_or(0, |facts| facts.addresses.len()), "resource");
     let Some(Failure { kind, message }) = outcome.failure else {
-        return Ok(format!("{} read the state, and refreshed {resources}", workspace.tool));
+        return Ok(format!("{} read the state, and refreshed {resources}", job.workspace.tool));
     };
     match kind {
         FailureKind::Init => bail!(

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anchorwatch_core::model::finding::{FixOutcome, PatchedFile, Strategy};
+use anchorwatch_core::model::finding::{Fix, FixOutcome, PatchedFile, Strategy};
 use anchorwatch_core::model::job::{CheckJob, FixJob};
 use anchorwatch_core::model::value::MaskKey;
 use anchorwatch_core::render;
@@ -19,11 +19,12 @@ use indicatif::MultiProgress;
 use tempfile::NamedTempFile;
 use tokio_util::sync::CancellationToken;
 
-use super::target::Target;
-use super::{TextOrJson, print, progress, write_to};
+use super::output::{TextOrJson, print, write_to};
+use super::plan_flags::PlanFlags;
+use super::progress;
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct FixArguments {
     /// The root module
     #[arg(value_name = "DIR")]
     folder: PathBuf,
@@ -38,33 +39,29 @@ pub struct Arguments {
     #[arg(long, default_value = "text")]
     format: TextOrJson,
     #[command(flatten)]
-    target: Target,
+    flags: PlanFlags,
 }
 
 fn parse_strategy(text: &str) -> Result<Strategy, &'static str> {
     text.parse().map_err(|_| "choose adopt, ignore or revert")
 }
 
-pub async fn run(arguments: Arguments, cancel: CancellationToken) -> Result<ExitCode> {
-    let Arguments { folder, address, strategy, write, format, target } = arguments;
+pub async fn run(arguments: FixArguments, cancel: CancellationToken) -> Result<ExitCode> {
+    let FixArguments { folder, address, strategy, write, format, flags } = arguments;
     ensure!(
         !write || strategy != Strategy::Revert,
         "anchorwatch never applies. Leave out --write, and run the command yourself"
     );
-    let config = target.config()?;
-    let (mut workspace, _) = config.workspaces_in(&[folder])?.into_iter().next().context("there is no workspace")?;
-    target.adjust(&mut workspace)?;
-    let worker = Runner::for_one_run(MaskKey::new(host::random_bytes()), cancel)?;
-    let line = progress::line(&MultiProgress::new(), &workspace.name);
+    let config = flags.config()?;
+    let mut workspace = config.workspaces_in(&[folder])?.into_iter().next().context("there is no workspace")?.workspace;
+    flags.apply_to(&mut workspace)?;
     let check = CheckJob {
         workspace: Arc::new(workspace),
         knowledge: config.knowledge(),
         previous: None,
         memories: BTreeMap::new(),
     };
-    let job = FixJob { check, address, strategy, neighbours: Vec::new() };
-    let mut fix =
-        tokio::spawn(async move { worker.fix(&job, &|step| line.set_message(step.to_owned())).await }).await??.fix;
+    let mut fix = make_fix(FixJob { check, address, strategy, neighbours: Vec::new() }, cancel).await?;
 
     let is_verified = fix.outcome == FixOutcome::Verified;
     if write && is_verified {
@@ -75,27 +72,47 @@ pub async fn run(arguments: Arguments, cancel: CancellationToken) -> Result<Exit
     }
     match format {
         TextOrJson::Json => print(&(serde_json::to_string_pretty(&fix)? + "\n"))?,
-        TextOrJson::Text => {
-            print(&fix.patch.clone().or(fix.command.as_ref().map(|line| format!("{line}\n"))).unwrap_or_default())?;
-            write_to(anstream::stderr(), &render::text::fix(&fix))?;
-        }
+        TextOrJson::Text => print_as_text(&fix)?,
     }
     Ok(if is_verified { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
+async fn make_fix(job: FixJob, cancel: CancellationToken) -> Result<Fix> {
+    let runner = Runner::for_one_run(MaskKey::new(host::random_bytes()), cancel)?;
+    let line = progress::line(&MultiProgress::new(), &job.check.workspace.name);
+    // A task runs on one of the runtime's threads, whose stacks are large enough for the parsers.
+    let task = tokio::spawn(async move { runner.fix(&job, &|step| line.set_message(step.to_owned())).await });
+    Ok(task.await??.fix)
+}
+
+fn print_as_text(fix: &Fix) -> Result<()> {
+    if let Some(patch) = &fix.patch {
+        print(patch)?;
+    } else if let Some(command) = &fix.command {
+        print(&format!("{command}\n"))?;
+    }
+    write_to(anstream::stderr(), &render::text::fix(fix))
+}
+
 /// Replaces no file until all are known to be unchanged and their new text is on disk.
 fn replace_all(files: &[PatchedFile]) -> Result<()> {
-    let stage = |file: &PatchedFile| {
-        ensure!(fs::read(&file.path)? == file.before.as_bytes(), "it changed during the proof. Run the fix again");
-        let (old, mut new) = (fs::metadata(&file.path)?, NamedTempFile::new_in(file.path.with_file_name(""))?);
-        new.write_all(file.after.as_bytes())?;
-        host::copy_access(&old, new.as_file())?;
-        new.as_file().sync_all()?;
-        Ok(new)
-    };
-    let staged = files.iter().map(|file| stage(file).with_context(|| format!("cannot write {}", file.path.display())));
-    for (new, file) in staged.collect::<Result<Vec<_>>>()?.into_iter().zip(files) {
-        new.persist(&file.path)?;
+    let mut replacements = Vec::new();
+    for file in files {
+        replacements.push(write_beside(file).with_context(|| format!("cannot write {}", file.path.display()))?);
+    }
+    for (replacement, file) in replacements.into_iter().zip(files) {
+        replacement.persist(&file.path)?;
     }
     Ok(())
+}
+
+/// Writes the new text to a temporary file in the same folder, so that a rename can put it in place.
+fn write_beside(file: &PatchedFile) -> Result<NamedTempFile> {
+    ensure!(fs::read(&file.path)? == file.before.as_bytes(), "it changed during the proof. Run the fix again");
+    let metadata = fs::metadata(&file.path)?;
+    let mut replacement = NamedTempFile::new_in(file.path.with_file_name(""))?;
+    replacement.write_all(file.after.as_bytes())?;
+    host::copy_access(&metadata, replacement.as_file())?;
+    replacement.as_file().sync_all()?;
+    Ok(replacement)
 }

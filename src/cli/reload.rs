@@ -1,4 +1,4 @@
-//! SIGHUP, for the commands that keep running.
+//! Reloads the configuration on SIGHUP, for the commands that keep running.
 
 use std::cell::Cell;
 
@@ -8,9 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
 
-pub struct Reloads(Signal);
-
-/// Keeps a file that is still being written from ending all watching.
+/// Refuses a reload that would end all watching, since its file is probably still being written.
 #[derive(Default)]
 pub struct TruncationGuard {
     has_watched: Cell<bool>,
@@ -27,10 +25,14 @@ impl TruncationGuard {
     }
 }
 
+pub struct Reloads {
+    hangups: Signal,
+}
+
 impl Reloads {
-    /// Before anything slow, since an unheard SIGHUP would end the process.
+    /// Call this before anything slow, since a SIGHUP that nobody listens for ends the process.
     pub fn listen() -> Result<Self> {
-        Ok(Self(signal(SignalKind::hangup())?))
+        Ok(Self { hangups: signal(SignalKind::hangup())? })
     }
 
     /// Runs with one configuration after the other. One that does not load leaves the last one running.
@@ -45,18 +47,27 @@ impl Reloads {
             let this_run = cancel.child_token();
             let running = run(loaded, this_run.clone());
             tokio::pin!(running);
-            loaded = loop {
-                tokio::select! {
-                    ended = &mut running => return ended,
-                    _ = self.0.recv() => match load() {
-                        Ok(next) => break next,
-                        Err(error) => tracing::error!(error = format!("{error:#}"), "the new configuration is refused, and the old one stays"),
-                    },
-                }
+            loaded = tokio::select! {
+                ended = &mut running => return ended,
+                next = self.next_configuration(&load) => next,
             };
             this_run.cancel();
             running.await?;
             tracing::info!("the configuration is reloaded");
+        }
+    }
+
+    /// Waits for a SIGHUP after which the configuration loads.
+    async fn next_configuration<T>(&mut self, load: impl Fn() -> Result<T>) -> T {
+        loop {
+            self.hangups.recv().await;
+            match load() {
+                Ok(next) => return next,
+                Err(error) => {
+                    let error = format!("{error:#}");
+                    tracing::error!(error, "the new configuration is refused, and the old one stays");
+                }
+            }
         }
     }
 }

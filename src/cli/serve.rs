@@ -10,13 +10,13 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use tokio_util::sync::CancellationToken;
 
+use super::plan_flags::parse_tool;
 use super::reload::{Reloads, TruncationGuard};
-use super::target::parse_tool;
-use crate::config::{self, Config, DEFAULT_FILE, ServiceSecrets};
+use crate::config::{self, Config, DEFAULT_FILE, FolderWorkspace, ServiceSecrets};
 use crate::service::Service;
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct ServeArguments {
     /// Root modules to watch, besides those in the configuration
     #[arg(value_name = "DIR")]
     folders: Vec<PathBuf>,
@@ -40,22 +40,30 @@ pub struct Arguments {
     no_relay: bool,
 }
 
-pub async fn run(arguments: Arguments, cancel: CancellationToken) -> Result<ExitCode> {
+pub async fn run(arguments: ServeArguments, cancel: CancellationToken) -> Result<ExitCode> {
     let reloads = Reloads::listen()?;
     host::hide_memory()?;
     let guard = TruncationGuard::default();
     let (config, secrets) = load(&arguments, &guard)?;
-    let place = (config.data_dir.clone(), config.listen);
-    let data_dir = place.0.clone().map_or_else(|| host::xdg_folder("XDG_DATA_HOME", ".local/share"), Ok)?;
-    let service = Service::open(data_dir, config.listen).await?;
-    ensure!(
-        !config.is_from_an_empty_file() || config.watches_anything() || !service.has_watched_workspaces().await?,
-        "the configuration is empty, so every workspace would be archived. Restore it, or choose another --data-dir"
-    );
+    let listen = config.listen;
+    let configured_data_dir = config.data_dir.clone();
+    let data_dir = match &configured_data_dir {
+        Some(folder) => folder.clone(),
+        None => host::xdg_folder("XDG_DATA_HOME", ".local/share")?,
+    };
+
+    let service = Service::open(data_dir, listen).await?;
+    if config.is_from_an_empty_file() && !config.watches_anything() {
+        ensure!(
+            !service.has_watched_workspaces().await?,
+            "the configuration is empty, so every workspace would be archived. Restore it, or choose another --data-dir"
+        );
+    }
+
     let reload = || {
         let (config, secrets) = load(&arguments, &guard)?;
         ensure!(
-            (config.data_dir.clone(), config.listen) == place,
+            config.listen == listen && config.data_dir == configured_data_dir,
             "`listen` and `data_dir` change only with a restart"
         );
         Ok((config, secrets))
@@ -66,32 +74,44 @@ pub async fn run(arguments: Arguments, cancel: CancellationToken) -> Result<Exit
     ended.map(|()| ExitCode::SUCCESS)
 }
 
-fn load(arguments: &Arguments, guard: &TruncationGuard) -> Result<(Config, ServiceSecrets)> {
-    let mut config = match &arguments.config {
-        Some(path) => Config::load(path)?,
-        None if !arguments.folders.is_empty() => Config::default(),
-        None => {
-            ensure!(
-                Path::new(DEFAULT_FILE).exists(),
-                "there is no {DEFAULT_FILE} here. Name a folder to watch, or pass --config"
-            );
-            Config::load(Path::new(DEFAULT_FILE))?
-        }
-    };
+/// Reads the configuration, and lays the command line over it.
+fn load(arguments: &ServeArguments, guard: &TruncationGuard) -> Result<(Config, ServiceSecrets)> {
+    let mut config = read_config(arguments)?;
     guard.admit(&config)?;
-    let schedule = Schedule::parse(&arguments.schedule, config.time_zone.clone()).map_err(anyhow::Error::msg)?;
-    for (workspace, folder) in config.workspaces_in(&arguments.folders)? {
-        if config.workspaces.iter().all(|configured| configured.name != workspace.name) {
-            ensure!(workspace.path.is_dir(), "there is no folder {folder}. Name a root module");
-            let tool = arguments.tool.unwrap_or(workspace.tool);
-            config.workspaces.push(Workspace { tool, schedule: schedule.clone(), ..workspace });
-        }
-    }
+    add_folders(arguments, &mut config)?;
     if arguments.no_relay {
         config.turn_relay_off();
     }
     config.listen = arguments.listen.unwrap_or(config.listen);
-    config.data_dir = arguments.data_dir.as_ref().or(config.data_dir.as_ref()).map(std::path::absolute).transpose()?;
+    if let Some(folder) = arguments.data_dir.as_ref().or(config.data_dir.as_ref()) {
+        config.data_dir = Some(std::path::absolute(folder)?);
+    }
     let secrets = config.service_secrets()?;
     Ok((config, secrets))
+}
+
+fn read_config(arguments: &ServeArguments) -> Result<Config> {
+    if let Some(path) = &arguments.config {
+        return Config::load(path);
+    }
+    if !arguments.folders.is_empty() {
+        return Ok(Config::default());
+    }
+    let path = Path::new(DEFAULT_FILE);
+    ensure!(path.exists(), "there is no {DEFAULT_FILE} here. Name a folder to watch, or pass --config");
+    Config::load(path)
+}
+
+/// Watches the folders on the command line too. One that is configured keeps its settings.
+fn add_folders(arguments: &ServeArguments, config: &mut Config) -> Result<()> {
+    let schedule = Schedule::parse(&arguments.schedule, config.time_zone.clone()).map_err(anyhow::Error::msg)?;
+    for FolderWorkspace { workspace, folder } in config.workspaces_in(&arguments.folders)? {
+        if config.workspaces.iter().any(|configured| configured.name == workspace.name) {
+            continue;
+        }
+        ensure!(workspace.path.is_dir(), "there is no folder {folder}. Name a root module");
+        let tool = arguments.tool.unwrap_or(workspace.tool);
+        config.workspaces.push(Workspace { tool, schedule: schedule.clone(), ..workspace });
+    }
+    Ok(())
 }

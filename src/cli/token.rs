@@ -7,11 +7,11 @@ use anchorwatch_runner::host;
 use anyhow::Result;
 use clap::Args;
 
-use super::print;
+use super::output::print;
 use crate::server::access::Role;
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct TokenArguments {
     /// Who or what uses it. The audit trail shows this name
     name: String,
     /// viewer or operator
@@ -24,13 +24,11 @@ fn parse_role(text: &str) -> Result<Role, &'static str> {
 }
 
 /// The table goes to stdout, so that it can be appended to the configuration without the token.
-pub fn run(Arguments { name, role }: Arguments) -> Result<ExitCode> {
+pub fn run(TokenArguments { name, role }: TokenArguments) -> Result<ExitCode> {
     let token = format!("aw_{}", host::random_word());
-    print(&format!(
-        "\n[[token]]\nname = {}\nrole = \"{role}\"\nsha256 = \"{}\"\n",
-        toml::Value::from(name),
-        sha256(&token)
-    ))?;
+    let quoted_name = toml::Value::from(name);
+    let hash = sha256(&token);
+    print(&format!("\n[[token]]\nname = {quoted_name}\nrole = \"{role}\"\nsha256 = \"{hash}\"\n"))?;
     eprintln!("Add that table to the configuration. The token is shown only now:\n{token}");
     Ok(ExitCode::SUCCESS)
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anchorwatch_core::model::value::{DigestKey, MaskKey};
+use anchorwatch_core::plan::Secrets;
 use anchorwatch_runner::catalog::Catalog;
 use anchorwatch_runner::host;
 use anchorwatch_runner::jobs::Runner;
@@ -14,11 +15,11 @@ use clap::Args;
 use tokio_util::sync::CancellationToken;
 
 use super::reload::{Reloads, TruncationGuard};
-use crate::config::{Config, DEFAULT_FILE, check_pool};
-use crate::pool::{PoolQueue, serve_pool};
+use crate::config::{Config, DEFAULT_FILE, WorkerSecrets, check_pool};
+use crate::pool::{NatsSettings, PoolQueue, serve_pool};
 
 #[derive(Args)]
-pub struct Arguments {
+pub struct WorkerArguments {
     /// Its workspaces and repositories are all that this worker will run
     #[arg(long, value_name = "FILE", default_value = DEFAULT_FILE)]
     config: PathBuf,
@@ -30,49 +31,75 @@ pub struct Arguments {
     no_relay: bool,
 }
 
-pub async fn run(Arguments { config: path, pool, no_relay }: Arguments, cancel: CancellationToken) -> Result<ExitCode> {
+/// All that a reload reads anew.
+struct WorkerSetup {
+    config: Config,
+    nats: NatsSettings,
+    key: MaskKey,
+    to_mask: Secrets,
+}
+
+pub async fn run(arguments: WorkerArguments, cancel: CancellationToken) -> Result<ExitCode> {
     let reloads = Reloads::listen()?;
     host::hide_memory()?;
     let guard = TruncationGuard::default();
-    let load = || {
-        let mut config = Config::load(&path)?;
-        guard.admit(&config)?;
-        let (queue, key, secrets) = config.for_worker()?;
-        let data_dir = config.data_dir.clone().unwrap_or_default();
-        let key = key.map_or_else(|| key_in(&data_dir, &pool), Ok)?;
-        config.each_workspace(|workspace| workspace.exclude.push(data_dir.clone()));
-        if no_relay {
-            config.turn_relay_off();
-        }
-        Ok((config, queue, key, secrets))
-    };
-    let run = async |(config, queue, key, secrets): (Config, _, MaskKey, _), cancel: CancellationToken| {
-        let (cache, queue) = (Cache::open()?, PoolQueue::connect(&queue, pool.clone()).await?);
-        let catalog = Catalog::new(config.workspaces, config.repositories, &cache, &cancel);
-        tracing::info!(pool, concurrency = config.concurrency, masking_key = %key.id(), "waiting for jobs");
-        let worker =
-            Runner { cache, key, match_key: DigestKey::PUBLIC, own_tables: config.own_tables, secrets, cancel };
-        serve_pool(worker, catalog, queue, config.concurrency).await
-    };
-    reloads.run(load()?, load, run, &cancel).await.map(|()| ExitCode::SUCCESS)
+
+    let load = || load(&arguments, &guard);
+    let work = async |setup, cancel| work(setup, &arguments.pool, cancel).await;
+    reloads.run(load()?, load, work, &cancel).await?;
+    Ok(ExitCode::SUCCESS)
 }
 
-/// For workers that share a folder. The first one makes it.
-fn key_in(folder: &Path, pool: &str) -> Result<MaskKey> {
+fn load(arguments: &WorkerArguments, guard: &TruncationGuard) -> Result<WorkerSetup> {
+    let mut config = Config::load(&arguments.config)?;
+    guard.admit(&config)?;
+    let WorkerSecrets { nats, masking_key, to_mask } = config.worker_secrets()?;
+    let data_dir = config.data_dir.clone().unwrap_or_default();
+    let key = match masking_key {
+        Some(key) => key,
+        None => key_from_folder(&data_dir, &arguments.pool)?,
+    };
+
+    // The data folder may lie inside a workspace, and would make it look changed.
+    config.each_workspace(|workspace| workspace.exclude.push(data_dir.clone()));
+    if arguments.no_relay {
+        config.turn_relay_off();
+    }
+    Ok(WorkerSetup { config, nats, key, to_mask })
+}
+
+async fn work(setup: WorkerSetup, pool: &str, cancel: CancellationToken) -> Result<()> {
+    let WorkerSetup { config, nats, key, to_mask } = setup;
+    let cache = Cache::open()?;
+    let queue = PoolQueue::connect(&nats, pool.to_owned()).await?;
+    let catalog = Catalog::new(config.workspaces, config.repositories, &cache, &cancel);
+    tracing::info!(pool, concurrency = config.concurrency, masking_key = %key.id(), "waiting for jobs");
+
+    let runner =
+        Runner { cache, key, match_key: DigestKey::PUBLIC, own_tables: config.own_tables, secrets: to_mask, cancel };
+    serve_pool(runner, catalog, queue, config.concurrency).await
+}
+
+/// Without a configured key, workers that share a data folder share a key in it. The first one makes it.
+fn key_from_folder(folder: &Path, pool: &str) -> Result<MaskKey> {
     let path = folder.join(format!("pool-{pool}.key"));
     tracing::warn!(
         "[queue] has no masking_key, so {} is used. All workers of a pool need the same key",
         path.display()
     );
-    let read = || {
-        if !path.exists() {
-            host::create_private_folder(folder)?;
-            let mut new = tempfile::NamedTempFile::new_in(folder)?;
-            new.write_all(&host::random_bytes::<32>())?;
-            new.as_file().sync_all()?;
-            let _ = new.persist_noclobber(&path);
-        }
-        std::fs::read(&path)?.try_into().ok().map(MaskKey::new).context("it does not hold 32 bytes")
-    };
-    read().with_context(|| format!("cannot use {}. Set masking_key in [queue]", path.display()))
+    read_or_make_key(folder, &path)
+        .with_context(|| format!("cannot use {}. Set masking_key in [queue]", path.display()))
+}
+
+fn read_or_make_key(folder: &Path, path: &Path) -> Result<MaskKey> {
+    if !path.exists() {
+        host::create_private_folder(folder)?;
+        let mut new = tempfile::NamedTempFile::new_in(folder)?;
+        new.write_all(&host::random_bytes::<32>())?;
+        new.as_file().sync_all()?;
+        // If another worker was faster, its key is the one to use.
+        let _ = new.persist_noclobber(path);
+    }
+    let bytes = std::fs::read(path)?.try_into().ok().context("it does not hold 32 bytes")?;
+    Ok(MaskKey::new(bytes))
 }

@@ -4,39 +4,30 @@ use anyhow::Result;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::document::Document;
-use super::file::Reference;
+use super::toml_file::TomlFile;
+use super::values::{SecretReference, web_url};
 use crate::server::forge::{Forge, ForgeKind};
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Written {
+#[serde(deny_unknown_fields, expecting = "struct Written")]
+pub struct ForgeTable {
     #[serde(rename = "type")]
     kind: ForgeKind,
     url: Option<Spanned<String>>,
     api_url: Option<Spanned<String>>,
-    pub token: Spanned<Reference>,
+    pub token: Spanned<SecretReference>,
 }
 
-impl Written {
-    pub fn read(&self, document: &Document) -> Result<Forge> {
-        let checked = |written: &Option<Spanned<String>>| {
-            written.as_ref().map(|it| document.check(it, |it| base_url(it))).transpose()
-        };
-        let (hosted, api_path) = match self.kind {
-            ForgeKind::Github => ("https://github.com", "api/v3"),
-            ForgeKind::Gitlab => ("https://gitlab.com", "api/v4"),
-        };
-        let url = checked(&self.url)?.unwrap_or_else(|| hosted.into());
-        let api_url = checked(&self.api_url)?.unwrap_or_else(|| match url.as_str() {
-            "https://github.com" => "https://api.github.com".into(),
-            _ => format!("{url}/{api_path}"),
-        });
-        Ok(Forge { kind: self.kind, url, api_url, token: document.secret(&self.token)? })
+impl ForgeTable {
+    pub fn read(&self, file: &TomlFile) -> Result<Forge> {
+        let api = self.kind.api();
+        let url = file.optional(&self.url, |text| base_url(text))?.unwrap_or_else(|| api.default_url().into());
+        let api_url = file.optional(&self.api_url, |text| base_url(text))?.unwrap_or_else(|| api.default_api_url(&url));
+        Ok(Forge { kind: self.kind, url, api_url, token: file.secret(&self.token)? })
     }
 }
 
-/// git also pushes to a folder.
+/// A `file:` URL is allowed, since git can also push to a folder.
 fn base_url(text: &str) -> Result<String> {
-    if text.starts_with("file:///") { Ok(text.trim_end_matches('/').to_owned()) } else { super::web_url(text) }
+    if text.starts_with("file:///") { Ok(text.trim_end_matches('/').to_owned()) } else { web_url(text) }
 }

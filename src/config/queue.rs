@@ -1,87 +1,86 @@
-//! The `[queue]` table.
+//! The `[queue]` table, which says how to reach NATS.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anchorwatch_core::model::value::MaskKey;
-use anchorwatch_core::model::workspace::{SecretSource, parse_duration};
-use anyhow::{Result, bail, ensure};
+use anchorwatch_core::model::workspace::{Secret, SecretSource, parse_duration};
+use anyhow::{Context, Result, bail, ensure};
+use percent_encoding::percent_decode_str;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 use toml::Spanned;
+use url::Url;
 
-use super::document::Document;
-use super::file::{Reference, Url};
-use crate::pool::{Queue, QueueLogin, check_credentials};
+use super::toml_file::TomlFile;
+use super::values::{SecretReference, UrlOrReference, secret_sources};
+use crate::pool::{ClientCertificate, NatsLogin, NatsSettings, check_credentials};
 
 const MIN_KEY_BYTES: usize = 32;
+const DEFAULT_LEASE: Duration = Duration::from_secs(30);
+const DEFAULT_JOBS_PER_POOL: usize = 64;
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Written {
-    nats_url: Spanned<Url>,
+#[serde(deny_unknown_fields, expecting = "struct Written")]
+pub struct QueueTable {
+    nats_url: Spanned<UrlOrReference>,
     user: Option<String>,
-    password: Option<Spanned<Reference>>,
-    credentials: Option<Spanned<Reference>>,
+    password: Option<Spanned<SecretReference>>,
+    credentials: Option<Spanned<SecretReference>>,
     ca_file: Option<Spanned<PathBuf>>,
     cert_file: Option<Spanned<PathBuf>>,
     key_file: Option<Spanned<PathBuf>>,
     lease: Option<Spanned<String>>,
     jobs_per_pool: Option<NonZeroUsize>,
     replicas: Option<NonZeroUsize>,
-    masking_key: Option<Spanned<Reference>>,
+    masking_key: Option<Spanned<SecretReference>>,
 }
 
-impl Written {
-    pub fn secret_sources(&self) -> impl Iterator<Item = &SecretSource> {
-        let references = [&self.password, &self.credentials, &self.masking_key].into_iter().flatten();
-        references.map(|it| it.get_ref().source()).chain(self.nats_url.get_ref().source())
+impl QueueTable {
+    pub fn secret_sources(&self) -> Vec<&SecretSource> {
+        let references = [self.password.as_ref(), self.credentials.as_ref(), self.masking_key.as_ref()];
+        secret_sources(&references, Some(&self.nats_url))
     }
 
-    pub fn read(&self, document: &Document) -> Result<Queue> {
-        let file = |path: &PathBuf| {
-            let path = document.folder.join(path);
-            ensure!(path.is_file(), "there is no file {}", path.display());
-            Ok(path)
-        };
-        let secret = |written: &Option<Spanned<Reference>>| written.as_ref().map(|it| document.secret(it)).transpose();
-        let (text, password, credentials) =
-            (document.url(&self.nats_url)?, secret(&self.password)?, secret(&self.credentials)?);
-        let certificate = (document.optional(&self.cert_file, file)?, document.optional(&self.key_file, file)?);
-        let (ca_file, lease) =
-            (document.optional(&self.ca_file, file)?, document.optional(&self.lease, |it| parse_duration(it))?);
-        document.check(&self.nats_url, |_| {
-            let mut login = match (self.user.clone(), password, credentials) {
-                (None, None, None) => QueueLogin::None,
-                (Some(user), Some(password), None) => QueueLogin::Password { user, password },
-                (None, None, Some(text)) => check_credentials(&text).map(|()| QueueLogin::Credentials(text))?,
-                _ => bail!("give `user` with `password`, or else `credentials`"),
+    pub fn read(&self, file: &TomlFile) -> Result<NatsSettings> {
+        let nats_url = file.url(&self.nats_url)?;
+        let password = file.optional_secret(&self.password)?;
+        let credentials = file.optional_secret(&self.credentials)?;
+        let cert_file = existing_file(file, &self.cert_file)?;
+        let key_file = existing_file(file, &self.key_file)?;
+        let ca_file = existing_file(file, &self.ca_file)?;
+        let lease = file.optional(&self.lease, |text| parse_duration(text))?;
+
+        // What is wrong between keys is blamed on the line of `nats_url`, the one key that is always there.
+        file.check(&self.nats_url, |_| {
+            let mut login = login_from_keys(self.user.clone(), password, credentials)?;
+            let mut urls = Vec::new();
+            for text in nats_url.expose_secret().split(',') {
+                let url = parse_nats_url(text.trim())?;
+                login = login_in(&url).unwrap_or(login);
+                urls.push(without_login(url));
+            }
+            let client_certificate = match (cert_file, key_file) {
+                (Some(cert_file), Some(key_file)) => Some(ClientCertificate { cert_file, key_file }),
+                (None, None) => None,
+                _ => bail!("give both `cert_file` and `key_file`, or neither"),
             };
-            let urls = text
-                .expose_secret()
-                .split(',')
-                .map(|url| without_login(url.trim(), &mut login))
-                .collect::<Result<_>>()?;
-            ensure!(
-                certificate.0.is_some() == certificate.1.is_some(),
-                "give both `cert_file` and `key_file`, or neither"
-            );
-            Ok(Queue {
+            Ok(NatsSettings {
                 urls,
                 login,
                 ca_file,
-                client_certificate: certificate.0.zip(certificate.1),
-                lease: lease.unwrap_or(Duration::from_secs(30)),
-                jobs_per_pool: self.jobs_per_pool.map_or(64, Into::into),
-                replicas: self.replicas.map_or(1, Into::into),
+                client_certificate,
+                lease: lease.unwrap_or(DEFAULT_LEASE),
+                jobs_per_pool: self.jobs_per_pool.map_or(DEFAULT_JOBS_PER_POOL, NonZeroUsize::get),
+                replicas: self.replicas.map_or(1, NonZeroUsize::get),
             })
         })
     }
 
-    pub fn masking_key(&self, document: &Document) -> Result<Option<MaskKey>> {
-        document.optional(&self.masking_key, |reference| {
-            let text = document.read_secret(reference.source())?;
+    pub fn masking_key(&self, file: &TomlFile) -> Result<Option<MaskKey>> {
+        file.optional(&self.masking_key, |reference| {
+            let text = file.read_secret(reference.source())?;
             ensure!(
                 text.expose_secret().len() >= MIN_KEY_BYTES,
                 "the key is shorter than {MIN_KEY_BYTES} characters. Make one with `openssl rand -hex 32`"
@@ -91,16 +90,40 @@ impl Written {
     }
 }
 
-fn without_login(text: &str, login: &mut QueueLogin) -> Result<String> {
-    let Some(mut url) =
-        url::Url::parse(text).ok().filter(|url| ["nats", "tls"].contains(&url.scheme()) && url.has_host())
-    else {
-        bail!("nats_url is not a URL. Begin it with tls:// or nats://");
-    };
-    if let Some(password) = url.password() {
-        let decoded = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned();
-        *login = QueueLogin::Password { user: decoded(url.username()), password: decoded(password).into() };
+fn existing_file(file: &TomlFile, path: &Option<Spanned<PathBuf>>) -> Result<Option<PathBuf>> {
+    file.optional(path, |path| {
+        let path = file.folder.join(path);
+        ensure!(path.is_file(), "there is no file {}", path.display());
+        Ok(path)
+    })
+}
+
+fn login_from_keys(user: Option<String>, password: Option<Secret>, credentials: Option<Secret>) -> Result<NatsLogin> {
+    match (user, password, credentials) {
+        (None, None, None) => Ok(NatsLogin::None),
+        (Some(user), Some(password), None) => Ok(NatsLogin::Password { user, password }),
+        (None, None, Some(credentials)) => {
+            check_credentials(&credentials)?;
+            Ok(NatsLogin::Credentials(credentials))
+        }
+        _ => bail!("give `user` with `password`, or else `credentials`"),
     }
-    let _ = (url.set_password(None), url.set_username(""));
-    Ok(url.into())
+}
+
+fn parse_nats_url(text: &str) -> Result<Url> {
+    let url = Url::parse(text).ok().filter(|url| ["nats", "tls"].contains(&url.scheme()) && url.has_host());
+    url.context("nats_url is not a URL. Begin it with tls:// or nats://")
+}
+
+fn login_in(url: &Url) -> Option<NatsLogin> {
+    let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    let password = url.password()?;
+    Some(NatsLogin::Password { user: decode(url.username()), password: decode(password).into() })
+}
+
+fn without_login(mut url: Url) -> String {
+    // These fail only for a URL without a host.
+    let _ = url.set_password(None);
+    let _ = url.set_username("");
+    url.into()
 }

@@ -1,17 +1,20 @@
-//! The service's own secrets. They are read when the service starts, and not by commands that do without them.
+//! The settings that hold secrets. They are read when the service or a worker starts, and not by commands that do
+//! without them.
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
-use anchorwatch_core::model::workspace::{Secret, SecretSource};
+use anchorwatch_core::model::value::MaskKey;
+use anchorwatch_core::model::workspace::Secret;
 use anchorwatch_core::plan::Secrets;
-use anyhow::{Result, ensure};
+use anchorwatch_runner::host;
+use anyhow::{Context, Result, bail, ensure};
 use jiff::tz::TimeZone;
 use secrecy::ExposeSecret;
 
-use super::document::Document;
-use super::file::File;
-use crate::pool::Queue;
+use super::values::parse_address;
+use super::{Config, LoadedFile, access, channel};
+use crate::pool::NatsSettings;
 use crate::server::access::Access;
 use crate::server::channel::Channel;
 use crate::server::forge::Forge;
@@ -22,69 +25,118 @@ pub struct ServiceSecrets {
     pub channels: Vec<Channel>,
     pub heartbeat_url: Option<Secret>,
     pub forges: Vec<Forge>,
-    /// By repository.
+    /// The key is the repository's name.
     pub webhook_secrets: BTreeMap<String, Secret>,
-    pub queue: Option<Queue>,
-    /// Masked wherever they turn up.
+    pub nats: Option<NatsSettings>,
+    /// These are masked wherever they turn up.
     pub to_mask: Secrets,
 }
 
-pub fn sources(file: &File) -> impl Iterator<Item = &SecretSource> {
-    let references = file
-        .api_token
-        .iter()
-        .chain(file.forge.iter().map(|forge| &forge.token))
-        .chain(file.repository.iter().flat_map(|it| &it.webhook_secret))
-        .chain(file.oidc.iter().flat_map(|oidc| &oidc.client_secret));
-    let urls = file.heartbeat_url.iter().filter_map(|url| url.get_ref().source());
-    references
-        .map(|it| it.get_ref().source())
-        .chain(urls)
-        .chain(file.queue.iter().flat_map(|queue| queue.secret_sources()))
-        .chain(file.channel.iter().flat_map(|channel| channel.secret_sources()))
+pub struct WorkerSecrets {
+    pub nats: NatsSettings,
+    /// The pool's key, if the configuration gives one.
+    pub masking_key: Option<MaskKey>,
+    /// These are masked wherever they turn up.
+    pub to_mask: Secrets,
 }
 
-pub fn read(document: &Document, file: &File, zone: &TimeZone) -> Result<ServiceSecrets> {
-    let mut channels: Vec<Channel> = Vec::new();
-    for channel in &file.channel {
-        document.check(&channel.name, |name| {
-            ensure!(channels.iter().all(|other| other.name != *name), "two channels are named {name:?}. Rename one");
-            Ok(())
-        })?;
-        channels.push(channel.read(document, zone)?);
+impl Config {
+    /// Reads the service's secrets, and makes sure that it may listen where it is told to.
+    pub fn service_secrets(&self) -> Result<ServiceSecrets> {
+        let secrets = match &self.loaded {
+            Some(loaded) => loaded.service_secrets(&self.time_zone)?,
+            None => ServiceSecrets::default(),
+        };
+
+        // The line of `listen` is to blame only if `--listen` has not replaced its address.
+        if let Some(loaded) = &self.loaded
+            && let Some(listen) = &loaded.root.listen
+            && parse_address(listen.get_ref()).is_ok_and(|address| address == self.listen)
+        {
+            loaded.file.check(listen, |_| check_may_listen(self.listen, &secrets.access))?;
+        } else {
+            check_may_listen(self.listen, &secrets.access)?;
+        }
+        Ok(secrets)
     }
-    let heartbeat_url = file.heartbeat_url.as_ref().map(|url| document.http_url(url)).transpose()?;
-    let forges = file.forge.iter().map(|forge| forge.read(document)).collect::<Result<_>>()?;
-    let mut to_mask = readable(document, file);
-    channels.iter().map(|channel| &channel.url).chain(&heartbeat_url).for_each(|url| to_mask.add(url.expose_secret()));
-    let signed = file.repository.iter().filter_map(|it| Some((it.name.get_ref(), it.webhook_secret.as_ref()?)));
-    Ok(ServiceSecrets {
-        access: super::access::read(document, file)?,
-        webhook_secrets: signed
-            .map(|(name, secret)| Ok((name.clone(), document.secret(secret)?)))
-            .collect::<Result<_>>()?,
-        queue: file.queue.as_ref().map(|queue| queue.read(document)).transpose()?,
-        channels,
-        heartbeat_url,
-        forges,
-        to_mask,
-    })
-}
 
-/// Those that this process can read. A worker has only some.
-pub fn readable(document: &Document, file: &File) -> Secrets {
-    let mut secrets = Secrets::default();
-    sources(file).flat_map(|source| document.read_secret(source)).for_each(|it| secrets.add(it.expose_secret()));
-    secrets
-}
+    pub fn worker_secrets(&self) -> Result<WorkerSecrets> {
+        if let Some(loaded) = &self.loaded
+            && let Some(queue) = &loaded.root.queue
+        {
+            return Ok(WorkerSecrets {
+                nats: queue.read(&loaded.file)?,
+                masking_key: queue.masking_key(&loaded.file)?,
+                to_mask: loaded.readable_secrets(),
+            });
+        }
+        bail!("a worker needs a [queue] in its configuration. Add one")
+    }
 
-impl ServiceSecrets {
-    pub fn may_listen_on(&self, address: SocketAddr) -> Result<()> {
-        ensure!(
-            address.ip().to_canonical().is_loopback() || !self.access.is_open(),
-            "{address} would open the API to other machines, and no token is configured. \
-             Set api_token = {{ env = \"NAME\" }}, or listen on 127.0.0.1"
-        );
+    /// Tries the secrets that are read anew for each check, and that the service does not insist on when it starts.
+    pub fn check_workspace_secrets(&self) -> Result<()> {
+        for repository in &self.repositories {
+            if let Some(token) = &repository.token {
+                host::read_secret(token).with_context(|| format!("repository {:?}", repository.name))?;
+            }
+        }
+        for workspace in self.workspaces.iter().filter(|workspace| workspace.pool.is_none()) {
+            for source in workspace.secret_sources() {
+                host::read_secret(source).with_context(|| format!("workspace {:?}", workspace.name))?;
+            }
+        }
         Ok(())
     }
+}
+
+impl LoadedFile {
+    fn service_secrets(&self, default_zone: &TimeZone) -> Result<ServiceSecrets> {
+        let Self { file, root } = self;
+        let channels = channel::read_all(file, &root.channel, default_zone)?;
+        let heartbeat_url = root.heartbeat_url.as_ref().map(|url| file.http_url(url)).transpose()?;
+        let forges = root.forge.iter().map(|forge| forge.read(file)).collect::<Result<_>>()?;
+        let access = access::read(file, root)?;
+        let webhook_secrets = self.webhook_secrets()?;
+        let nats = root.queue.as_ref().map(|queue| queue.read(file)).transpose()?;
+
+        // These URLs are secrets even where they are written in the file.
+        let mut to_mask = self.readable_secrets();
+        for channel in &channels {
+            to_mask.add(channel.url.expose_secret());
+        }
+        if let Some(url) = &heartbeat_url {
+            to_mask.add(url.expose_secret());
+        }
+        Ok(ServiceSecrets { access, channels, heartbeat_url, forges, webhook_secrets, nats, to_mask })
+    }
+
+    fn webhook_secrets(&self) -> Result<BTreeMap<String, Secret>> {
+        let mut secrets = BTreeMap::new();
+        for repository in &self.root.repository {
+            if let Some(reference) = &repository.webhook_secret {
+                secrets.insert(repository.name.get_ref().clone(), self.file.secret(reference)?);
+            }
+        }
+        Ok(secrets)
+    }
+
+    /// The service's secrets, as far as this process can read them. A worker is given only some.
+    fn readable_secrets(&self) -> Secrets {
+        let mut secrets = Secrets::default();
+        for source in self.root.secret_sources() {
+            if let Ok(secret) = self.file.read_secret(source) {
+                secrets.add(secret.expose_secret());
+            }
+        }
+        secrets
+    }
+}
+
+fn check_may_listen(address: SocketAddr, access: &Access) -> Result<()> {
+    ensure!(
+        address.ip().to_canonical().is_loopback() || !access.is_open(),
+        "{address} would open the API to other machines, and no token is configured. \
+         Set api_token = {{ env = \"NAME\" }}, or listen on 127.0.0.1"
+    );
+    Ok(())
 }

@@ -1,101 +1,157 @@
-//! The server's end: sends an order to its pool, and waits for the answer.
+//! The server's end: sends a job to its pool, and waits for the result.
 
 use std::collections::{BTreeSet, HashMap};
+use std::convert::Infallible;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anchorwatch_core::model::job::{JobRequest, JobResult};
 use anchorwatch_runner::host;
 use anyhow::{Result, bail, ensure};
-use async_nats::jetstream::consumer::pull;
+use async_nats::jetstream::consumer::{PullConsumer, pull};
 use async_nats::jetstream::stream::{self, DiscardPolicy, RetentionPolicy};
 use async_nats::{Client, Message, jetstream};
+use bytes::Bytes;
 use futures_util::StreamExt;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::wire::{self, MAX_PART_BYTES, PART_HEADER, Parts};
-use super::{CONSUMER, Flow, PAUSE_AFTER_TROUBLE, Queue, connect, ticket_of};
+use super::connection::connect;
+use super::subjects::{CONSUMER, Flow, SERVER_INBOX, ticket_of};
+use super::wire::{self, MAX_PART_BYTES, PART_HEADER, ReportParts};
+use super::{NatsSettings, PAUSE_AFTER_TROUBLE};
 
-/// What is older was left by a server that is gone.
-const MAX_AGE: Duration = Duration::from_secs(24 * 60 * 60);
+/// An older message was left by a server that is gone.
+const MAX_AGE: Duration = Duration::from_hours(24);
 const MAX_STEP_BYTES: usize = 200;
+const REPORTS_PER_BATCH: usize = 16;
+/// JetStream's value for "no limit".
+const UNLIMITED: i64 = -1;
 
 pub struct Dispatcher {
-    link: Arc<Link>,
+    exchange: Arc<Exchange>,
+    /// Each pool has one task that receives its reports.
     _listeners: Vec<AbortOnDropHandle<()>>,
 }
 
-struct Link {
+/// What the callers of [`Dispatcher::ask`] share with the listeners.
+struct Exchange {
     client: Client,
     jetstream: jetstream::Context,
-    settings: Queue,
-    /// By pool and ticket, so that a report counts only from the pool that was asked.
-    waiting: Mutex<HashMap<(String, String), Waiting>>,
+    settings: NatsSettings,
+    awaited: Mutex<HashMap<Ticket, AwaitedJob>>,
     /// The pools whose streams are rid of an earlier server's jobs.
-    ready: watch::Sender<BTreeSet<String>>,
+    ready_pools: watch::Sender<BTreeSet<String>>,
 }
 
-struct Waiting {
-    parts: Parts,
-    step: watch::Sender<String>,
+/// It includes the pool, so that a report counts only if it comes from the pool that was asked.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Ticket {
+    pool: String,
+    word: String,
+}
+
+struct AwaitedJob {
+    parts: ReportParts,
+    progress: watch::Sender<String>,
     report: mpsc::Sender<Vec<u8>>,
 }
 
-struct Ticket<'a>(&'a Link, (String, String));
+/// Forgets an awaited job when its caller stops waiting, however that comes about.
+struct ForgetOnDrop<'a> {
+    exchange: &'a Exchange,
+    ticket: &'a Ticket,
+}
 
-impl Drop for Ticket<'_> {
+impl Drop for ForgetOnDrop<'_> {
     fn drop(&mut self) {
-        self.0.waiting().remove(&self.1);
+        self.exchange.awaited().remove(self.ticket);
+    }
+}
+
+impl Ticket {
+    fn of_message(pool: &str, message: &Message) -> Self {
+        Self { pool: pool.to_owned(), word: ticket_of(&message.subject).to_owned() }
     }
 }
 
 impl Dispatcher {
-    pub async fn start(settings: Queue, pools: BTreeSet<String>) -> Result<Self> {
-        let client = connect(&settings, "_INBOX").await?;
-        let jetstream = jetstream::new(client.clone());
-        let link =
-            Arc::new(Link { client, jetstream, settings, waiting: Mutex::default(), ready: watch::Sender::default() });
-        let listen = |pool| AbortOnDropHandle::new(tokio::spawn(link.clone().listen(pool)));
-        Ok(Self { _listeners: pools.into_iter().map(listen).collect(), link })
+    pub async fn start(settings: NatsSettings, pools: BTreeSet<String>) -> Result<Self> {
+        let client = connect(&settings, SERVER_INBOX).await?;
+        let exchange = Arc::new(Exchange {
+            jetstream: jetstream::new(client.clone()),
+            client,
+            settings,
+            awaited: Mutex::default(),
+            ready_pools: watch::Sender::default(),
+        });
+        let mut listeners = Vec::new();
+        for pool in pools {
+            listeners.push(AbortOnDropHandle::new(tokio::spawn(exchange.clone().listen(pool))));
+        }
+        Ok(Self { exchange, _listeners: listeners })
     }
 
     pub fn jobs_per_pool(&self) -> usize {
-        self.link.settings.jobs_per_pool
+        self.exchange.settings.jobs_per_pool
     }
 
-    /// Waits for as long as it takes. `progress` first hears of the order when a worker has taken it.
-    pub async fn ask(&self, pool: &str, order: &JobRequest, progress: watch::Sender<String>) -> Result<JobResult> {
-        let (link, bytes) = (&*self.link, wire::pack(order)?);
+    /// Waits for as long as it takes. `progress` first changes when a worker has taken the job.
+    pub async fn ask(&self, pool: &str, request: &JobRequest, progress: watch::Sender<String>) -> Result<JobResult> {
+        let job = wire::pack(request)?;
         ensure!(
-            bytes.len() <= MAX_PART_BYTES,
+            job.len() <= MAX_PART_BYTES,
             "the workspace's open findings do not fit into one job of 1 MB. Split the workspace"
         );
-        let ((report, mut reports), mut steps) = (mpsc::channel(1), progress.subscribe());
-        let ticket = Ticket(link, (pool.to_owned(), host::random_word()));
-        link.waiting().insert(ticket.1.clone(), Waiting { parts: Parts::default(), step: progress, report });
-        link.ready.subscribe().wait_for(|ready| ready.contains(pool)).await?;
-        let send_while_overdue = async {
-            loop {
-                // The stream holds one message for each subject, so it refuses a job that it still has.
-                let send =
-                    async { link.jetstream.publish(Flow::Jobs.subject(pool, &ticket.1.1), bytes.clone()).await?.await };
-                let is_queued = send.await.map_or_else(|error| error.to_string().contains("per subject"), |_| true);
-                let patience = if is_queued { link.settings.lease * 2 } else { PAUSE_AFTER_TROUBLE * 2 };
-                while let Ok(Ok(())) = timeout(patience, steps.changed()).await {}
-            }
-        };
+
+        let exchange = &*self.exchange;
+        let ticket = Ticket { pool: pool.to_owned(), word: host::random_word() };
+        let signs_of_life = progress.subscribe();
+        let (report, mut reports) = mpsc::channel(1);
+        let _forget = ForgetOnDrop { exchange, ticket: &ticket };
+        exchange.awaited().insert(ticket.clone(), AwaitedJob { parts: ReportParts::default(), progress, report });
+
+        exchange.ready_pools.subscribe().wait_for(|ready| ready.contains(pool)).await?;
         tokio::select! {
             Some(report) = reports.recv() => tokio::task::block_in_place(|| wire::unpack(&report)),
-            never = send_while_overdue => never,
+            never = exchange.keep_queued(&ticket, &job, signs_of_life) => match never {},
         }
     }
 }
 
-impl Link {
-    fn waiting(&self) -> MutexGuard<'_, HashMap<(String, String), Waiting>> {
-        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
+impl Exchange {
+    fn awaited(&self) -> MutexGuard<'_, HashMap<Ticket, AwaitedJob>> {
+        self.awaited.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Queues the job, and does so again whenever no worker has been heard of for too long: NATS may have lost it.
+    async fn keep_queued(
+        &self,
+        ticket: &Ticket,
+        job: &Bytes,
+        mut signs_of_life: watch::Receiver<String>,
+    ) -> Infallible {
+        loop {
+            let is_queued = self.enqueue(ticket, job).await;
+            let patience = if is_queued { self.settings.lease * 2 } else { PAUSE_AFTER_TROUBLE * 2 };
+            while let Ok(Ok(())) = timeout(patience, signs_of_life.changed()).await {}
+        }
+    }
+
+    /// Returns whether the job is in its stream now.
+    async fn enqueue(&self, ticket: &Ticket, job: &Bytes) -> bool {
+        let subject = Flow::Jobs.subject(&ticket.pool, &ticket.word);
+        let stored = match self.jetstream.publish(subject, job.clone()).await {
+            Ok(acknowledgement) => acknowledgement.await,
+            Err(error) => Err(error),
+        };
+        match stored {
+            Ok(_) => true,
+            // The stream holds one message for each subject, so it refuses a job that it still has. NATS gives that
+            // refusal the same code as any other failure to store, and only its words tell them apart.
+            Err(error) => error.to_string().contains("per subject"),
+        }
     }
 
     async fn listen(self: Arc<Self>, pool: String) {
@@ -107,59 +163,78 @@ impl Link {
         }
     }
 
-    /// Makes the streams anew each time, since NATS may have lost them.
+    /// Receives a pool's progress and reports until something fails. It first makes the streams, since NATS may have
+    /// lost them.
     async fn receive(&self, pool: &str) -> Result<()> {
-        let (jobs, _) = self.provide(Flow::Jobs, pool).await?;
-        let (_, reports) = self.provide(Flow::Reports, pool).await?;
+        let (jobs, _) = self.provide_stream(Flow::Jobs, pool).await?;
+        let (_, report_consumer) = self.provide_stream(Flow::Reports, pool).await?;
         let mut steps = self.client.subscribe(Flow::Progress.subject(pool, "*")).await?;
-        if !self.ready.borrow().contains(pool) {
+        if !self.ready_pools.borrow().contains(pool) {
             jobs.purge().await?;
-            self.ready.send_modify(|ready| _ = ready.insert(pool.to_owned()));
+            self.ready_pools.send_modify(|ready| {
+                ready.insert(pool.to_owned());
+            });
         }
-        let beat = self.settings.lease.min(Duration::from_secs(5)) / 2;
-        let reports = reports.stream().max_messages_per_batch(16).heartbeat(beat).expires(beat * 4);
-        let mut reports = reports.messages().await?;
+
+        let heartbeat = self.settings.lease.min(Duration::from_secs(5)) / 2;
+        let mut reports = report_consumer
+            .stream()
+            .max_messages_per_batch(REPORTS_PER_BATCH)
+            .heartbeat(heartbeat)
+            .expires(heartbeat * 4)
+            .messages()
+            .await?;
         loop {
             tokio::select! {
-                Some(step) = steps.next() => self.with_waiting(pool, &step, |waiting| {
-                    let text = String::from_utf8_lossy(&step.payload[..step.payload.len().min(MAX_STEP_BYTES)]);
-                    waiting.step.send_replace(text.into_owned());
-                }),
-                report = reports.next() => {
-                    let Some(report) = report.transpose()? else { bail!("the reports have ended") };
-                    let header = report.headers.as_ref().and_then(|headers| headers.get(PART_HEADER));
-                    self.with_waiting(pool, &report, |waiting| {
-                        let whole = header.and_then(|header| waiting.parts.add(header.as_str(), report.payload.clone()));
-                        whole.into_iter().for_each(|whole| drop(waiting.report.try_send(whole)));
-                    });
-                    report.ack().await.map_err(anyhow::Error::from_boxed)?;
+                Some(step) = steps.next() => self.note_step(pool, &step),
+                part = reports.next() => {
+                    let Some(part) = part.transpose()? else { bail!("the reports have ended") };
+                    self.note_report_part(pool, &part);
+                    part.ack().await.map_err(anyhow::Error::from_boxed)?;
                 }
             }
         }
     }
 
-    fn with_waiting(&self, pool: &str, message: &Message, act: impl FnOnce(&mut Waiting)) {
-        self.waiting().get_mut(&(pool.to_owned(), ticket_of(&message.subject).to_owned())).map(act);
+    fn note_step(&self, pool: &str, message: &Message) {
+        if let Some(job) = self.awaited().get(&Ticket::of_message(pool, message)) {
+            let length = message.payload.len().min(MAX_STEP_BYTES);
+            job.progress.send_replace(String::from_utf8_lossy(&message.payload[..length]).into_owned());
+        }
     }
 
-    async fn provide(&self, flow: Flow, pool: &str) -> Result<(stream::Stream, jetstream::consumer::PullConsumer)> {
-        let is_for_jobs = matches!(flow, Flow::Jobs);
-        let config = stream::Config {
+    fn note_report_part(&self, pool: &str, message: &Message) {
+        let Some(header) = message.headers.as_ref().and_then(|headers| headers.get(PART_HEADER)) else { return };
+        let mut awaited = self.awaited();
+        let Some(job) = awaited.get_mut(&Ticket::of_message(pool, message)) else { return };
+        if let Some(report) = job.parts.add(header.as_str(), message.payload.clone()) {
+            // If two workers have run the job, the first report counts.
+            let _ = job.report.try_send(report);
+        }
+    }
+
+    async fn provide_stream(&self, flow: Flow, pool: &str) -> Result<(stream::Stream, PullConsumer)> {
+        let is_for_jobs = flow == Flow::Jobs;
+        let stream_config = stream::Config {
             name: flow.stream(pool),
             subjects: vec![flow.subject(pool, "*")],
             retention: RetentionPolicy::WorkQueue,
             discard: DiscardPolicy::New,
-            max_messages_per_subject: if is_for_jobs { 1 } else { -1 },
+            max_messages_per_subject: if is_for_jobs { 1 } else { UNLIMITED },
             discard_new_per_subject: is_for_jobs,
             max_age: MAX_AGE,
             num_replicas: self.settings.replicas,
             ..stream::Config::default()
         };
-        let stream = self.jetstream.get_or_create_stream(config).await?;
-        let (durable_name, ack_wait) = (Some(CONSUMER.into()), self.settings.lease);
-        let consumer = stream
-            .create_consumer(pull::Config { durable_name, ack_wait, max_ack_pending: -1, ..pull::Config::default() })
-            .await?;
+        let stream = self.jetstream.get_or_create_stream(stream_config).await?;
+
+        let consumer_config = pull::Config {
+            durable_name: Some(CONSUMER.into()),
+            ack_wait: self.settings.lease,
+            max_ack_pending: UNLIMITED,
+            ..pull::Config::default()
+        };
+        let consumer = stream.create_consumer(consumer_config).await?;
         Ok((stream, consumer))
     }
 }

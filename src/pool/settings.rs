@@ -1,4 +1,4 @@
-//! How to reach the work queues.
+//! How to reach NATS, as the `[queue]` table says.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -6,13 +6,12 @@ use std::time::Duration;
 use anchorwatch_core::model::workspace::Secret;
 
 #[derive(Clone, Debug)]
-pub struct Queue {
-    /// Without a login.
+pub struct NatsSettings {
+    /// They hold no login.
     pub urls: Vec<String>,
-    pub login: QueueLogin,
+    pub login: NatsLogin,
     pub ca_file: Option<PathBuf>,
-    /// The certificate and its key.
-    pub client_certificate: Option<(PathBuf, PathBuf)>,
+    pub client_certificate: Option<ClientCertificate>,
     /// How long a silent worker keeps its job.
     pub lease: Duration,
     pub jobs_per_pool: usize,
@@ -20,7 +19,7 @@ pub struct Queue {
 }
 
 #[derive(Clone, Debug)]
-pub enum QueueLogin {
+pub enum NatsLogin {
     None,
     Password {
         user: String,
@@ -28,4 +27,10 @@ pub enum QueueLogin {
     },
     /// The text of a `.creds` file.
     Credentials(Secret),
+}
+
+#[derive(Clone, Debug)]
+pub struct ClientCertificate {
+    pub cert_file: PathBuf,
+    pub key_file: PathBuf,
 }

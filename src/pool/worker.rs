@@ -1,57 +1,75 @@
-//! A worker of a pool: takes orders from the queue, one for each free slot.
+//! A worker's loop: takes jobs from its pool's queue, one for each free slot.
 
 use std::sync::Arc;
 
-use anchorwatch_core::model::job::JobResult;
+use anchorwatch_core::model::job::{JobRequest, JobResult};
 use anchorwatch_runner::catalog::Catalog;
 use anchorwatch_runner::jobs::Runner;
 use anyhow::Result;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
-use crate::pool::{Lease, PoolQueue};
+use super::pool_queue::{Lease, PoolQueue};
 
-/// Until the worker's token is cancelled. The orders that this interrupts go back into the queue.
-pub async fn serve_pool(worker: Runner, catalog: Catalog, queue: PoolQueue, slots: usize) -> Result<()> {
-    let (shared, mut running) = (Arc::new((worker, catalog, queue)), JoinSet::new());
-    for shared in std::iter::repeat_n(shared, slots) {
-        running.spawn(async move {
-            let (worker, _, queue) = &*shared;
-            while let Some(lease) = worker.cancel.run_until_cancelled(queue.take()).await {
-                work_on(lease, shared.clone()).await;
-            }
-        });
+struct Worker {
+    runner: Runner,
+    catalog: Catalog,
+    queue: PoolQueue,
+}
+
+/// Runs until the runner's token is cancelled. The jobs that this interrupts go back into the queue.
+pub async fn serve_pool(runner: Runner, catalog: Catalog, queue: PoolQueue, slots: usize) -> Result<()> {
+    let worker = Arc::new(Worker { runner, catalog, queue });
+    let mut running = JoinSet::new();
+    for _ in 0..slots {
+        running.spawn(worker.clone().take_jobs());
     }
     running.join_all().await;
     Ok(())
 }
 
-async fn work_on(lease: Lease, shared: Arc<(Runner, Catalog, PoolQueue)>) {
-    let ((worker, _, queue), (step, steps)) = (&*shared, watch::channel("starting".to_owned()));
-    let order = match lease.order() {
-        Ok(order) => order,
-        Err(error) => return queue.finish(&lease, JobResult::Failed(format!("{error:#}")), &worker.cancel).await,
-    };
-    let (workspace, own) = (order.workspace.clone(), shared.clone());
-    tracing::info!(workspace, "job started");
-    // In a task of its own, so that a panic fails this order alone.
-    let work = tokio::spawn(async move {
-        let (worker, catalog, queue) = &*own;
-        worker.answer(order, Some(&queue.pool), catalog, &|text| drop(step.send_replace(text.to_owned()))).await
-    });
-    let work_and_report = async {
-        let answer = work
-            .await
-            .unwrap_or_else(|error| JobResult::Failed(format!("anchorwatch has a bug. Please report it: {error}")));
-        if !worker.cancel.is_cancelled() {
-            queue.finish(&lease, answer, &worker.cancel).await;
+impl Worker {
+    async fn take_jobs(self: Arc<Self>) {
+        while let Some(lease) = self.runner.cancel.run_until_cancelled(self.queue.take()).await {
+            self.work_on(lease).await;
         }
-    };
-    tokio::select! {
-        () = work_and_report => tracing::info!(workspace, "job ended"),
-        never = queue.keep_alive(&lease, steps) => match never {},
     }
-    if worker.cancel.is_cancelled() {
-        queue.give_back(&lease).await;
+
+    async fn work_on(self: &Arc<Self>, lease: Lease) {
+        let cancel = &self.runner.cancel;
+        let request = match lease.request() {
+            Ok(request) => request,
+            Err(error) => return self.queue.finish(&lease, JobResult::Failed(format!("{error:#}")), cancel).await,
+        };
+        let workspace = request.workspace.clone();
+        tracing::info!(workspace, "job started");
+
+        let (progress, steps) = watch::channel("starting".to_owned());
+        // The job runs in a task of its own, so that a panic fails this job alone.
+        let task = tokio::spawn(self.clone().run(request, progress));
+        let finish = async {
+            let result = match task.await {
+                Ok(result) => result,
+                Err(panic) => JobResult::Failed(format!("anchorwatch has a bug. Please report it: {panic}")),
+            };
+            if !cancel.is_cancelled() {
+                self.queue.finish(&lease, result, cancel).await;
+            }
+        };
+        tokio::select! {
+            () = finish => tracing::info!(workspace, "job ended"),
+            never = self.queue.keep_alive(&lease, steps) => match never {},
+        }
+
+        if cancel.is_cancelled() {
+            self.queue.give_back(&lease).await;
+        }
+    }
+
+    async fn run(self: Arc<Self>, request: JobRequest, progress: watch::Sender<String>) -> JobResult {
+        let note_step = |step: &str| {
+            progress.send_replace(step.to_owned());
+        };
+        self.runner.answer(request, Some(&self.queue.pool), &self.catalog, &note_step).await
     }
 }

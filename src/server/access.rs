@@ -6,6 +6,7 @@ use anchorwatch_core::model::workspace::Secret;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
+/// A later role may do all that an earlier one may.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -14,16 +15,18 @@ pub enum Role {
     Operator,
 }
 
+/// Who makes a request. The audit trail shows the name.
 #[derive(Clone, Debug)]
 pub struct Actor {
     pub name: String,
     pub role: Role,
 }
 
+/// The configured ways to sign in.
 #[derive(Clone, Default)]
 pub struct Access {
     pub tokens: Vec<Token>,
-    pub oidc: Option<Oidc>,
+    pub oidc: Option<OidcSettings>,
 }
 
 #[derive(Clone)]
@@ -34,12 +37,13 @@ pub struct Token {
 }
 
 #[derive(Clone)]
-pub struct Oidc {
+pub struct OidcSettings {
     pub issuer: String,
     pub client_id: String,
     pub client_secret: Option<Secret>,
     pub scopes: Vec<String>,
     pub groups_claim: String,
+    /// The groups whose members are viewers. Here and in `operators`, `*` stands for everyone.
     pub viewers: Vec<String>,
     pub operators: Vec<String>,
 }
@@ -53,10 +57,12 @@ pub enum Credential {
 }
 
 impl Access {
+    /// Whether no way to sign in is configured, so that everyone who reaches the service is an operator.
     pub fn is_open(&self) -> bool {
         self.tokens.is_empty() && self.oidc.is_none()
     }
 
+    /// Who the credential stands for, if the configuration gives it a role.
     pub fn actor(&self, credential: &Credential) -> Option<Actor> {
         match credential {
             Credential::Token { sha256 } => {
@@ -65,11 +71,21 @@ impl Access {
             }
             Credential::Oidc { issuer, name, groups } => {
                 let oidc = self.oidc.as_ref().filter(|oidc| oidc.issuer == *issuer)?;
-                let is_in = |allowed: &[String]| allowed.iter().any(|group| group == "*" || groups.contains(group));
-                let role =
-                    is_in(&oidc.operators).then_some(Role::Operator).or(is_in(&oidc.viewers).then_some(Role::Viewer));
-                Some(Actor { name: name.clone(), role: role? })
+                Some(Actor { name: name.clone(), role: oidc.role_of(groups)? })
             }
+        }
+    }
+}
+
+impl OidcSettings {
+    fn role_of(&self, groups: &BTreeSet<String>) -> Option<Role> {
+        let is_among = |allowed: &[String]| allowed.iter().any(|group| group == "*" || groups.contains(group));
+        if is_among(&self.operators) {
+            Some(Role::Operator)
+        } else if is_among(&self.viewers) {
+            Some(Role::Viewer)
+        } else {
+            None
         }
     }
 }

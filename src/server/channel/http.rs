@@ -1,56 +1,92 @@
-//! One request, and what its answer means.
+//! One HTTP request to a receiver, and what its answer means.
 
 use std::time::Duration;
 
+use anchorwatch_runner::host;
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use reqwest::header::RETRY_AFTER;
-use reqwest::{RequestBuilder, Response};
+use reqwest::{RequestBuilder, Response, StatusCode};
+use url::Url;
 
-use super::{Failure, FailureKind};
+use super::{SendFailure, SendFailureKind};
 
+const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_CODE_BYTES: usize = 60;
-/// Slack's words for it. Our blocks are well formed, so they can be invalid only by their size.
-pub const TOO_LARGE: [&str; 3] = ["msg_too_long", "msg_blocks_too_long", "invalid_blocks"];
+/// Slack's codes for a message that is too large. Our blocks are well formed, so only their size makes them invalid.
+pub const TOO_LARGE_CODES: [&str; 3] = ["msg_too_long", "msg_blocks_too_long", "invalid_blocks"];
 
 /// Which statuses make another attempt with the same message pointless.
-type IsRefusal = fn(u16) -> bool;
-
-/// For a hosted service, where a wrong URL stays wrong.
-pub const ALL_BUT_PASSING: IsRefusal = |status| status < 500 && ![408, 429].contains(&status);
-/// These refuse the message itself. Others, such as 401 or 404, pass once the receiver is mended.
-pub const ONLY_THE_MESSAGE: IsRefusal = |status| [400, 410, 413, 422].contains(&status);
-
-pub fn unreachable(error: reqwest::Error) -> Failure {
-    Failure::passing(format!("{:#}", anyhow::Error::from(error.without_url())))
+#[derive(Clone, Copy)]
+pub enum RefusedBy {
+    /// All but a server's error, a timeout and a rate limit. At a hosted service, a wrong URL stays wrong.
+    AnyLastingError,
+    /// Only those that object to the message itself. Others, such as 401 or 404, end once the receiver is mended.
+    ErrorAboutTheMessage,
 }
 
-pub async fn send(request: RequestBuilder, is_refusal: IsRefusal) -> Result<Response, Failure> {
-    let mut response = request.send().await.map_err(unreachable)?;
-    let status = response.status();
-    if status.is_success() {
+impl RefusedBy {
+    fn includes(self, status: StatusCode) -> bool {
+        let status = status.as_u16();
+        match self {
+            Self::AnyLastingError => status < 500 && ![408, 429].contains(&status),
+            Self::ErrorAboutTheMessage => [400, 410, 413, 422].contains(&status),
+        }
+    }
+}
+
+pub async fn send(request: RequestBuilder, refused_by: RefusedBy) -> Result<Response, SendFailure> {
+    let response = request.send().await.map_err(connection_failure)?;
+    if response.status().is_success() {
         return Ok(response);
     }
-    let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| wait(value.to_str().ok()?));
-    let body = response.chunk().await.ok().flatten().unwrap_or_default();
-    let body = String::from_utf8_lossy(&body);
-    let code = as_code(&body);
-    let kind = match status.as_u16() {
-        status if status == 413 || code.is_some_and(|code| TOO_LARGE.contains(&code)) => FailureKind::TooLarge,
-        status if is_refusal(status) => FailureKind::Refused,
-        _ => FailureKind::Passing,
-    };
-    let code = code.map(|code| format!(" ({code})")).unwrap_or_default();
-    Err(Failure { message: format!("the answer was {status}{code}"), kind, retry_after })
+    Err(read_failure(response, refused_by).await)
 }
 
-/// Slack answers with one word, such as `channel_is_archived`. Any other text could quote the URL.
+/// Asks only for the front page: the rest of the URL is a secret, and might set something off.
+pub async fn probe(url: &Url) -> anyhow::Result<()> {
+    let request = host::http_client(PROBE_TIMEOUT)?.head(url.origin().ascii_serialization());
+    request.send().await.map_err(reqwest::Error::without_url)?;
+    Ok(())
+}
+
+pub fn connection_failure(error: reqwest::Error) -> SendFailure {
+    SendFailure::temporary(format!("{:#}", anyhow::Error::from(error.without_url())))
+}
+
+/// Slack answers with one word, such as `channel_is_archived`. Any other text could quote the URL, and is dropped.
 pub fn as_code(text: &str) -> Option<&str> {
     let is_word = text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
-    (is_word && (1..=MAX_CODE_BYTES).contains(&text.len())).then_some(text)
+    if is_word && (1..=MAX_CODE_BYTES).contains(&text.len()) { Some(text) } else { None }
 }
 
-fn wait(text: &str) -> Option<Duration> {
-    let until = || Timestamp::now().duration_until(DateTimeParser::new().parse_timestamp(text).ok()?).try_into().ok();
-    text.trim().parse().ok().map(Duration::from_secs).or_else(until)
+async fn read_failure(mut response: Response, refused_by: RefusedBy) -> SendFailure {
+    let status = response.status();
+    let retry_after = retry_after(&response);
+    let first_chunk = response.chunk().await.ok().flatten().unwrap_or_default();
+    let body = String::from_utf8_lossy(&first_chunk);
+    let code = as_code(&body);
+
+    let kind = if status == StatusCode::PAYLOAD_TOO_LARGE || code.is_some_and(|code| TOO_LARGE_CODES.contains(&code)) {
+        SendFailureKind::TooLarge
+    } else if refused_by.includes(status) {
+        SendFailureKind::Refused
+    } else {
+        SendFailureKind::Temporary
+    };
+    let message = match code {
+        Some(code) => format!("the answer was {status} ({code})"),
+        None => format!("the answer was {status}"),
+    };
+    SendFailure { message, kind, code: code.map(str::to_owned), retry_after }
+}
+
+/// `Retry-After` holds either a number of seconds or a date.
+fn retry_after(response: &Response) -> Option<Duration> {
+    let text = response.headers().get(RETRY_AFTER)?.to_str().ok()?;
+    if let Ok(seconds) = text.trim().parse() {
+        return Some(Duration::from_secs(seconds));
+    }
+    let date = DateTimeParser::new().parse_timestamp(text).ok()?;
+    Timestamp::now().duration_until(date).try_into().ok()
 }

@@ -1,24 +1,58 @@
-//! Pull requests on GitHub, and merge requests on GitLab.
+//! Pull requests on the services that host code. Each forge is one file that implements [`ForgeApi`], and is named
+//! in [`ForgeKind`].
 
+mod github;
+mod gitlab;
+mod http;
 mod settings;
 
-use std::time::Duration;
-
 use anchorwatch_core::model::workspace::Proposal;
-use anchorwatch_core::plan::Secrets;
-use anchorwatch_runner::host;
-use anyhow::{Context, Result, bail};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use reqwest::Method;
-use reqwest::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
-use secrecy::ExposeSecret;
-use serde_json::{Value as Json, json};
+use anyhow::{Context, Result};
+use async_trait::async_trait;
+use serde::Deserialize;
 
-pub use self::settings::{Forge, ForgeKind};
+pub use self::settings::Forge;
 
-const TIMEOUT: Duration = Duration::from_secs(30);
-const MAX_QUOTED_CHARACTERS: usize = 300;
+/// The `type` of a `[[forge]]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ForgeKind {
+    Github,
+    Gitlab,
+}
 
+impl ForgeKind {
+    pub fn api(self) -> &'static dyn ForgeApi {
+        match self {
+            Self::Github => &github::Github,
+            Self::Gitlab => &gitlab::Gitlab,
+        }
+    }
+}
+
+/// What differs between forges. A "request" is GitHub's pull request, or GitLab's merge request.
+#[async_trait]
+pub trait ForgeApi: Sync {
+    /// The hosted service, for a `[[forge]]` without a `url`.
+    fn default_url(&self) -> &'static str;
+
+    /// Where the installation at `url` has its API.
+    fn default_api_url(&self, url: &str) -> String;
+
+    /// The web address of the request from this branch, open or not.
+    async fn find_request(&self, project: &Project<'_>, branch: &str) -> Result<Option<String>>;
+
+    /// Returns the new request's web address, if the answer has one.
+    async fn open_request(&self, project: &Project<'_>, proposal: &Proposal) -> Result<Option<String>>;
+
+    /// The request's description, unless somebody has merged or closed the request.
+    async fn description_if_open(&self, project: &Project<'_>, number: u64) -> Result<Option<String>>;
+
+    /// Closes the request, and replaces its description.
+    async fn close_request(&self, project: &Project<'_>, number: u64, description: &str) -> Result<()>;
+}
+
+/// One repository on a forge.
 pub struct Project<'a> {
     pub forge: &'a Forge,
     /// As in `acme/infra`.
@@ -26,80 +60,25 @@ pub struct Project<'a> {
 }
 
 impl Project<'_> {
-    /// The address of the request from this branch, open or not.
+    /// The web address of the request from this branch, open or not.
     pub async fn find_request(&self, branch: &str) -> Result<Option<String>> {
-        let filter = match self.forge.kind {
-            ForgeKind::Github => ("head", format!("{}:{branch}", self.path.split('/').next().unwrap_or_default())),
-            ForgeKind::Gitlab => ("source_branch", branch.to_owned()),
-        };
-        let query = serde_urlencoded::to_string([filter, ("state", "all".into())])?;
-        Ok(self.address_in(&self.call(Method::GET, &format!("?{query}"), None).await?[0]))
+        self.forge.kind.api().find_request(self, branch).await
     }
 
+    /// Returns the new request's web address.
     pub async fn open_request(&self, proposal: &Proposal) -> Result<String> {
-        let Proposal { title, description, branch, base, .. } = proposal;
-        let body = match self.forge.kind {
-            ForgeKind::Github => json!({"title": title, "body": description, "head": branch, "base": base.branch}),
-            ForgeKind::Gitlab => json!({
-                "title": title, "description": description, "source_branch": branch, "target_branch": base.branch,
-                "remove_source_branch": true,
-            }),
-        };
-        self.address_in(&self.call(Method::POST, "", Some(body)).await?).context("the answer names no request")
+        self.forge.kind.api().open_request(self, proposal).await?.context("the answer names no request")
     }
 
-    /// Puts `reason` before its description. Returns whether it was open, and not merged or closed by somebody.
+    /// Closes the request at this web address, and puts `reason` before its description. Returns whether it was
+    /// still open.
     pub async fn close_request(&self, address: &str, reason: &str) -> Result<bool> {
-        let number = address.rsplit('/').next().and_then(|number| number.parse::<u64>().ok());
-        let path = format!("/{}", number.with_context(|| format!("{address} does not end in a request's number"))?);
-        let request = self.call(Method::GET, &path, None).await?;
-        if !matches!(request["state"].as_str(), Some("open" | "opened")) {
-            return Ok(false);
-        }
-        let explained = |field: &str| format!("{reason}\n\n{}", request[field].as_str().unwrap_or_default());
-        let (method, body) = match self.forge.kind {
-            ForgeKind::Github => (Method::PATCH, json!({"state": "closed", "body": explained("body")})),
-            ForgeKind::Gitlab => {
-                (Method::PUT, json!({"state_event": "close", "description": explained("description")}))
-            }
-        };
-        self.call(method, &path, Some(body)).await.map(|_| true)
-    }
+        let number = address.rsplit('/').next().and_then(|number| number.parse().ok());
+        let number = number.with_context(|| format!("{address} does not end in a request's number"))?;
 
-    fn address_in(&self, request: &Json) -> Option<String> {
-        let url = request[if self.forge.kind == ForgeKind::Github { "html_url" } else { "web_url" }].as_str();
-        url.filter(|url| url.starts_with("https://") || url.starts_with("http://")).map(Into::into)
-    }
-
-    async fn call(&self, method: Method, query: &str, body: Option<Json>) -> Result<Json> {
-        let (api, token) = (&self.forge.api_url, self.forge.token.expose_secret());
-        let client = host::http_client(TIMEOUT)?;
-        let request = match self.forge.kind {
-            ForgeKind::Github => client
-                .request(method, format!("{api}/repos/{}/pulls{query}", self.path))
-                .header(ACCEPT, "application/vnd.github+json")
-                .header("x-github-api-version", "2022-11-28"),
-            ForgeKind::Gitlab => {
-                let id = utf8_percent_encode(self.path, NON_ALPHANUMERIC);
-                client.request(method, format!("{api}/projects/{id}/merge_requests{query}"))
-            }
-        };
-        let request = body.into_iter().fold(request.bearer_auth(token), |request, body| {
-            request.header(CONTENT_TYPE, "application/json").body(body.to_string())
-        });
-        let response = request.send().await?;
-        let wait = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse::<u32>().ok());
-        let (status, text) = (response.status(), response.text().await?);
-        if status.is_success() {
-            return serde_json::from_str(&text)
-                .with_context(|| format!("{api} did not answer in JSON. Check `api_url`"));
-        }
-        let mut secrets = Secrets::default();
-        secrets.add(token);
-        let said: String = secrets.scrubber().scrub(&text).chars().take(MAX_QUOTED_CHARACTERS).collect();
-        match wait {
-            Some(seconds) => bail!("{api} limits our requests. Try again in {seconds} seconds"),
-            None => bail!("{api} answered {status}: {said}"),
-        }
+        let api = self.forge.kind.api();
+        let Some(description) = api.description_if_open(self, number).await? else { return Ok(false) };
+        api.close_request(self, number, &format!("{reason}\n\n{description}")).await?;
+        Ok(true)
     }
 }

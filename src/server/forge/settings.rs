@@ -1,33 +1,36 @@
-//! Where code is hosted, and what is proposed there.
+//! Where a forge is, and which repositories it hosts.
 
 use anchorwatch_core::model::workspace::{Secret, remote_as_url};
-use serde::Deserialize;
 use url::Url;
 
+use super::ForgeKind;
+
+/// Neither URL has a closing slash.
 #[derive(Clone, Debug)]
 pub struct Forge {
     pub kind: ForgeKind,
-    /// Without a closing slash, like `api_url`.
     pub url: String,
     pub api_url: String,
     pub token: Secret,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ForgeKind {
-    Github,
-    Gitlab,
-}
-
 impl Forge {
     /// The path of a repository on this forge, such as `acme/infra`, however git reaches it.
     pub fn project_at(&self, remote: &str) -> Option<String> {
-        let (remote, own) = (remote_as_url(remote)?, Url::parse(&self.url).ok()?);
+        let remote = remote_as_url(remote)?;
+        let forge = Url::parse(&self.url).ok()?;
+        if remote.host_str() != forge.host_str() {
+            return None;
+        }
+
         let path = remote.path().trim_end_matches('/').trim_end_matches(".git");
-        // Over SSH, a forge under a sub-path does without it.
-        let inner = path.strip_prefix(own.path().trim_end_matches('/')).or((remote.scheme() == "ssh").then_some(path));
-        inner?.strip_prefix('/').filter(|_| remote.host_str() == own.host_str()).map(Into::into)
+        let project = match path.strip_prefix(forge.path().trim_end_matches('/')) {
+            Some(project) => project,
+            // Over SSH, a forge under a sub-path does without that path.
+            None if remote.scheme() == "ssh" => path,
+            None => return None,
+        };
+        project.strip_prefix('/').map(str::to_owned)
     }
 }
 

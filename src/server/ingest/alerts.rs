@@ -7,7 +7,6 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::Ingest;
-use crate::server::channel::Receiver;
 use crate::server::store::records::{DeliveryRecord, WorkspaceRecord};
 use crate::server::store::{NewAuditEntry, Transaction};
 
@@ -34,7 +33,7 @@ impl Ingest {
             let blank =
                 News { workspace, labels, check_id, at: now, is_archived: condition.is_archived, ..News::default() };
             let (mut news, mut attributions) = (blank.clone(), blank.clone());
-            if matches!(channel.receiver, Receiver::PagerDuty { .. }) {
+            if channel.receiver.wants_one_incident_per_message() {
                 news.ended_incidents = review.ended_incidents;
             }
             for (id, call) in review.calls {
@@ -57,9 +56,12 @@ impl Ingest {
                     last_success_at,
                 })
             });
-            let parts = [news, attributions].into_iter().flat_map(|news| match channel.receiver {
-                Receiver::PagerDuty { .. } => pagerduty::split(news),
-                _ => Vec::from_iter(Some(news).filter(|news| !news.events.is_empty())),
+            let parts = [news, attributions].into_iter().flat_map(|news| {
+                if channel.receiver.wants_one_incident_per_message() {
+                    pagerduty::split(news)
+                } else {
+                    Vec::from_iter(Some(news).filter(|news| !news.events.is_empty()))
+                }
             });
             for message in parts.map(Message::Findings).chain(health).collect::<Vec<_>>() {
                 transaction.add_delivery(&channel.name, &message, now).await?;

@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use serde_json::json;
 
 use super::*;
-use crate::server::channel::Receiver;
+use crate::server::channel::slack::Slack;
 use crate::server::store::{DeliveryEnd, Timetable};
 
 fn hour(hours: i64) -> Timestamp {
@@ -18,7 +18,7 @@ fn hour(hours: i64) -> Timestamp {
 /// One workspace, with one open finding.
 async fn ingest_with(route: Route, folder: &std::path::Path) -> Ingest {
     let store = Store::open(folder).await.unwrap();
-    let channel = Channel { name: "ops".into(), url: "".into(), receiver: Receiver::Slack, route };
+    let channel = Channel { name: "ops".into(), url: "".into(), receiver: Arc::new(Slack::IncomingWebhook), route };
     let finding = json!({"address": "a.b", "kind": "changed", "cause": "out_of_band", "on_apply": "update", "severity": "high", "summary": "", "changes": []});
     let mut transaction = store.begin().await.unwrap();
     let timetable = Timetable { schedule: "1h".into(), due_at: hour(0) };

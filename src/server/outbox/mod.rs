@@ -3,9 +3,10 @@
 
 pub mod heartbeat;
 mod refusals;
+pub mod repeat;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anchorwatch_core::model::alert::{Board, Message, Thread};
 use anchorwatch_core::routing::storm::{self, Move};
@@ -16,16 +17,15 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use self::refusals::Refusals;
-use crate::server::channel::{self, Channel, Failure, FailureKind, Receiver, Sender};
+use crate::server::channel::{Channel, SendFailure, SendFailureKind, Sender};
 use crate::server::metrics::Metrics;
 use crate::server::store::{Delivery, DeliveryEnd, Store};
 
-const REPEAT_EVERY: Duration = Duration::from_secs(60);
 const FIRST_BACKOFF: Duration = Duration::from_secs(1);
 const LONGEST_BACKOFF: Duration = Duration::from_mins(15);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(1);
 const GIVE_UP_AFTER: SignedDuration = SignedDuration::from_hours(72);
-/// Time alone is not enough, since the service may have been down or the clock may have jumped.
+/// Time alone is no reason to give up, since the service may have been down or the clock may have jumped.
 const FEWEST_ATTEMPTS: u32 = 50;
 const PAUSE_FOR_THE_STORE: Duration = Duration::from_secs(5);
 /// Lets a message that is on its way be recorded, so that a restart does not repeat it.
@@ -39,118 +39,127 @@ pub struct Outbox {
     pub cancel: CancellationToken,
 }
 
+struct DueDelivery {
+    delivery: Delivery,
+    /// Only a receiver that needs a board gets one.
+    board: Option<Board>,
+}
+
+/// The thread that a workspace has on this channel from now on.
+struct ThreadUpdate {
+    workspace: String,
+    thread: Option<Thread>,
+}
+
 impl Outbox {
-    pub async fn run(self, mut woken: watch::Receiver<()>) -> Result<()> {
+    /// Delivers until the service stops. `woken` changes whenever there may be something to send.
+    pub async fn run(self, woken: watch::Receiver<()>) -> Result<()> {
         let overtime = async {
             self.cancel.cancelled().await;
             sleep(TIME_TO_FINISH).await;
         };
-        let deliver = async {
-            let mut repeated_at = None;
-            let mut refusals = Refusals::default();
-            while let Err(error) = self.take_back_earlier_failures(&mut refusals).await {
-                self.wait_for_the_store(&error).await;
-            }
-            while !self.cancel.is_cancelled() {
-                match self.next(&mut repeated_at).await {
-                    Ok(Some((delivery, board))) => self.deliver(&delivery, board.as_ref(), &mut refusals).await,
-                    Ok(None) => _ = self.cancel.run_until_cancelled(woken.changed()).await,
-                    Err(error) => self.wait_for_the_store(&error).await,
-                }
-            }
-        };
-        tokio::select! { () = overtime => {}, () = deliver => {} }
+        tokio::select! {
+            () = overtime => {},
+            () = self.deliver_until_cancelled(woken) => {},
+        }
         Ok(())
     }
 
-    /// The first release left a failed delivery at that.
+    async fn deliver_until_cancelled(&self, mut woken: watch::Receiver<()>) {
+        let mut refusals = Refusals::default();
+        while let Err(error) = self.take_back_earlier_failures(&mut refusals).await {
+            self.wait_for_the_store(&error).await;
+        }
+        while !self.cancel.is_cancelled() {
+            match self.next_due().await {
+                Ok(Some(due)) => self.deliver(due, &mut refusals).await,
+                Ok(None) => {
+                    self.cancel.run_until_cancelled(woken.changed()).await;
+                }
+                Err(error) => self.wait_for_the_store(&error).await,
+            }
+        }
+    }
+
+    /// A database of release 0.1.0 can hold failed deliveries that the channel still counts as having heard.
     async fn take_back_earlier_failures(&self, refusals: &mut Refusals) -> Result<()> {
         let mut transaction = self.store.begin().await?;
         refusals.take_back(&mut transaction, &self.channel.name, Timestamp::now()).await?;
         transaction.commit().await
     }
 
-    /// What to send now, with the board that a Slack bot needs for it.
-    async fn next(&self, repeated_at: &mut Option<Instant>) -> Result<Option<(Delivery, Option<Board>)>> {
-        let (Channel { name, receiver, .. }, now) = (&self.channel, Timestamp::now());
-        let Some(delivery) = self.store.next_delivery(name).await? else {
-            if matches!(receiver, Receiver::Alertmanager { .. })
-                && repeated_at.is_none_or(|at| at.elapsed() >= REPEAT_EVERY)
-            {
-                *repeated_at = Some(Instant::now());
-                let repeated = self.sender.repeat(&self.channel, &self.store.boards(name, None, now).await?).await;
-                repeated.unwrap_or_else(|failure| {
-                    tracing::warn!(channel = name, error = failure.message, "alerts not repeated")
-                });
-            }
-            return Ok(None);
-        };
-        let Some(workspace) = delivery.message.workspace().filter(|_| is_due(&delivery, now)) else {
-            return Ok(is_due(&delivery, now).then_some((delivery, None)));
-        };
-        let board = match receiver {
-            Receiver::SlackBot { .. } => self.store.boards(name, Some(workspace), now).await?.pop(),
-            _ => None,
-        };
-        // One that has been tried may have arrived, and keeps its id.
-        let may_merge = receiver.is_read_by_people()
-            && delivery.attempts == 0
-            && board.as_ref().is_none_or(|it| it.thread.is_none());
-        if may_merge && !self.goes_alone(now).await? {
+    /// The oldest pending delivery, if it is to be sent now.
+    async fn next_due(&self) -> Result<Option<DueDelivery>> {
+        let Channel { name, receiver, .. } = &self.channel;
+        let now = Timestamp::now();
+        let Some(delivery) = self.store.next_delivery(name).await? else { return Ok(None) };
+        if !is_due(&delivery, now) {
             return Ok(None);
         }
-        Ok(Some((delivery, board)))
+        // A summary is about no single workspace. It has no board, and is not merged again.
+        let Some(workspace) = delivery.message.workspace() else {
+            return Ok(Some(DueDelivery { delivery, board: None }));
+        };
+
+        let board =
+            if receiver.needs_board() { self.store.boards(name, Some(workspace), now).await?.pop() } else { None };
+        let has_thread = board.as_ref().is_some_and(|board| board.thread.is_some());
+        // A message that has been tried may have arrived, and so has to keep its id.
+        let may_merge = receiver.is_read_by_people() && delivery.attempts == 0 && !has_thread;
+        if may_merge && self.hold_back_in_a_storm(now).await? {
+            return Ok(None);
+        }
+        Ok(Some(DueDelivery { delivery, board }))
     }
 
-    /// Otherwise it waits, or has been merged with the others.
-    async fn goes_alone(&self, now: Timestamp) -> Result<bool> {
+    /// Returns whether the next message is held back: it either waits for more, or has been merged with the others.
+    async fn hold_back_in_a_storm(&self, now: Timestamp) -> Result<bool> {
         let (recent, waiting) = self.store.traffic(&self.channel.name, now - storm::WINDOW, now).await?;
         let next_move = storm::next_move(&recent, &waiting, now);
         if next_move == Move::MergeAll {
-            let mut transaction = self.store.begin().await?;
-            let (ids, messages) = transaction.take_for_merging(&self.channel.name).await?;
-            let summary = Message::Summary(storm::summarise(&messages, now));
-            let summary_id = transaction.add_delivery(&self.channel.name, &summary, now).await?;
-            transaction.note_merge(&ids, summary_id).await?;
-            transaction.commit().await?;
+            self.merge_into_a_summary(now).await?;
         }
-        Ok(next_move == Move::SendNext)
+        Ok(next_move != Move::SendNext)
     }
 
-    async fn deliver(&self, delivery: &Delivery, board: Option<&Board>, refusals: &mut Refusals) {
-        let sent = self.sender.send(&self.channel, &delivery.message_id, &delivery.message, board).await;
-        let thread = board.zip(sent.as_ref().ok().cloned());
-        let end = decide(delivery, sent.map(drop), Timestamp::now());
-        // Sending again because the store is full would flood the channel.
-        while let Err(error) = self.record(delivery, &end, thread.as_ref(), refusals).await {
+    async fn merge_into_a_summary(&self, now: Timestamp) -> Result<()> {
+        let mut transaction = self.store.begin().await?;
+        let (ids, messages) = transaction.take_for_merging(&self.channel.name).await?;
+        let summary = Message::Summary(storm::summarise(&messages, now));
+        let summary_id = transaction.add_delivery(&self.channel.name, &summary, now).await?;
+        transaction.note_merge(&ids, summary_id).await?;
+        transaction.commit().await
+    }
+
+    async fn deliver(&self, due: DueDelivery, refusals: &mut Refusals) {
+        let DueDelivery { delivery, board } = due;
+        let sent = self.sender.send(&self.channel, &delivery.message_id, &delivery.message, board.as_ref()).await;
+        let thread_update = match (board, &sent) {
+            (Some(board), Ok(thread)) => Some(ThreadUpdate { workspace: board.workspace, thread: thread.clone() }),
+            _ => None,
+        };
+        let end = decide(&delivery, sent.err(), Timestamp::now());
+
+        // Only the recording is tried again. Sending again because the store is full would flood the channel.
+        while let Err(error) = self.record(&delivery, &end, thread_update.as_ref(), refusals).await {
             self.wait_for_the_store(&error).await;
         }
-        let (channel, workspace) = (&self.channel.name, delivery.message.workspace());
-        self.metrics.count_attempt(channel, (&end).into());
-        match end {
-            DeliveryEnd::Delivered => tracing::info!(channel, workspace, "alert delivered"),
-            DeliveryEnd::Retry { at, error } => {
-                tracing::warn!(channel, workspace, error, retry_at = %at, "alert not delivered yet")
-            }
-            DeliveryEnd::Failed { error } => {
-                tracing::error!(channel, workspace, error, "alert refused, to be told again")
-            }
-        }
-        self.cancel.run_until_cancelled(sleep(channel::pause_after(&self.channel.receiver))).await;
+        self.count_and_log(&delivery, &end);
+        self.cancel.run_until_cancelled(sleep(self.channel.receiver.pause_between_messages())).await;
     }
 
     async fn record(
         &self,
         delivery: &Delivery,
         end: &DeliveryEnd,
-        thread: Option<&(&Board, Option<Thread>)>,
+        thread_update: Option<&ThreadUpdate>,
         refusals: &mut Refusals,
     ) -> Result<()> {
-        let mut transaction = self.store.begin().await?;
-        if let Some((board, thread)) = thread {
-            transaction.put_thread(&board.workspace, &self.channel.name, thread.as_ref()).await?;
-        }
         let channel = &self.channel.name;
+        let mut transaction = self.store.begin().await?;
+        if let Some(update) = thread_update {
+            transaction.put_thread(&update.workspace, channel, update.thread.as_ref()).await?;
+        }
         let now = Timestamp::now();
         transaction.record_attempt(delivery.id, end, now).await?;
         match end {
@@ -163,25 +172,45 @@ impl Outbox {
         transaction.commit().await
     }
 
+    fn count_and_log(&self, delivery: &Delivery, end: &DeliveryEnd) {
+        let channel = &self.channel.name;
+        let workspace = delivery.message.workspace();
+        self.metrics.count_attempt(channel, end.into());
+        match end {
+            DeliveryEnd::Delivered => tracing::info!(channel, workspace, "alert delivered"),
+            DeliveryEnd::Retry { at, error } => {
+                tracing::warn!(channel, workspace, error, retry_at = %at, "alert not delivered yet")
+            }
+            DeliveryEnd::Failed { error } => {
+                tracing::error!(channel, workspace, error, "alert refused, to be told again")
+            }
+        }
+    }
+
     async fn wait_for_the_store(&self, error: &anyhow::Error) {
         tracing::error!(channel = self.channel.name, error = format!("{error:#}"), "cannot use the outbox");
         sleep(PAUSE_FOR_THE_STORE).await;
     }
 }
 
-/// A time further off than any backoff was written by a clock that ran ahead.
+/// A time further off than any backoff was written by a clock that ran ahead, and is not waited for.
 fn is_due(delivery: &Delivery, now: Timestamp) -> bool {
     delivery.next_attempt_at <= now || delivery.next_attempt_at > now + 2 * LONGEST_RETRY_AFTER
 }
 
-fn decide(delivery: &Delivery, sent: Result<(), Failure>, now: Timestamp) -> DeliveryEnd {
-    let Err(Failure { message: error, kind, retry_after }) = sent else { return DeliveryEnd::Delivered };
+/// Decides what becomes of a delivery after one attempt.
+fn decide(delivery: &Delivery, failure: Option<SendFailure>, now: Timestamp) -> DeliveryEnd {
+    let Some(failure) = failure else { return DeliveryEnd::Delivered };
+
     let is_old = delivery.first_attempt_at.is_some_and(|first| now.duration_since(first) >= GIVE_UP_AFTER);
-    if kind != FailureKind::Passing || (is_old && delivery.attempts >= FEWEST_ATTEMPTS) {
-        return DeliveryEnd::Failed { error };
+    let has_tried_enough = is_old && delivery.attempts >= FEWEST_ATTEMPTS;
+    if failure.kind != SendFailureKind::Temporary || has_tried_enough {
+        return DeliveryEnd::Failed { error: failure.message };
     }
+
     let backoff = FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(delivery.attempts)).min(LONGEST_BACKOFF);
-    DeliveryEnd::Retry { at: now + backoff.max(retry_after.unwrap_or_default().min(LONGEST_RETRY_AFTER)), error }
+    let retry_after = failure.retry_after.unwrap_or_default().min(LONGEST_RETRY_AFTER);
+    DeliveryEnd::Retry { at: now + backoff.max(retry_after), error: failure.message }
 }
 
 #[cfg(test)]
@@ -200,12 +229,13 @@ mod tests {
             next_attempt_at: now,
             message: Message::Findings(News::default()),
         };
-        let failure = Failure {
+        let failure = SendFailure {
             message: String::new(),
-            kind: FailureKind::Passing,
+            kind: SendFailureKind::Temporary,
+            code: None,
             retry_after: retry_after.map(Duration::from_secs),
         };
-        match decide(&delivery, Err(failure), now) {
+        match decide(&delivery, Some(failure), now) {
             DeliveryEnd::Retry { at, .. } => Some(at.duration_since(now).as_secs()),
             _ => None,
         }

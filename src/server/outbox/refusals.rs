@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use anchorwatch_core::model::alert::Message;
 use anchorwatch_core::routing::unheard;
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
@@ -11,41 +12,36 @@ use crate::server::store::Transaction;
 const SHORTEST_PAUSE: SignedDuration = SignedDuration::from_secs(2);
 const LONGEST_PAUSE: SignedDuration = SignedDuration::from_mins(15);
 
-/// Of one channel. A restart forgets them, and reviews every workspace anyway.
+/// What one channel has refused. It is not stored, since a restart reviews every workspace anyway.
 #[derive(Default)]
 pub struct Refusals {
-    /// Since when each workspace's news has been refused. The digest belongs to no workspace.
-    since: HashMap<Option<String>, Timestamp>,
+    /// Since when each workspace's news has been refused. The key `None` stands for the digest.
+    refused_since: HashMap<Option<String>, Timestamp>,
     has_just_refused: bool,
 }
 
 impl Refusals {
-    /// Has the channel told again, after as long as it has been refusing.
+    /// Takes back each failed delivery, and has the channel told again after as long as it has been refusing.
     pub async fn take_back(&mut self, transaction: &mut Transaction, channel: &str, now: Timestamp) -> Result<()> {
         for (id, message) in transaction.take_back_failed(channel).await? {
-            let subject = message.workspace().map(str::to_owned);
-            if let Some(workspace) = &subject {
-                let (workspace_id, mut told) = transaction.told(workspace, channel).await?;
-                let (later_ids, mut later) = transaction.pending_after(id, channel, workspace).await?;
-                unheard::take_back(&mut told, &message, &mut later);
-                transaction.put_told(workspace_id, channel, &told).await?;
-                for (id, message) in later_ids.into_iter().zip(&later) {
-                    transaction.rewrite_delivery(id, Some(message).filter(|it| !unheard::is_void(it))).await?;
-                }
+            let workspace = message.workspace();
+            if let Some(workspace) = workspace {
+                count_as_unheard(transaction, channel, workspace, id, &message).await?;
             }
-            let is_merged_news = subject.is_none() && transaction.has_parts(id).await?;
-            transaction.forget_older_failures(channel, subject.as_deref()).await?;
+            // A summary of merged messages is not told again itself. Its parts are, each for its workspace.
+            let is_merged_news = workspace.is_none() && transaction.has_parts(id).await?;
+            transaction.forget_older_failures(channel, workspace).await?;
             if !is_merged_news {
-                let since = *self.since.entry(subject.clone()).or_insert(now);
+                let since = *self.refused_since.entry(workspace.map(str::to_owned)).or_insert(now);
                 let pause = now.duration_since(since).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
-                tell_again(transaction, channel, subject.as_deref(), now + pause).await?;
+                tell_again(transaction, channel, workspace, now + pause).await?;
             }
             self.has_just_refused = true;
         }
         Ok(())
     }
 
-    /// A channel that works again need not wait for the rest.
+    /// A delivery that follows a refusal shows that the channel works again, so all that it refused is told at once.
     pub async fn note_delivery(
         &mut self,
         transaction: &mut Transaction,
@@ -53,16 +49,38 @@ impl Refusals {
         workspace: Option<&str>,
         now: Timestamp,
     ) -> Result<()> {
-        self.since.remove(&workspace.map(str::to_owned));
-        if std::mem::take(&mut self.has_just_refused) {
-            for subject in self.since.keys() {
-                tell_again(transaction, channel, subject.as_deref(), now).await?;
+        self.refused_since.remove(&workspace.map(str::to_owned));
+        if self.has_just_refused {
+            self.has_just_refused = false;
+            for refused in self.refused_since.keys() {
+                tell_again(transaction, channel, refused.as_deref(), now).await?;
             }
         }
         Ok(())
     }
 }
 
+/// Takes the message out of what the channel knows, and rewrites or drops the pending messages that build on it.
+async fn count_as_unheard(
+    transaction: &mut Transaction,
+    channel: &str,
+    workspace: &str,
+    delivery_id: i64,
+    message: &Message,
+) -> Result<()> {
+    let (workspace_id, mut view) = transaction.told(workspace, channel).await?;
+    let (later_ids, mut later_messages) = transaction.pending_after(delivery_id, channel, workspace).await?;
+    unheard::take_back(&mut view, message, &mut later_messages);
+
+    transaction.put_told(workspace_id, channel, &view).await?;
+    for (id, later) in later_ids.into_iter().zip(&later_messages) {
+        let rewritten = if unheard::is_void(later) { None } else { Some(later) };
+        transaction.rewrite_delivery(id, rewritten).await?;
+    }
+    Ok(())
+}
+
+/// Schedules a review of the workspace or, without one, the digest.
 async fn tell_again(
     transaction: &mut Transaction,
     channel: &str,

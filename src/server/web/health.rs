@@ -24,11 +24,10 @@ pub async fn ready(State(app): State<App>) -> Result<&'static str, Problem> {
     if app.stopping.is_cancelled() {
         return Err(unavailable("The service is shutting down."));
     }
-    app.store
-        .ping()
-        .await
-        .map(|()| "ok\n")
-        .map_err(|_| unavailable("The database cannot be written. See whether its disk is full."))
+    if app.store.ping().await.is_err() {
+        return Err(unavailable("The database cannot be written. See whether its disk is full."));
+    }
+    Ok("ok\n")
 }
 
 /// Prometheus metrics.

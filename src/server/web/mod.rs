@@ -7,9 +7,9 @@ mod health;
 mod hooks;
 mod pages;
 mod problem;
-mod site;
 #[cfg(test)]
 mod tests;
+mod website;
 
 use std::sync::Arc;
 
@@ -18,12 +18,12 @@ use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use tokio_util::sync::CancellationToken;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{Info, OpenApi, Paths};
+use utoipa::openapi::{Info, OpenApi, Paths, Server};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 pub use self::hooks::Hooks;
-pub use self::site::Site;
+pub use self::website::Website;
 use crate::server::ingest::Ingest;
 use crate::server::metrics::Metrics;
 use crate::server::pull_requests::PullRequests;
@@ -31,18 +31,19 @@ use crate::server::store::Store;
 
 const MAX_BODY_BYTES: usize = 256 << 10;
 
+/// What every handler is given.
 #[derive(Clone)]
 pub struct App {
     pub store: Store,
     pub ingest: Ingest,
     pub metrics: Arc<Metrics>,
     pub pull_requests: PullRequests,
-    pub site: Arc<Site>,
+    pub site: Arc<Website>,
     pub hooks: Arc<Hooks>,
     pub stopping: CancellationToken,
 }
 
-/// Under a sub-path, a proxy may pass that path on or take it off.
+/// Under a sub-path, the routes answer both with it and without, since a proxy may pass it on or take it off.
 pub fn router(app: App) -> Router {
     let base = app.site.base.clone();
     let routes = routes(app);
@@ -58,10 +59,8 @@ fn routes(app: App) -> Router {
         .routes(routes!(health::metrics))
         .nest("/api/v1", api::router())
         .split_for_parts();
-    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    document.components.get_or_insert_default().add_security_scheme("token", bearer);
-    document.security = Some(vec![SecurityRequirement::new("token", [""; 0]), SecurityRequirement::default()]);
-    document.servers = (!app.site.base.is_empty()).then(|| vec![utoipa::openapi::Server::new(&app.site.base)]);
+    describe_access(&mut document, &app.site);
+
     router
         .route("/api/openapi.json", get(Json(Arc::new(document))))
         .route("/hooks/{name}", post(hooks::receive).layer(DefaultBodyLimit::max(hooks::MAX_BODY_BYTES)))
@@ -72,4 +71,16 @@ fn routes(app: App) -> Router {
         .layer(middleware::from_fn_with_state(app.clone(), problem::dress_errors))
         .layer(middleware::map_response(auth::add_policy_headers))
         .with_state(app)
+}
+
+/// Adds to the document where the API is, and how to sign in to it.
+fn describe_access(document: &mut OpenApi, site: &Website) {
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    document.components.get_or_insert_default().add_security_scheme("token", bearer);
+    // The empty requirement says that a token is optional, as it is where none is configured.
+    let no_scopes: [&str; 0] = [];
+    document.security = Some(vec![SecurityRequirement::new("token", no_scopes), SecurityRequirement::default()]);
+    if !site.base.is_empty() {
+        document.servers = Some(vec![Server::new(&site.base)]);
+    }
 }

@@ -1,5 +1,6 @@
 //! Every error answer is an RFC 9457 problem document, or for a browser a page that says the same.
 
+use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::http::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE};
@@ -44,35 +45,49 @@ impl From<anyhow::Error> for Problem {
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        // The extension hands the problem to `dress_errors`.
         (status, [(CONTENT_TYPE, MEDIA_TYPE)], Extension(self.clone()), Json(self)).into_response()
     }
 }
 
+/// Whether the request comes from a person with a browser.
 pub fn wants_page(request: &Request) -> bool {
     let accepted = request.headers().get(ACCEPT).and_then(|value| value.to_str().ok());
     accepted.is_some_and(|kinds| kinds.contains("text/html")) && !request.uri().path().starts_with("/api/")
 }
 
-/// axum itself answers in plain text to an unknown route, a wrong method or a parameter that does not parse.
+/// Gives every error answer its final form. That includes axum's own, which answers in plain text to an unknown
+/// route, a wrong method or a parameter that does not parse.
 pub async fn dress_errors(State(app): State<App>, request: Request, next: Next) -> Response {
-    let (wants_page, response) = (wants_page(&request), next.run(request).await);
+    let wants_page = wants_page(&request);
+    let response = next.run(request).await;
     let is_page = response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"));
     if is_page || response.status().as_u16() < 400 {
         return response;
     }
+
     let (mut parts, body) = response.into_parts();
-    let problem =
-        match (parts.extensions.remove(), axum::body::to_bytes(body, MAX_DETAIL_BYTES).await.unwrap_or_default()) {
-            (Some(problem), _) => problem,
-            (None, text) if !text.is_empty() => Problem::new(parts.status, String::from_utf8_lossy(&text)),
-            (None, _) if wants_page => Problem::new(parts.status, "There is no such page."),
-            (None, _) => Problem::new(parts.status, "/api/openapi.json lists the routes."),
-        };
+    let problem = match parts.extensions.remove::<Problem>() {
+        Some(problem) => problem,
+        None => Problem::new(parts.status, detail_from_axum(body, wants_page).await),
+    };
     parts.headers.remove(CONTENT_TYPE);
     parts.headers.remove(CONTENT_LENGTH);
     if wants_page {
         (parts.status, parts.headers, pages::error(&app.site, problem.title, &problem.detail)).into_response()
     } else {
         (parts.headers, problem).into_response()
+    }
+}
+
+/// axum's answer to an unknown route or a wrong method has no body.
+async fn detail_from_axum(body: Body, wants_page: bool) -> String {
+    let text = axum::body::to_bytes(body, MAX_DETAIL_BYTES).await.unwrap_or_default();
+    if !text.is_empty() {
+        String::from_utf8_lossy(&text).into_owned()
+    } else if wants_page {
+        "There is no such page.".into()
+    } else {
+        "/api/openapi.json lists the routes.".into()
     }
 }

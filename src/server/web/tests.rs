@@ -21,7 +21,7 @@ async fn every_route_but_the_open_ones_needs_a_role_and_every_change_an_operator
         ingest: Ingest::for_tests(&store),
         metrics: Arc::new(Metrics::new()),
         pull_requests: PullRequests::new(store.clone(), Vec::new(), stopping.clone()),
-        site: Arc::new(Site::new(None, access)),
+        site: Arc::new(Website::new(None, access)),
         hooks: Arc::default(),
         store,
         stopping,

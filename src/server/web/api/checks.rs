@@ -8,43 +8,44 @@ use axum::{Extension, Json};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::{Answer, App, Paging, Problem, Query, Refused};
+use super::{ApiResult, App, ClientError, Paging, Problem, QueryParams};
 use crate::server::access::Actor;
 use crate::server::store::CheckFilter;
 use crate::server::store::records::{CheckRecord, CheckStatus, Page};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Filter {
+pub struct CheckParams {
     workspace: Option<String>,
     status: Option<CheckStatus>,
 }
 
 /// Check a workspace now. Requests share a check that is still waiting.
-#[utoipa::path(post, path = "/workspaces/{name}/checks", responses((status = ACCEPTED, body = CheckRecord), Refused))]
+#[utoipa::path(post, path = "/workspaces/{name}/checks", responses((status = ACCEPTED, body = CheckRecord), ClientError))]
 pub(super) async fn check_now(
     State(app): State<App>,
     Path(name): Path<String>,
     Extension(actor): Extension<Actor>,
 ) -> Result<impl IntoResponse, Problem> {
     let id = app.check_now(&name, &actor).await?;
-    Ok((StatusCode::ACCEPTED, [(LOCATION, app.site.path(format!("/api/v1/checks/{id}")))], Json(app.check(id).await?)))
+    let location = app.site.path(format_args!("/api/v1/checks/{id}"));
+    Ok((StatusCode::ACCEPTED, [(LOCATION, location)], Json(app.check(id).await?)))
 }
 
 /// Checks, newest first.
-#[utoipa::path(get, path = "/checks", params(Filter, Paging), responses((status = OK, body = Page<CheckRecord>), Refused))]
+#[utoipa::path(get, path = "/checks", params(CheckParams, Paging), responses((status = OK, body = Page<CheckRecord>), ClientError))]
 pub(super) async fn list_checks(
     State(app): State<App>,
-    Query(Filter { workspace, status }): Query<Filter>,
-    Query(paging): Query<Paging>,
-) -> Answer<Page<CheckRecord>> {
+    QueryParams(CheckParams { workspace, status }): QueryParams<CheckParams>,
+    QueryParams(paging): QueryParams<Paging>,
+) -> ApiResult<Page<CheckRecord>> {
     app.ensure_known(workspace.as_deref()).await?;
     let filter = CheckFilter { workspace, status };
     Ok(Json(app.store.checks(filter, paging.window()?).await?))
 }
 
 /// One check.
-#[utoipa::path(get, path = "/checks/{id}", responses((status = OK, body = CheckRecord), Refused))]
-pub(super) async fn get_check(State(app): State<App>, Path(id): Path<i64>) -> Answer<CheckRecord> {
+#[utoipa::path(get, path = "/checks/{id}", responses((status = OK, body = CheckRecord), ClientError))]
+pub(super) async fn get_check(State(app): State<App>, Path(id): Path<i64>) -> ApiResult<CheckRecord> {
     app.check(id).await.map(Json)
 }

@@ -5,37 +5,41 @@ use axum::http::StatusCode;
 use axum::{Extension, Json};
 use jiff::Timestamp;
 
-use super::{Answer, App, Paging, Problem, Query, Refused};
+use super::{ApiResult, App, ClientError, Paging, Problem, QueryParams};
 use crate::server::access::Actor;
 use crate::server::store::DeliveryFilter;
 use crate::server::store::records::{DeliveryRecord, Page};
 
 /// Alerts as they were queued for each channel, newest first.
-#[utoipa::path(get, path = "/deliveries", params(DeliveryFilter, Paging), responses((status = OK, body = Page<DeliveryRecord>), Refused))]
+#[utoipa::path(get, path = "/deliveries", params(DeliveryFilter, Paging), responses((status = OK, body = Page<DeliveryRecord>), ClientError))]
 pub(super) async fn list_deliveries(
     State(app): State<App>,
-    Query(filter): Query<DeliveryFilter>,
-    Query(paging): Query<Paging>,
-) -> Answer<Page<DeliveryRecord>> {
+    QueryParams(filter): QueryParams<DeliveryFilter>,
+    QueryParams(paging): QueryParams<Paging>,
+) -> ApiResult<Page<DeliveryRecord>> {
     Ok(Json(app.store.deliveries(filter, paging.window()?).await?))
 }
 
 /// One delivery.
-#[utoipa::path(get, path = "/deliveries/{id}", responses((status = OK, body = DeliveryRecord), Refused))]
-pub(super) async fn get_delivery(State(app): State<App>, Path(id): Path<i64>) -> Answer<DeliveryRecord> {
-    app.store.delivery(id).await?.map(Json).ok_or_else(|| Problem::not_found(format!("delivery {id}")))
+#[utoipa::path(get, path = "/deliveries/{id}", responses((status = OK, body = DeliveryRecord), ClientError))]
+pub(super) async fn get_delivery(State(app): State<App>, Path(id): Path<i64>) -> ApiResult<DeliveryRecord> {
+    find_delivery(&app, id).await.map(Json)
 }
 
 /// Try a failed or pending delivery again now, under the same message id.
-#[utoipa::path(post, path = "/deliveries/{id}/retry", responses((status = OK, body = DeliveryRecord), Refused))]
+#[utoipa::path(post, path = "/deliveries/{id}/retry", responses((status = OK, body = DeliveryRecord), ClientError))]
 pub(super) async fn retry_delivery(
     State(app): State<App>,
     Path(id): Path<i64>,
     Extension(actor): Extension<Actor>,
-) -> Answer<DeliveryRecord> {
-    let Json(delivery) = get_delivery(State(app.clone()), Path(id)).await?;
+) -> ApiResult<DeliveryRecord> {
+    let delivery = find_delivery(&app, id).await?;
     if !app.ingest.retry_delivery(&delivery, &actor.name, Timestamp::now()).await? {
         return Err(Problem::new(StatusCode::CONFLICT, "It has already gone out."));
     }
-    get_delivery(State(app), Path(id)).await
+    find_delivery(&app, id).await.map(Json)
+}
+
+async fn find_delivery(app: &App, id: i64) -> Result<DeliveryRecord, Problem> {
+    app.store.delivery(id).await?.ok_or_else(|| Problem::not_found(format!("delivery {id}")))
 }

@@ -6,7 +6,7 @@ use axum::{Extension, Json};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Answer, App, Paging, Query, Refused};
+use super::{ApiResult, App, ClientError, Paging, QueryParams};
 use crate::server::access::Actor;
 use crate::server::ingest::TriageRequest;
 use crate::server::store::records::{AuditEntry, Page};
@@ -21,29 +21,29 @@ pub struct BulkTriageRequest {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Filter {
+pub struct AuditParams {
     finding: Option<i64>,
 }
 
 /// Acknowledge, snooze or accept an open finding, or clear that. Clearing also reopens accepted drift that the state has absorbed.
-#[utoipa::path(post, path = "/findings/{id}/triage", responses((status = OK, body = TrackedFinding), Refused))]
+#[utoipa::path(post, path = "/findings/{id}/triage", responses((status = OK, body = TrackedFinding), ClientError))]
 pub(super) async fn triage_finding(
     State(app): State<App>,
     Path(id): Path<i64>,
     Extension(actor): Extension<Actor>,
     Json(request): Json<TriageRequest>,
-) -> Answer<TrackedFinding> {
+) -> ApiResult<TrackedFinding> {
     app.triage(&[id], &request, &actor).await?;
     app.finding(id).await.map(Json)
 }
 
 /// The same for up to 1,000 findings: all of them, or none.
-#[utoipa::path(post, path = "/triage", responses((status = OK, body = Page<TrackedFinding>), Refused))]
+#[utoipa::path(post, path = "/triage", responses((status = OK, body = Page<TrackedFinding>), ClientError))]
 pub(super) async fn triage_findings(
     State(app): State<App>,
     Extension(actor): Extension<Actor>,
     Json(BulkTriageRequest { ids, request }): Json<BulkTriageRequest>,
-) -> Answer<Page<TrackedFinding>> {
+) -> ApiResult<Page<TrackedFinding>> {
     app.triage(&ids, &request, &actor).await?;
     let mut items = Vec::new();
     for id in ids {
@@ -53,11 +53,11 @@ pub(super) async fn triage_findings(
 }
 
 /// Who did what, newest first.
-#[utoipa::path(get, path = "/audit", params(Filter, Paging), responses((status = OK, body = Page<AuditEntry>), Refused))]
+#[utoipa::path(get, path = "/audit", params(AuditParams, Paging), responses((status = OK, body = Page<AuditEntry>), ClientError))]
 pub(super) async fn list_audit(
     State(app): State<App>,
-    Query(filter): Query<Filter>,
-    Query(paging): Query<Paging>,
-) -> Answer<Page<AuditEntry>> {
-    Ok(Json(app.store.audit(filter.finding, paging.window()?).await?))
+    QueryParams(AuditParams { finding }): QueryParams<AuditParams>,
+    QueryParams(paging): QueryParams<Paging>,
+) -> ApiResult<Page<AuditEntry>> {
+    Ok(Json(app.store.audit(finding, paging.window()?).await?))
 }

@@ -1,8 +1,9 @@
 //! The guard in front of every route. Whatever is not listed as open needs a role, so a new route is closed by default.
 
 mod attempts;
-mod cookie;
+mod cookies;
 mod oidc;
+mod origin;
 mod sign_in;
 
 use std::net::{IpAddr, SocketAddr};
@@ -11,18 +12,18 @@ use std::time::Instant;
 use anchorwatch_core::model::text::sha256;
 use axum::Router;
 use axum::extract::{ConnectInfo, Request, State};
-use axum::http::header::{AUTHORIZATION, HOST, ORIGIN, WWW_AUTHENTICATE};
-use axum::http::uri::Authority;
+use axum::http::header::{AUTHORIZATION, AsHeaderName, WWW_AUTHENTICATE};
 use axum::http::{Extensions, HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use jiff::Timestamp;
 
-pub use self::attempts::Attempts;
+pub use self::attempts::TokenAttempts;
+use self::cookies::SESSION;
 use super::problem::{Problem, wants_page};
-use super::{App, Site};
-use crate::server::access::{Actor, Credential, Role, is_loopback_host};
+use super::{App, Website};
+use crate::server::access::{Actor, Credential, Role};
 
 const PROBES: [&str; 2] = ["/healthz", "/readyz"];
 const OPEN_PREFIXES: [&str; 2] = ["/assets/", "/sign-in/"];
@@ -54,81 +55,87 @@ pub async fn add_policy_headers(mut response: Response) -> Response {
     response
 }
 
+/// Lets a request through, with its [`Actor`] as an extension if the route needs a role.
 pub async fn guard(State(app): State<App>, mut request: Request, next: Next) -> Result<Response, Problem> {
-    let (site, path, headers) = (&app.site, request.uri().path(), request.headers());
-    let (is_safe, forbid) = (request.method().is_safe(), |detail| Err(Problem::new(StatusCode::FORBIDDEN, detail)));
+    let site = &app.site;
+    let path = request.uri().path();
+    let headers = request.headers();
+    let is_change = !request.method().is_safe();
+
+    // Probes and forges call under any host name. A push hook checks its own signature.
     if PROBES.contains(&path) || path.starts_with("/hooks/") {
         return Ok(next.run(request).await);
-    } else if site.access.is_open() && !is_own_host(site, headers) {
+    }
+    if site.access.is_open() && !origin::is_own_host(site, headers) {
         return forbid("Without sign-in, only localhost and the host of `public_url` are answered. Set public_url.");
-    } else if !is_safe && !is_from_own_page(site, headers).unwrap_or_else(|| cookie::SESSION.read(headers).is_none()) {
+    }
+    if is_change && origin::is_cross_site(site, headers) {
         return forbid("The request came from another site. If a proxy stands in between, set public_url.");
-    } else if path == "/sign-in" || OPEN_PREFIXES.iter().any(|prefix| path.starts_with(prefix)) {
+    }
+    if path == "/sign-in" || OPEN_PREFIXES.iter().any(|prefix| path.starts_with(prefix)) {
         return Ok(next.run(request).await);
     }
-    match identify(&app, headers, peer(request.extensions())).await? {
-        Some(actor) if !is_safe && actor.role < Role::Operator && path != "/sign-out" => {
-            forbid("That needs the role operator.")
-        }
-        Some(actor) => {
-            request.extensions_mut().insert(actor);
-            Ok(next.run(request).await)
-        }
-        None if wants_page(&request) => {
-            let back = request.uri().path_and_query().filter(|_| is_safe).map_or("/", |it| it.as_str());
-            let query = serde_urlencoded::to_string([("next", back)]).unwrap_or_default();
-            Ok(Redirect::to(&site.path(format_args!("/sign-in?{query}"))).into_response())
-        }
-        None => {
-            let problem = Problem::new(StatusCode::UNAUTHORIZED, "Send a token as `Authorization: Bearer TOKEN`.");
-            Ok(([(WWW_AUTHENTICATE, "Bearer")], problem).into_response())
-        }
+
+    let Some(actor) = identify(&app, headers, peer_address(request.extensions())).await? else {
+        return Ok(ask_to_sign_in(site, &request));
+    };
+    if is_change && actor.role < Role::Operator && path != "/sign-out" {
+        return forbid("That needs the role operator.");
     }
+    request.extensions_mut().insert(actor);
+    Ok(next.run(request).await)
 }
 
-fn peer(extensions: &Extensions) -> Option<IpAddr> {
-    extensions.get::<ConnectInfo<SocketAddr>>().map(|address| address.ip())
+fn forbid(detail: &str) -> Result<Response, Problem> {
+    Err(Problem::new(StatusCode::FORBIDDEN, detail))
 }
 
-fn offered(site: &Site, token: &str, from: Option<IpAddr>) -> Result<Credential, Problem> {
-    let hash = sha256(token.trim());
-    let credential = Credential::Token { sha256: hash.clone() };
-    site.attempts.admit(from, &hash, site.access.actor(&credential).is_some(), Instant::now()).map(|()| credential)
+fn ask_to_sign_in(site: &Website, request: &Request) -> Response {
+    if !wants_page(request) {
+        let problem = Problem::new(StatusCode::UNAUTHORIZED, "Send a token as `Authorization: Bearer TOKEN`.");
+        return ([(WWW_AUTHENTICATE, "Bearer")], problem).into_response();
+    }
+    // The browser comes back with a GET, which a form's target would not take.
+    let come_back_to = match request.uri().path_and_query() {
+        Some(target) if request.method().is_safe() => target.as_str(),
+        _ => "/",
+    };
+    Redirect::to(&site.path_with_query("/sign-in", &[("next", come_back_to)])).into_response()
 }
 
+/// Who makes the request, going by its bearer token or else its session.
 async fn identify(app: &App, headers: &HeaderMap, from: Option<IpAddr>) -> Result<Option<Actor>, Problem> {
     if app.site.access.is_open() {
         return Ok(Some(Actor { name: "anonymous".into(), role: Role::Operator }));
     }
-    let bearer = text(headers, AUTHORIZATION).and_then(|value| value.split_once(' '));
-    let credential =
-        match (bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")), cookie::SESSION.read(headers)) {
-            (Some((_, token)), _) => Some(offered(&app.site, token, from)?),
-            (None, Some(cookie)) => app.store.session(cookie, Timestamp::now()).await?,
-            (None, None) => None,
-        };
+    let credential = if let Some(token) = bearer_token(headers) {
+        Some(token_credential(&app.site, token, from)?)
+    } else if let Some(session) = SESSION.read(headers) {
+        app.store.session(&session, Timestamp::now()).await?
+    } else {
+        None
+    };
     Ok(credential.and_then(|credential| app.site.access.actor(&credential)))
 }
 
-fn text(headers: &HeaderMap, name: impl axum::http::header::AsHeaderName) -> Option<&str> {
+/// The token need not be right. This fails only if too many wrong ones have come from that address.
+fn token_credential(site: &Website, token: &str, from: Option<IpAddr>) -> Result<Credential, Problem> {
+    let hash = sha256(token.trim());
+    let credential = Credential::Token { sha256: hash.clone() };
+    let is_right = site.access.actor(&credential).is_some();
+    site.token_attempts.admit(from, &hash, is_right, Instant::now())?;
+    Ok(credential)
+}
+
+fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = header_text(headers, AUTHORIZATION)?.split_once(' ')?;
+    if scheme.eq_ignore_ascii_case("bearer") { Some(token) } else { None }
+}
+
+fn peer_address(extensions: &Extensions) -> Option<IpAddr> {
+    extensions.get::<ConnectInfo<SocketAddr>>().map(|address| address.ip())
+}
+
+fn header_text(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
     headers.get(name)?.to_str().ok()
-}
-
-/// A page on another site can point its own name at 127.0.0.1, but cannot change the name that it sends.
-fn is_own_host(site: &Site, headers: &HeaderMap) -> bool {
-    let public = site.public_url.as_ref().and_then(|url| url.host_str());
-    let host = text(headers, HOST).and_then(|host| host.parse::<Authority>().ok());
-    host.is_some_and(|it| {
-        is_loopback_host(it.host()) || public.is_some_and(|public| public.eq_ignore_ascii_case(it.host()))
-    })
-}
-
-/// Browsers say where a request comes from. Nothing, for a client that does not.
-fn is_from_own_page(site: &Site, headers: &HeaderMap) -> Option<bool> {
-    let by_origin = || {
-        let origin = text(headers, ORIGIN)?;
-        let is_public = site.public_url.as_ref().is_some_and(|url| url.origin().ascii_serialization() == origin);
-        Some(is_public || origin.split_once("://").is_some_and(|(_, host)| Some(host) == text(headers, HOST)))
-    };
-    text(headers, "sec-fetch-site").map(|relation| relation == "same-origin").or_else(by_origin)
 }

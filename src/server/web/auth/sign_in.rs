@@ -8,7 +8,7 @@ use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::cookie::{SESSION, SIGN_IN};
+use super::cookies::{SESSION, SIGN_IN};
 use crate::server::access::Credential;
 use crate::server::store::NewAuditEntry;
 use crate::server::web::problem::Problem;
@@ -16,12 +16,13 @@ use crate::server::web::{App, pages};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Fields {
+pub struct SignInFields {
+    /// The page to go to afterwards.
     pub next: String,
     token: String,
 }
 
-pub async fn page(State(app): State<App>, Query(Fields { next, .. }): Query<Fields>) -> Response {
+pub async fn page(State(app): State<App>, Query(SignInFields { next, .. }): Query<SignInFields>) -> Response {
     if app.site.access.is_open() {
         return Redirect::to(&app.site.local(&next)).into_response();
     }
@@ -32,16 +33,17 @@ pub async fn with_token(
     State(app): State<App>,
     headers: HeaderMap,
     extensions: Extensions,
-    Form(fields): Form<Fields>,
+    Form(fields): Form<SignInFields>,
 ) -> Result<Response, Problem> {
     if app.site.access.oidc.is_some() {
         return Err(Problem::new(StatusCode::FORBIDDEN, "People sign in through the identity provider here."));
     }
-    let credential = super::offered(&app.site, &fields.token, super::peer(&extensions))?;
-    begin(&app, &headers, credential, &fields.next, "That is not a token of this service.").await
+    let credential = super::token_credential(&app.site, &fields.token, super::peer_address(&extensions))?;
+    start_session(&app, &headers, credential, &fields.next, "That is not a token of this service.").await
 }
 
-pub async fn begin(
+/// Replaces the browser's session and sends it on to `next`. If the credential has no role, it shows `refusal`.
+pub async fn start_session(
     app: &App,
     headers: &HeaderMap,
     credential: Credential,
@@ -52,21 +54,24 @@ pub async fn begin(
     let Some(actor) = site.access.actor(&credential) else {
         return Ok((StatusCode::FORBIDDEN, pages::sign_in(site, next, Some(refusal))).into_response());
     };
-    let (mut transaction, now, cookie) = (app.store.begin().await?, Timestamp::now(), host::random_word());
-    transaction.end_session(SESSION.read(headers).unwrap_or_default(), now).await?;
-    transaction.add_session(&cookie, &credential, now + SESSION.lifetime).await?;
-    let note = &actor.role.to_string();
-    transaction
-        .add_audit_entry(NewAuditEntry { actor: &actor.name, action: "sign_in", note, ..NewAuditEntry::default() }, now)
-        .await?;
+
+    let mut transaction = app.store.begin().await?;
+    let now = Timestamp::now();
+    let session = host::random_word();
+    transaction.end_session(&SESSION.read(headers).unwrap_or_default(), now).await?;
+    transaction.add_session(&session, &credential, now + SESSION.lifetime).await?;
+    let role = actor.role.to_string();
+    let entry = NewAuditEntry { actor: &actor.name, action: "sign_in", note: &role, ..NewAuditEntry::default() };
+    transaction.add_audit_entry(entry, now).await?;
     transaction.commit().await?;
-    Ok((AppendHeaders([SESSION.set(site, &cookie), SIGN_IN.set(site, "")]), Redirect::to(&site.local(next)))
-        .into_response())
+
+    let cookies = AppendHeaders([SESSION.set(site, &session), SIGN_IN.remove(site)]);
+    Ok((cookies, Redirect::to(&site.local(next))).into_response())
 }
 
 pub async fn sign_out(State(app): State<App>, headers: HeaderMap) -> Result<impl IntoResponse, Problem> {
     let mut transaction = app.store.begin().await?;
-    transaction.end_session(SESSION.read(&headers).unwrap_or_default(), Timestamp::now()).await?;
+    transaction.end_session(&SESSION.read(&headers).unwrap_or_default(), Timestamp::now()).await?;
     transaction.commit().await?;
-    Ok(([SESSION.set(&app.site, "")], Redirect::to(&app.site.path("/sign-in"))))
+    Ok(([SESSION.remove(&app.site)], Redirect::to(&app.site.path("/sign-in"))))
 }

@@ -6,23 +6,32 @@ use axum::extract::Path;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::IntoResponse;
 
-use super::{Problem, Site};
+use super::{Problem, Website};
 
-const FILES: [(&str, &str, &str); 3] = [
-    ("app.css", "text/css; charset=utf-8", include_str!("../assets/app.css")),
-    ("app.js", "text/javascript; charset=utf-8", include_str!("../assets/app.js")),
-    ("icon.svg", "image/svg+xml", include_str!("../assets/icon.svg")),
+struct Asset {
+    name: &'static str,
+    media_type: &'static str,
+    text: &'static str,
+}
+
+const ASSETS: [Asset; 3] = [
+    Asset { name: "app.css", media_type: "text/css; charset=utf-8", text: include_str!("../assets/app.css") },
+    Asset { name: "app.js", media_type: "text/javascript; charset=utf-8", text: include_str!("../assets/app.js") },
+    Asset { name: "icon.svg", media_type: "image/svg+xml", text: include_str!("../assets/icon.svg") },
 ];
 
-static VERSION: LazyLock<String> =
-    LazyLock::new(|| blake3::hash(FILES.map(|(_, _, text)| text).concat().as_bytes()).to_hex()[..10].to_owned());
+/// Every link holds this hash of all assets, so browsers may keep them for good.
+static VERSION: LazyLock<String> = LazyLock::new(|| {
+    let all_text = ASSETS.map(|asset| asset.text).concat();
+    blake3::hash(all_text.as_bytes()).to_hex()[..10].to_owned()
+});
 
-pub fn link(site: &Site, name: &str) -> String {
+pub fn link(site: &Website, name: &str) -> String {
     site.path(format_args!("/assets/{name}?v={}", *VERSION))
 }
 
 pub async fn file(Path(name): Path<String>) -> Result<impl IntoResponse, Problem> {
-    let (_, kind, text) =
-        FILES.into_iter().find(|file| file.0 == name).ok_or_else(|| Problem::not_found("such asset"))?;
-    Ok(([(CONTENT_TYPE, kind), (CACHE_CONTROL, "public, max-age=31536000, immutable")], text))
+    let asset = ASSETS.iter().find(|asset| asset.name == name).ok_or_else(|| Problem::not_found("such asset"))?;
+    let headers = [(CONTENT_TYPE, asset.media_type), (CACHE_CONTROL, "public, max-age=31536000, immutable")];
+    Ok((headers, asset.text))
 }

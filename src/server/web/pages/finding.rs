@@ -7,53 +7,39 @@ use axum::extract::{Path, State};
 use maud::{Markup, html};
 
 use super::parts::{self, badge, words};
-use super::{App, Shown, View, fixes, timeline, values};
+use super::{App, PageResult, View, fixes, timeline, values};
 use crate::server::store::Window;
+use crate::server::store::records::WorkspaceRecord;
 
-const MAX_FOLLOWERS: usize = 8;
+const MAX_FIXES: u16 = 30;
+const MAX_KNOCK_ONS: usize = 8;
 
-pub async fn page(State(app): State<App>, Path(id): Path<i64>, view: View) -> Shown {
+pub async fn page(State(app): State<App>, Path(id): Path<i64>, view: View) -> PageResult {
     let tracked = app.finding(id).await?;
-    let (finding, is_open) = (&tracked.finding, tracked.state == FindingState::Open);
+    let finding = &tracked.finding;
+    let is_open = tracked.state == FindingState::Open;
     let workspace = app.store.workspace(&tracked.workspace, false).await?;
-    let template = workspace.as_ref().and_then(|workspace| workspace.source_url.as_deref());
+    let source_url = workspace.as_ref().and_then(|workspace| workspace.source_url.as_deref());
     let case = if is_open { app.store.case(&tracked.workspace, &finding.address).await? } else { None };
-    let (fixes, timeline) =
-        (app.store.fixes(id, Window::first(30)).await?.items, timeline::card(&app, &view, id).await?);
+    let fixes = app.store.fixes(id, Window::first(MAX_FIXES)).await?.items;
+    let timeline = timeline::card(&app, &view, id).await?;
+
     let content = html! {
-        nav.crumbs aria-label="Path" { a href=(view.site.workspace(&tracked.workspace)) { (tracked.workspace) } " / finding " (id) }
-        h1.address { (finding.address) }
-        p.badges {
-            (parts::severity(finding.severity)) (badge("plain", words(finding.kind))) (badge("plain", words(finding.cause)))
-            @if finding.absorbed { (badge("plain", "absorbed by the state")) }
-            (parts::standing(&tracked))
-        }
-        p.verdict { (finding.summary) }
-        @if let Some((resolution, at)) = tracked.resolution.zip(tracked.resolved_at) {
-            p.notice.good { "Resolved " (view.time(at)) ". " (resolution.sentence()) }
-        } @else if workspace.as_ref().is_some_and(|it| it.error.is_some() || it.is_stale) {
-            p.notice.bad { "This workspace's checks are failing or overdue, so this may be out of date." }
-        }
+        (view.breadcrumbs(&tracked.workspace, format_args!("finding {id}")))
+        (heading(&tracked))
+        (notice(&view, &tracked, workspace.as_ref()))
         div.columns {
             div {
                 (values::card(finding, case.as_ref()))
-                @if !finding.chain.is_empty() || !finding.knock_ons.is_empty() { (chain(&view, &tracked, template)) }
-                @if !finding.evidence.is_empty() {
-                    section.card.padded { h2 { "Evidence" } ul.facts { @for fact in &finding.evidence { li { (fact) } } } }
-                }
+                @if !finding.chain.is_empty() || !finding.knock_ons.is_empty() { (chain(&view, &tracked, source_url)) }
+                @if !finding.evidence.is_empty() { (evidence(finding)) }
                 @if is_open || !fixes.is_empty() { (fixes::card(&view, &tracked, &fixes)) }
                 (timeline)
             }
             aside {
                 @if is_open { (triage(&view, &tracked)) }
                 @if tracked.resolution == Some(Resolution::Accepted) && view.may_act() { (undo_acceptance(&view, id)) }
-                section.card.padded { h2 { "Details" } dl {
-                    dt { "Next apply" } dd { (next_apply(finding)) }
-                    @if let Some(location) = &finding.source { dt { "Source" } dd { (source(location, template)) } }
-                    dt { "Opened" } dd { (view.time(tracked.opened_at)) }
-                    dt { "First seen" } dd { (view.time(tracked.first_seen_at)) }
-                    dt { "Episodes" } dd { (tracked.episodes) }
-                } }
+                (details(&view, &tracked, source_url))
                 @if let Some(attribution) = &tracked.attribution {
                     section.card.padded { h2 { "Who changed it" } p { (attribution.sentence()) } }
                 }
@@ -61,6 +47,60 @@ pub async fn page(State(app): State<App>, Path(id): Path<i64>, view: View) -> Sh
         }
     };
     view.page(&finding.address, content)
+}
+
+fn heading(tracked: &TrackedFinding) -> Markup {
+    let finding = &tracked.finding;
+    html! {
+        h1.address { (finding.address) }
+        p.badges {
+            (parts::severity(finding.severity))
+            (badge("plain", words(finding.kind)))
+            (badge("plain", words(finding.cause)))
+            @if finding.absorbed { (badge("plain", "absorbed by the state")) }
+            (parts::finding_status(tracked))
+        }
+        p.verdict { (finding.summary) }
+    }
+}
+
+/// Says that the finding is resolved or may be out of date, if either holds.
+fn notice(view: &View, tracked: &TrackedFinding, workspace: Option<&WorkspaceRecord>) -> Markup {
+    if let Some(resolution) = tracked.resolution
+        && let Some(at) = tracked.resolved_at
+    {
+        return html! { p.notice.good { "Resolved " (view.time(at)) ". " (resolution.sentence()) } };
+    }
+    html! {
+        @if workspace.is_some_and(|workspace| workspace.error.is_some() || workspace.is_stale) {
+            p.notice.bad { "This workspace's checks are failing or overdue, so this may be out of date." }
+        }
+    }
+}
+
+fn evidence(finding: &Finding) -> Markup {
+    html! {
+        section.card.padded {
+            h2 { "Evidence" }
+            ul.facts { @for fact in &finding.evidence { li { (fact) } } }
+        }
+    }
+}
+
+fn details(view: &View, tracked: &TrackedFinding, source_url: Option<&str>) -> Markup {
+    let finding = &tracked.finding;
+    html! {
+        section.card.padded {
+            h2 { "Details" }
+            dl {
+                dt { "Next apply" } dd { (next_apply(finding)) }
+                @if let Some(location) = &finding.source { dt { "Source" } dd { (source(location, source_url)) } }
+                dt { "Opened" } dd { (view.time(tracked.opened_at)) }
+                dt { "First seen" } dd { (view.time(tracked.first_seen_at)) }
+                dt { "Episodes" } dd { (tracked.episodes) }
+            }
+        }
+    }
 }
 
 fn next_apply(finding: &Finding) -> &'static str {
@@ -74,70 +114,104 @@ fn next_apply(finding: &Finding) -> &'static str {
     }
 }
 
-fn source(location: &Location, template: Option<&str>) -> Markup {
-    html! { @match template.and_then(|template| source_link(template, location)) {
-        Some(url) => a href=(url) { code { (location) } },
-        None => code { (location) },
-    } }
+/// A place in the code. It is a link if the workspace has a `source_url`.
+fn source(location: &Location, source_url: Option<&str>) -> Markup {
+    match source_url.and_then(|template| source_link(template, location)) {
+        Some(url) => html! { a href=(url) { code { (location) } } },
+        None => html! { code { (location) } },
+    }
 }
 
 fn triage(view: &View, tracked: &TrackedFinding) -> Markup {
-    html! { section.card.padded {
-        h2 { "Triage" }
-        @match &tracked.triage {
-            Some(triage) => {
-                p { strong.capital { (triage.status) } " by " (triage.by) " " (view.time(triage.at))
-                    @if let Some(until) = triage.until { ", ends " (view.time(until)) } "." }
+    html! {
+        section.card.padded {
+            h2 { "Triage" }
+            @if let Some(triage) = &tracked.triage {
+                p {
+                    strong.capital { (triage.status) } " by " (triage.by) " " (view.time(triage.at))
+                    @if let Some(until) = triage.until { ", ends " (view.time(until)) }
+                    "."
+                }
                 @if !triage.note.is_empty() { blockquote { (triage.note) } }
+            } @else {
+                p.muted { "Nobody has triaged it. A further change undoes any triage, and alerts again." }
             }
-            None => p.muted { "Nobody has triaged it. A further change undoes any triage, and alerts again." },
-        }
-        @if view.may_act() {
-            form.stack method="post" action=(view.site.path("/triage")) {
-                input type="hidden" name="id" value=(tracked.id);
-                (view.triage_controls(tracked.triage.is_some()))
+            @if view.may_act() {
+                form.stack method="post" action=(view.site.path("/triage")) {
+                    input type="hidden" name="id" value=(tracked.id);
+                    (view.triage_controls(tracked.triage.is_some()))
+                }
             }
         }
-    } }
+    }
 }
 
 fn undo_acceptance(view: &View, id: i64) -> Markup {
-    html! { section.card.padded {
-        h2 { "Triage" }
-        p.muted { "It was accepted, and is still in the cloud. Clearing that opens it again." }
-        form method="post" action=(view.site.path("/triage")) {
-            input type="hidden" name="id" value=(id);
-            input type="hidden" name="next" value=(view.here());
-            button name="action" value="clear" title="Undo the triage" { "Clear" }
+    html! {
+        section.card.padded {
+            h2 { "Triage" }
+            p.muted { "It was accepted, and is still in the cloud. Clearing that opens it again." }
+            form method="post" action=(view.site.path("/triage")) {
+                input type="hidden" name="id" value=(id);
+                input type="hidden" name="next" value=(view.here());
+                button name="action" value="clear" title="Undo the triage" { "Clear" }
+            }
         }
-    } }
+    }
 }
 
-/// From the root cause down to this resource, and on to what follows from it.
-fn chain(view: &View, tracked: &TrackedFinding, template: Option<&str>) -> Markup {
+/// The chain leads from the root cause down to this resource, and on to what follows from it.
+fn chain(view: &View, tracked: &TrackedFinding, source_url: Option<&str>) -> Markup {
     let finding = &tracked.finding;
-    let alone =
+    let as_root_cause =
         [Link { address: finding.address.clone(), role: "is the root cause".into(), source: finding.source.clone() }];
-    let name = |address: &str| {
-        let query = serde_urlencoded::to_string([("workspace", tracked.workspace.as_str()), ("address", address)]);
-        let is_data = Address::parse(address).is_some_and(|address| address.is_data);
-        html! { @if is_data || address == finding.address { span.name { (address) } } @else {
-            a.name href=(view.site.path(format_args!("/findings?{}", query.unwrap_or_default()))) { (address) }
-        } }
-    };
-    html! { section.card {
-        header { h2 { "Chain of causes" } }
-        ol.graph {
-            @for link in if finding.chain.is_empty() { &alone[..] } else { &finding.chain } {
-                li { div.node aria-current=[(link.address == finding.address).then_some("true")] {
-                    (name(&link.address))
-                    span.muted { (link.role) @if let Some(location) = &link.source { " · " (source(location, template)) } }
-                } }
+    let links = if finding.chain.is_empty() { &as_root_cause[..] } else { &finding.chain };
+    html! {
+        section.card {
+            header { h2 { "Chain of causes" } }
+            ol.graph {
+                @for link in links { (chain_link(view, tracked, link, source_url)) }
+                @if !finding.knock_ons.is_empty() { (knock_ons(view, tracked)) }
             }
-            @if !finding.knock_ons.is_empty() { li {
-                @for address in finding.knock_ons.iter().take(MAX_FOLLOWERS) { div.node { (name(address)) span.muted { "follows from it" } } }
-                @if finding.knock_ons.len() > MAX_FOLLOWERS { div.node { "and " (finding.knock_ons.len() - MAX_FOLLOWERS) " more" } }
-            } }
         }
-    } }
+    }
+}
+
+fn chain_link(view: &View, tracked: &TrackedFinding, link: &Link, source_url: Option<&str>) -> Markup {
+    let is_this_finding = link.address == tracked.finding.address;
+    html! {
+        li {
+            div.node aria-current=[is_this_finding.then_some("true")] {
+                (resource_name(view, tracked, &link.address))
+                span.muted {
+                    (link.role)
+                    @if let Some(location) = &link.source { " · " (source(location, source_url)) }
+                }
+            }
+        }
+    }
+}
+
+fn knock_ons(view: &View, tracked: &TrackedFinding) -> Markup {
+    let addresses = &tracked.finding.knock_ons;
+    html! {
+        li {
+            @for address in addresses.iter().take(MAX_KNOCK_ONS) {
+                div.node { (resource_name(view, tracked, address)) span.muted { "follows from it" } }
+            }
+            @if addresses.len() > MAX_KNOCK_ONS {
+                div.node { "and " (addresses.len() - MAX_KNOCK_ONS) " more" }
+            }
+        }
+    }
+}
+
+/// The name links to that resource's findings, unless it is this resource or a data source, which has none.
+fn resource_name(view: &View, tracked: &TrackedFinding, address: &str) -> Markup {
+    let is_data = Address::parse(address).is_some_and(|address| address.is_data);
+    if is_data || address == tracked.finding.address {
+        return html! { span.name { (address) } };
+    }
+    let search = [("workspace", tracked.workspace.as_str()), ("address", address)];
+    html! { a.name href=(view.site.path_with_query("/findings", &search)) { (address) } }
 }

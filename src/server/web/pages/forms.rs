@@ -4,24 +4,25 @@ use axum::Form;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::response::Redirect;
-use jiff::SignedDuration;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
 use super::{App, Problem, View};
 use crate::server::ingest::TriageRequest;
 use crate::server::web::api::FixRequest;
 
-type Done = Result<Redirect, Problem>;
+type FormResult = Result<Redirect, Problem>;
 
-pub async fn check_now(State(app): State<App>, Path(name): Path<String>, view: View) -> Done {
+pub async fn check_now(State(app): State<App>, Path(name): Path<String>, view: View) -> FormResult {
     let id = app.check_now(&name, &view.actor).await?;
-    Ok(Redirect::to(&view.site.path(format_args!("/checks/{id}"))))
+    Ok(Redirect::to(&view.site.check(id)))
 }
 
 #[derive(Deserialize)]
-pub struct Pause {
+pub struct PauseFields {
+    /// Zero ends the pause.
     hours: u16,
 }
 
@@ -29,9 +30,10 @@ pub async fn pause(
     State(app): State<App>,
     Path(name): Path<String>,
     view: View,
-    Form(Pause { hours }): Form<Pause>,
-) -> Done {
-    app.pause(&name, (hours > 0).then(|| view.now + SignedDuration::from_hours(hours.into())), &view.actor).await?;
+    Form(PauseFields { hours }): Form<PauseFields>,
+) -> FormResult {
+    let until = if hours > 0 { Some(view.now + SignedDuration::from_hours(hours.into())) } else { None };
+    app.pause(&name, until, &view.actor).await?;
     Ok(Redirect::to(&view.site.workspace(&name)))
 }
 
@@ -40,27 +42,33 @@ pub async fn request_fix(
     Path(id): Path<i64>,
     view: View,
     Form(request): Form<FixRequest>,
-) -> Done {
+) -> FormResult {
     app.request_fix(id, request.strategy, &view.actor).await?;
     Ok(Redirect::to(&format!("{}#fixes", view.site.finding(id))))
 }
 
-pub async fn propose(State(app): State<App>, Path(id): Path<i64>, view: View) -> Done {
+pub async fn propose(State(app): State<App>, Path(id): Path<i64>, view: View) -> FormResult {
     let fix = app.fix(id).await?;
     app.propose(&fix, &view.actor).await?;
     Ok(Redirect::to(&format!("{}#fixes", view.site.finding(fix.finding_id))))
 }
 
-pub async fn triage(State(app): State<App>, view: View, Form(fields): Form<Vec<(String, String)>>) -> Done {
-    let all = |name: &'static str| fields.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.as_str());
-    let one = |name| all(name).next().unwrap_or_default();
+/// The fields are taken as a list, since `id` comes once for each selected finding.
+pub async fn triage(State(app): State<App>, view: View, Form(fields): Form<Vec<(String, String)>>) -> FormResult {
+    let field = |name: &str| fields.iter().find(|(key, _)| key == name).map_or("", |(_, value)| value.as_str());
     let request = TriageRequest {
-        action: one("action").parse().map_err(|_| Problem::new(StatusCode::BAD_REQUEST, "Choose an action."))?,
-        until: one("until").parse::<DateTime>().ok().and_then(|time| TimeZone::UTC.to_timestamp(time).ok()),
-        note: one("note").into(),
-        as_of: one("as_of").parse().ok(),
+        action: field("action").parse().map_err(|_| Problem::new(StatusCode::BAD_REQUEST, "Choose an action."))?,
+        until: parse_utc(field("until")),
+        note: field("note").into(),
+        as_of: field("as_of").parse().ok(),
     };
-    let ids: Vec<i64> = all("id").filter_map(|id| id.parse().ok()).collect();
+    let ids: Vec<i64> = fields.iter().filter(|(key, _)| key == "id").filter_map(|(_, id)| id.parse().ok()).collect();
     app.triage(&ids, &request, &view.actor).await?;
-    Ok(Redirect::to(&view.site.local(one("next"))))
+    Ok(Redirect::to(&view.site.local(field("next"))))
+}
+
+/// A `datetime-local` input sends no zone. Its label says UTC.
+fn parse_utc(text: &str) -> Option<Timestamp> {
+    let time: DateTime = text.parse().ok()?;
+    TimeZone::UTC.to_timestamp(time).ok()
 }

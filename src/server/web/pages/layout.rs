@@ -3,7 +3,7 @@
 use axum::response::Html;
 use maud::{DOCTYPE, Markup, html};
 
-use super::{Shown, Site, View, assets};
+use super::{PageResult, View, Website, assets};
 
 const SECTIONS: [(&str, &str); 5] = [
     ("/", "Overview"),
@@ -13,7 +13,7 @@ const SECTIONS: [(&str, &str); 5] = [
     ("/audit", "Audit"),
 ];
 
-fn document(site: &Site, title: &str, body: Markup) -> Html<String> {
+fn document(site: &Website, title: &str, body: Markup) -> Html<String> {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -31,43 +31,71 @@ fn document(site: &Site, title: &str, body: Markup) -> Html<String> {
     Html(page.into_string())
 }
 
-fn brand(site: &Site) -> Markup {
-    html! { a.brand href=(site.path("/")) { img src=(assets::link(site, "icon.svg")) alt="" width="24" height="24"; "anchorwatch" } }
-}
-
-impl View {
-    pub fn page(&self, title: &str, content: Markup) -> Shown {
-        let site = &self.site;
-        let is_current = |path: &str| self.path == path || (path != "/" && self.path.starts_with(path));
-        let body = html! {
-            a.skip href="#content" { "Skip to content" }
-            header.top { div.wrap {
-                (brand(site))
-                nav aria-label="Main" { @for (path, name) in SECTIONS {
-                    a href=(site.path(path)) aria-current=[is_current(path).then_some("page")] { (name) }
-                } }
-                div.account {
-                    button.quiet.scripted type="button" data-theme-switch aria-label="Switch between light and dark" { "◐" }
-                    @if !site.access.is_open() {
-                        span.who title=(self.actor.role) { (self.actor.name) }
-                        form method="post" action=(site.path("/sign-out")) { button.quiet { "Sign out" } }
-                    }
-                }
-            } }
-            main.wrap #content { (content) }
-        };
-        Ok(document(site, title, body))
+fn brand(site: &Website) -> Markup {
+    html! {
+        a.brand href=(site.path("/")) {
+            img src=(assets::link(site, "icon.svg")) alt="" width="24" height="24";
+            "anchorwatch"
+        }
     }
 }
 
-pub fn sign_in(site: &Site, next: &str, refusal: Option<&str>) -> Html<String> {
-    let query = serde_urlencoded::to_string([("next", next)]).unwrap_or_default();
-    let body = html! { main.alone { section.card.padded {
-        (brand(site))
-        h1 { "Sign in" }
-        @if let Some(refusal) = refusal { p.notice.bad role="alert" { (refusal) } }
+impl View {
+    /// Puts the frame around a page's content.
+    pub fn page(&self, title: &str, content: Markup) -> PageResult {
+        let body = html! {
+            a.skip href="#content" { "Skip to content" }
+            header.top {
+                div.wrap { (brand(&self.site)) (navigation(self)) (account(self)) }
+            }
+            main.wrap #content { (content) }
+        };
+        Ok(document(&self.site, title, body))
+    }
+}
+
+fn navigation(view: &View) -> Markup {
+    let is_current = |path: &str| view.path == path || (path != "/" && view.path.starts_with(path));
+    html! {
+        nav aria-label="Main" {
+            @for (path, name) in SECTIONS {
+                a href=(view.site.path(path)) aria-current=[is_current(path).then_some("page")] { (name) }
+            }
+        }
+    }
+}
+
+fn account(view: &View) -> Markup {
+    html! {
+        div.account {
+            button.quiet.scripted type="button" data-theme-switch aria-label="Switch between light and dark" { "◐" }
+            @if !view.site.access.is_open() {
+                span.who title=(view.actor.role) { (view.actor.name) }
+                form method="post" action=(view.site.path("/sign-out")) { button.quiet { "Sign out" } }
+            }
+        }
+    }
+}
+
+/// A page that is one card under its title, without the navigation.
+fn lone_card(site: &Website, title: &str, content: Markup) -> Html<String> {
+    let body = html! {
+        main.alone {
+            section.card.padded { (brand(site)) h1 { (title) } (content) }
+        }
+    };
+    document(site, title, body)
+}
+
+pub fn sign_in(site: &Website, next: &str, refusal: Option<&str>) -> Html<String> {
+    let content = html! {
+        @if let Some(refusal) = refusal {
+            p.notice.bad role="alert" { (refusal) }
+        }
         @if site.access.oidc.is_some() {
-            a.button.primary href=(site.path(format_args!("/sign-in/oidc?{query}"))) { "Continue with your identity provider" }
+            a.button.primary href=(site.path_with_query("/sign-in/oidc", &[("next", next)])) {
+                "Continue with your identity provider"
+            }
         } @else {
             form method="post" action=(site.path("/sign-in")) {
                 input type="hidden" name="next" value=(next);
@@ -76,16 +104,14 @@ pub fn sign_in(site: &Site, next: &str, refusal: Option<&str>) -> Html<String> {
             }
             p.muted { "Whoever runs this service makes one with " code { "anchorwatch token NAME" } "." }
         }
-    } } };
-    document(site, "Sign in", body)
+    };
+    lone_card(site, "Sign in", content)
 }
 
-pub fn error(site: &Site, title: &str, detail: &str) -> Html<String> {
-    let body = html! { main.alone { section.card.padded {
-        (brand(site))
-        h1 { (title) }
+pub fn error(site: &Website, title: &str, detail: &str) -> Html<String> {
+    let content = html! {
         p { (detail) }
         a.button href=(site.path("/")) { "Go to the overview" }
-    } } };
-    document(site, title, body)
+    };
+    lone_card(site, title, content)
 }

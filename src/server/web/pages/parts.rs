@@ -2,23 +2,22 @@
 
 use std::fmt::Display;
 
-use anchorwatch_core::model::finding::{Noise, Severity, TrackedFinding};
-use anchorwatch_core::render::{self, count, span};
+use anchorwatch_core::model::finding::{Severity, TrackedFinding};
+use anchorwatch_core::render::{count, span};
 use jiff::{SignedDuration, Timestamp};
 use maud::{Markup, html};
 
 use super::View;
 use crate::server::store::records::{CheckRecord, CheckStatus, WorkspaceRecord, WorkspaceStatus};
 
-const MAX_NOISE: usize = 200;
-const MAX_NOISE_CHANGES: usize = 10;
 pub const SEVERITIES: [Severity; 4] = [Severity::Critical, Severity::High, Severity::Medium, Severity::Low];
 
-/// A name from the API, as a word of a sentence.
+/// Turns a name from the API, such as `out_of_band`, into words.
 pub fn words(name: impl Display) -> String {
     name.to_string().replace('_', " ")
 }
 
+/// `tone` is a class in `app.css` that gives the colour.
 pub fn badge(tone: impl Display, text: impl Display) -> Markup {
     html! { span class={ "badge " (tone) } { (text) } }
 }
@@ -28,8 +27,10 @@ pub fn severity(severity: Severity) -> Markup {
 }
 
 pub fn workspace_status(workspace: &WorkspaceRecord) -> Markup {
+    // A stale workspace is not known to be clean any more.
+    let is_status_outdated = workspace.is_stale && workspace.status == WorkspaceStatus::Clean;
     html! {
-        @if !workspace.is_stale || workspace.status != WorkspaceStatus::Clean { (badge(workspace.status, workspace.status)) " " }
+        @if !is_status_outdated { (badge(workspace.status, workspace.status)) " " }
         @if workspace.is_stale { (badge("stale", "stale")) " " }
         @if workspace.paused_until.is_some() { (badge("triaged", "paused")) }
     }
@@ -43,66 +44,114 @@ pub fn check_status(check: &CheckRecord) -> Markup {
     }
 }
 
-pub fn standing(finding: &TrackedFinding) -> Markup {
+/// How the finding was resolved, or else how it is triaged.
+pub fn finding_status(finding: &TrackedFinding) -> Markup {
     html! {
-        @if let Some(resolution) = finding.resolution { (badge("clean", words(resolution))) }
-        @else if let Some(triage) = &finding.triage { (badge("triaged", triage.status)) }
+        @if let Some(resolution) = finding.resolution {
+            (badge("clean", words(resolution)))
+        } @else if let Some(triage) = &finding.triage {
+            (badge("triaged", triage.status))
+        }
     }
 }
 
-pub fn copyable(label: &str, content: Markup) -> Markup {
-    html! { div.copyable {
-        button.quiet.scripted type="button" data-copy aria-label={ "Copy " (label) } { "Copy" }
-        pre tabindex="0" { (content) }
-    } }
+/// How long a finished check took.
+pub fn check_duration(check: &CheckRecord) -> Option<String> {
+    Some(span(check.finished_at?.duration_since(check.started_at?)))
 }
 
+/// Text with a button that copies it.
+pub fn copyable(label: &str, content: Markup) -> Markup {
+    html! {
+        div.copyable {
+            button.quiet.scripted type="button" data-copy aria-label={ "Copy " (label) } { "Copy" }
+            pre tabindex="0" { (content) }
+        }
+    }
+}
+
+/// What stands in place of an empty list.
 pub fn empty(heading: &str, text: Markup) -> Markup {
     html! { div.empty { h3 { (heading) } p.muted { (text) } } }
 }
 
-pub fn exact(at: Timestamp) -> String {
+pub fn table_head(columns: &[&str]) -> Markup {
+    html! {
+        thead {
+            tr { @for column in columns { th scope="col" { (column) } } }
+        }
+    }
+}
+
+pub fn exact_time(at: Timestamp) -> String {
     at.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
 }
 
-pub fn noise(all: &[Noise]) -> Markup {
-    html! { details.card #noise {
-        summary { h2 { "Set aside as noise" } span.muted { (count(all.len(), "difference")) } }
-        ul.rows { @for noise in all.iter().take(MAX_NOISE) { li {
-            div { code { (noise.address) } " " (badge("plain", words(noise.reason))) }
-            p.muted { (noise.summary) }
-            @for change in noise.changes.iter().take(MAX_NOISE_CHANGES) { p.small { code { (render::change(change, 160)) } } }
-        } } }
-        @if all.len() > MAX_NOISE { p.muted.padded { "The API's snapshot has the other " (all.len() - MAX_NOISE) "." } }
-    } }
+/// Like `span`, but without fractions of a second.
+fn rough_span(length: SignedDuration) -> String {
+    if length.as_secs() < 10 { format!("{} s", length.as_secs()) } else { span(length) }
 }
 
 impl View {
+    /// A time as its distance from now, with the exact time in a tooltip.
     pub fn time(&self, at: Timestamp) -> Markup {
-        let gap = self.now.duration_since(at);
-        let rough = |gap: SignedDuration| if gap.as_secs() < 10 { format!("{} s", gap.as_secs()) } else { span(gap) };
-        let text = if gap.is_negative() { format!("in {}", rough(gap.abs())) } else { format!("{} ago", rough(gap)) };
-        html! { time datetime=(at) title=(exact(at)) { (text) } }
+        let age = self.now.duration_since(at);
+        let text = if age.is_negative() {
+            format!("in {}", rough_span(age.abs()))
+        } else {
+            format!("{} ago", rough_span(age))
+        };
+        html! { time datetime=(at) title=(exact_time(at)) { (text) } }
     }
 
+    /// A filter for the query parameter `name`. `any` is the text of the option that filters nothing.
     pub fn select(&self, label: &str, name: &str, any: &str, options: &[impl Display]) -> Markup {
-        html! { label { span.hidden { (label) } select name=(name) {
-            option value="" { (any) }
-            @for option in options.iter().map(ToString::to_string) {
-                option value=(option) selected[option == self.parameter(name)] { @if name == "label" { (option) } @else { (words(&option)) } }
+        html! {
+            label {
+                span.hidden { (label) }
+                select name=(name) {
+                    option value="" { (any) }
+                    @for option in options.iter().map(ToString::to_string) {
+                        option value=(option) selected[option == self.parameter(name)] {
+                            // A label is the user's own text, and keeps its underscores.
+                            @if name == "label" { (option) } @else { (words(&option)) }
+                        }
+                    }
+                }
             }
-        } } }
+        }
     }
 
     pub fn search(&self, placeholder: &str) -> Markup {
-        html! { label.grow { span.hidden { "Search" } input type="search" name="q" value=(self.parameter("q")) placeholder=(placeholder); } }
+        html! {
+            label.grow {
+                span.hidden { "Search" }
+                input type="search" name="q" value=(self.parameter("q")) placeholder=(placeholder);
+            }
+        }
     }
 
+    /// `next` is the cursor of the next page, if there is one.
     pub fn pager(&self, next: Option<&str>) -> Markup {
         let is_first = self.parameter("cursor").is_empty();
-        html! { @if !is_first || next.is_some() { nav.pager aria-label="Pages" {
-            @if !is_first { a.button href=(self.link_with("cursor", "")) { "First page" } }
-            @if let Some(next) = next { a.button href=(self.link_with("cursor", next)) rel="next" { "Next page" } }
-        } } }
+        html! {
+            @if !is_first || next.is_some() {
+                nav.pager aria-label="Pages" {
+                    @if !is_first {
+                        a.button href=(self.link_with("cursor", "")) { "First page" }
+                    }
+                    @if let Some(next) = next {
+                        a.button href=(self.link_with("cursor", next)) rel="next" { "Next page" }
+                    }
+                }
+            }
+        }
+    }
+
+    /// The way back from a page that belongs to a workspace.
+    pub fn breadcrumbs(&self, workspace: &str, page: impl Display) -> Markup {
+        html! {
+            nav.crumbs aria-label="Path" { a href=(self.site.workspace(workspace)) { (workspace) } " / " (page) }
+        }
     }
 }

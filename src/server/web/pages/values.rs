@@ -1,89 +1,156 @@
 //! State, cloud and code side by side: the differences, and the whole values folded away beneath them.
 
-use anchorwatch_core::model::facts::Case;
+use anchorwatch_core::model::facts::{Attribute, Case};
 use anchorwatch_core::model::finding::{Finding, Kind, OnApply, ShownChange};
 use anchorwatch_core::model::value::Value;
 use anchorwatch_core::render::{self, shorten};
 use maud::{Markup, html};
 use serde_json::Value as Json;
 
+use super::parts::table_head;
+
 const MAX_ROWS: usize = 100;
 const MAX_CHARACTERS: usize = 6000;
 
+/// `case` holds the whole values. Only an open finding has one.
 pub fn card(finding: &Finding, case: Option<&Case>) -> Markup {
-    let is_drift = finding.kind == Kind::Changed;
-    let is_listed =
-        |name: &str| finding.changes.iter().any(|change| change.path.first().is_some_and(|first| first == name));
-    let attributes = case.into_iter().flat_map(|case| &case.attributes).filter(|(name, it)| {
-        is_listed(name)
-            && (it.cloud.is_collection() || it.stored.is_collection() || matches!(it.cloud, Value::Document(_)))
-    });
-    let only_planned =
-        finding.planned.iter().filter(|planned| finding.changes.iter().all(|change| change.path != planned.path));
-    html! { @if !finding.changes.is_empty() { section.card {
-        header { h2 { "What differs" } }
-        table.values {
-            (head())
-            tbody {
-                @for change in finding.changes.iter().take(MAX_ROWS) {
-                    @if is_drift { (row(change, [value(&change.before), value(&change.after), code_of(finding, change)], 1)) }
-                    @else { (row(change, [said("as the cloud"), value(&change.before), value(&change.after)], 2)) }
+    if finding.changes.is_empty() {
+        return html! {};
+    }
+    let is_only_planned = |planned: &&ShownChange| finding.changes.iter().all(|change| change.path != planned.path);
+    html! {
+        section.card {
+            header { h2 { "What differs" } }
+            table.values {
+                (table_head(&["Path", "State", "Cloud", "Code"]))
+                tbody {
+                    @for change in finding.changes.iter().take(MAX_ROWS) {
+                        @if finding.kind == Kind::Changed { (drift_row(finding, change)) } @else { (planned_row(change)) }
+                    }
+                    @for change in finding.planned.iter().filter(is_only_planned).take(MAX_ROWS) {
+                        (planned_row(change))
+                    }
                 }
-                @for change in only_planned.take(MAX_ROWS) {
-                    (row(change, [said("as the cloud"), value(&change.before), value(&change.after)], 2))
+            }
+            @if finding.changes.len() > MAX_ROWS {
+                p.muted.padded { "The API has the other " (finding.changes.len() - MAX_ROWS) "." }
+            }
+            @if let Some(case) = case {
+                @for (name, attribute) in &case.attributes {
+                    @if is_changed(finding, name) && has_parts(attribute) { (whole_attribute(name, attribute)) }
                 }
             }
         }
-        @if finding.changes.len() > MAX_ROWS { p.muted.padded { "The API has the other " (finding.changes.len() - MAX_ROWS) "." } }
-        @for (name, attribute) in attributes { details.inner {
-            summary { "The whole of " code { (name) } }
-            table.values.whole { tbody { tr {
-                @for (side, it) in [("State", Some(&attribute.stored)), ("Cloud", Some(&attribute.cloud)), ("Code", attribute.planned.as_ref())] {
-                    td data-label=(side) { @match it { Some(it) => (value(&it.to_json())), None => (said("nothing planned")) } }
-                }
-            } } }
-        } }
-    } } }
-}
-
-fn head() -> Markup {
-    html! { thead { tr { @for name in ["Path", "State", "Cloud", "Code"] { th scope="col" { (name) } } } } }
-}
-
-fn row(change: &ShownChange, cells: [Markup; 3], odd_one: usize) -> Markup {
-    html! { tr {
-        th scope="row" { code { @for part in render::path(change).split_inclusive(['.', '[']) { (part) wbr; } } }
-        @for (place, (side, cell)) in ["State", "Cloud", "Code"].into_iter().zip(cells).enumerate() {
-            td.odd[place == odd_one] data-label=(side) { (cell) }
-        }
-    } }
-}
-
-fn code_of(finding: &Finding, change: &ShownChange) -> Markup {
-    let in_attribute = |planned: &&ShownChange| planned.path.first() == change.path.first();
-    match (finding.planned.iter().find(|planned| planned.path == change.path), finding.on_apply) {
-        (Some(planned), _) => value(&planned.after),
-        (None, OnApply::Unknown) => said("not planned"),
-        (None, _) if finding.planned.iter().any(|planned| in_attribute(&planned)) => said("see the whole value"),
-        (None, OnApply::Replace | OnApply::Destroy) => said("goes with the resource"),
-        (None, _) => said("does not manage it"),
     }
 }
 
-fn said(text: &str) -> Markup {
+/// A change from the state to the cloud.
+fn drift_row(finding: &Finding, change: &ShownChange) -> Markup {
+    let cells = [value(&change.before), value(&change.after), value_in_code(finding, change)];
+    row(change, cells, "Cloud")
+}
+
+/// A change from the cloud to the code.
+fn planned_row(change: &ShownChange) -> Markup {
+    let cells = [remark("as the cloud"), value(&change.before), value(&change.after)];
+    row(change, cells, "Code")
+}
+
+/// The column `odd_one_out` is highlighted.
+fn row(change: &ShownChange, cells: [Markup; 3], odd_one_out: &str) -> Markup {
+    html! {
+        tr {
+            (path_cell(change))
+            @for (column, cell) in ["State", "Cloud", "Code"].into_iter().zip(cells) {
+                td.odd[column == odd_one_out] data-label=(column) { (cell) }
+            }
+        }
+    }
+}
+
+/// A long path may wrap between its steps.
+fn path_cell(change: &ShownChange) -> Markup {
+    html! {
+        th scope="row" {
+            code { @for step in render::path(change).split_inclusive(['.', '[']) { (step) wbr; } }
+        }
+    }
+}
+
+/// What the code says about a path that has drifted, as far as the plan tells.
+fn value_in_code(finding: &Finding, change: &ShownChange) -> Markup {
+    if let Some(planned) = finding.planned.iter().find(|planned| planned.path == change.path) {
+        return value(&planned.after);
+    }
+    let is_attribute_planned = finding.planned.iter().any(|planned| planned.path.first() == change.path.first());
+    remark(match finding.on_apply {
+        OnApply::Unknown => "not planned",
+        _ if is_attribute_planned => "see the whole value",
+        OnApply::Replace | OnApply::Destroy => "goes with the resource",
+        _ => "does not manage it",
+    })
+}
+
+fn is_changed(finding: &Finding, attribute: &str) -> bool {
+    finding.changes.iter().any(|change| change.path.first().is_some_and(|first| first == attribute))
+}
+
+/// The row of an attribute without parts already shows all of it.
+fn has_parts(attribute: &Attribute) -> bool {
+    attribute.cloud.is_collection() || attribute.stored.is_collection() || matches!(attribute.cloud, Value::Document(_))
+}
+
+fn whole_attribute(name: &str, attribute: &Attribute) -> Markup {
+    let planned = match &attribute.planned {
+        Some(planned) => value(&planned.to_json()),
+        None => remark("nothing planned"),
+    };
+    html! {
+        details.inner {
+            summary { "The whole of " code { (name) } }
+            table.values.whole {
+                tbody {
+                    tr {
+                        td data-label="State" { (value(&attribute.stored.to_json())) }
+                        td data-label="Cloud" { (value(&attribute.cloud.to_json())) }
+                        td data-label="Code" { (planned) }
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Our own words in place of a value.
+fn remark(text: &str) -> Markup {
     html! { em.muted { (text) } }
 }
 
 fn value(json: &Json) -> Markup {
-    let text = render::value(json, MAX_CHARACTERS);
-    let document =
-        json.as_str().filter(|text| text.starts_with(['{', '['])).and_then(|text| serde_json::from_str(text).ok());
-    html! { @match document.unwrap_or_else(|| without_unset(json)) {
-        Json::Null => (said("none")),
-        _ if text.starts_with('(') => (said(text.trim_matches(['(', ')']))),
-        Json::String(lines) if lines.contains('\n') => pre { (shorten(&lines, MAX_CHARACTERS)) },
-        json => pre { (shorten(&format!("{json:#}"), MAX_CHARACTERS)) },
-    } }
+    if let Some(reason) = why_no_value(json) {
+        return remark(reason);
+    }
+    let text = match embedded_document(json).unwrap_or_else(|| without_unset(json)) {
+        Json::String(lines) if lines.contains('\n') => lines,
+        json => format!("{json:#}"),
+    };
+    html! { pre { (shorten(&text, MAX_CHARACTERS)) } }
+}
+
+/// A sensitive or unknown value is stored as an object with that one field.
+fn why_no_value(json: &Json) -> Option<&'static str> {
+    match json {
+        Json::Null => Some("none"),
+        Json::Object(fields) if fields.len() == 1 && json["sensitive"] == true => Some("sensitive"),
+        Json::Object(fields) if fields.len() == 1 && json["unknown"] == true => Some("known after apply"),
+        _ => None,
+    }
+}
+
+/// Providers keep policies and the like as JSON inside a string.
+fn embedded_document(json: &Json) -> Option<Json> {
+    let text = json.as_str().filter(|text| text.starts_with(['{', '[']))?;
+    serde_json::from_str(text).ok()
 }
 
 fn without_unset(json: &Json) -> Json {
@@ -91,8 +158,8 @@ fn without_unset(json: &Json) -> Json {
         Json::Array(items) => items.iter().map(without_unset).collect(),
         Json::Object(fields) => fields
             .iter()
-            .filter(|(_, it)| !render::is_unset(it))
-            .map(|(name, it)| (name.clone(), without_unset(it)))
+            .filter(|(_, field)| !render::is_unset(field))
+            .map(|(name, field)| (name.clone(), without_unset(field)))
             .collect(),
         scalar => scalar.clone(),
     }

@@ -1,105 +1,166 @@
 //! One workspace: what is open, and its history.
 
-use anchorwatch_core::model::finding::FindingState;
-use anchorwatch_core::render::{count, shorten, span};
+use anchorwatch_core::model::finding::{FindingState, TrackedFinding};
+use anchorwatch_core::render::{count, shorten};
 use axum::extract::{Path, State};
+use jiff::Timestamp;
 use maud::{Markup, html};
 
-use super::parts::{self, empty, exact};
-use super::{App, Shown, View};
-use crate::server::store::records::{CheckRecord, Snapshot, WorkspaceStatus};
+use super::parts::{self, empty, exact_time, table_head};
+use super::{App, PageResult, View, snapshot};
+use crate::server::store::records::{CheckRecord, Snapshot, WorkspaceRecord, WorkspaceStatus};
 use crate::server::store::{CheckFilter, FindingFilter, Sort, Window};
-use crate::server::web::api::{Paging, Query};
+use crate::server::web::api::{Paging, QueryParams};
 
-const FINDINGS: u16 = 20;
-const CHECKS: u16 = 15;
+const MAX_FINDINGS: u16 = 20;
+const CHECKS_PER_PAGE: u16 = 15;
+const MAX_ERROR_CHARACTERS: usize = 80;
 
-pub async fn page(State(app): State<App>, Path(name): Path<String>, view: View, Query(paging): Query<Paging>) -> Shown {
+pub async fn page(
+    State(app): State<App>,
+    Path(name): Path<String>,
+    view: View,
+    QueryParams(paging): QueryParams<Paging>,
+) -> PageResult {
     app.ensure_known(Some(&name)).await?;
-    let (workspace, only) = (app.store.workspace(&name, false).await?, Some(name.clone()));
-    let filter = FindingFilter {
-        workspace: only.clone(),
+    // An archived workspace is known, but is not found here.
+    let workspace = app.store.workspace(&name, false).await?;
+    let open_and_worst_first = FindingFilter {
+        workspace: Some(name.clone()),
         state: Some(FindingState::Open),
         sort: Some(Sort::Severity),
         ..FindingFilter::default()
     };
-    let findings = app.store.findings(filter, Window::first(FINDINGS)).await?;
-    let checks = app.store.checks(CheckFilter { workspace: only, status: None }, paging.window_of(CHECKS)?).await?;
-    let snapshots = app.store.snapshot_times(&name).await?;
-    let latest = match snapshots.first() {
+    let findings = app.store.findings(open_and_worst_first, Window::first(MAX_FINDINGS)).await?;
+    let all_checks = CheckFilter { workspace: Some(name.clone()), status: None };
+    let checks = app.store.checks(all_checks, paging.window_of(CHECKS_PER_PAGE)?).await?;
+    let snapshot_times = app.store.snapshot_times(&name).await?;
+    let latest = match snapshot_times.first() {
         Some((id, _)) => app.store.snapshot(*id).await?.map(|record| record.snapshot),
         None => None,
     };
-    let query = serde_urlencoded::to_string([("workspace", &name)]).unwrap_or_default();
+
     let is_busy = checks.items.iter().any(|check| check.finished_at.is_none());
-    let content = html! { div #workspace data-refresh=(if is_busy { 2 } else { 30 }) {
-        div.heading {
-            div {
-                h1 { (name) }
-                @match &workspace {
-                    Some(workspace) => p.badges { (parts::workspace_status(workspace)) (view.labels(workspace)) span.muted {
-                        @if let Some(latest) = &latest { (count(latest.resources, "resource")) " · " }
-                        "schedule " (workspace.schedule) " · next check " (view.next_check(workspace))
-                        @if let Some(until) = workspace.paused_until { " · alerts resume " (view.time(until)) }
-                    } },
-                    None => p.muted { "It is no longer watched. This is its history." },
+    let refresh_seconds = if is_busy { 2 } else { 30 };
+    let content = html! {
+        div #workspace data-refresh=(refresh_seconds) {
+            (heading(&view, &name, workspace.as_ref(), latest.as_ref()))
+            @if let Some(error) = workspace.as_ref().and_then(|workspace| workspace.error.as_ref()) {
+                p.notice.bad { strong { "The last check failed: " } (error) }
+            }
+            (open_findings(&view, &name, workspace.as_ref(), &findings.items))
+            @if let Some(latest) = &latest { (snapshot::failed_checks_and_noise(latest)) }
+            section.card {
+                header {
+                    h2 { "History" }
+                    @if snapshot_times.len() > 1 { (compare_form(&view, &snapshot_times)) }
+                }
+                table.list {
+                    (table_head(&["Check", "Result", "When", "Took", "Trigger"]))
+                    tbody { @for check in &checks.items { (check_row(&view, check)) } }
                 }
             }
-            @if let Some(workspace) = workspace.as_ref().filter(|_| view.may_act()) { div.group {
-                form method="post" action={ (view.site.workspace(&name)) "/pause" } {
-                    @if workspace.paused_until.is_some() { button name="hours" value="0" { "Resume alerts" } }
-                    @else { button name="hours" value="24" { "Pause alerts for a day" } }
-                }
-                form method="post" action={ (view.site.workspace(&name)) "/checks" } { button.primary { "Check now" } }
-            } }
+            (view.pager(checks.next.as_deref()))
         }
-        @if let Some(error) = workspace.as_ref().and_then(|it| it.error.as_ref()) { p.notice.bad { strong { "The last check failed: " } (error) } }
-        section.card {
-            header { h2 { "Open findings" } a href=(view.site.path(format_args!("/findings?{query}&state="))) { "All, also resolved" } }
-            @if findings.items.is_empty() {
-                @if workspace.as_ref().is_some_and(|it| it.status == WorkspaceStatus::Clean && !it.is_stale) {
-                    (empty("No drift", html! { "The cloud and the code agree." }))
-                } @else { (empty("None known", html! { "There is no recent good check, so that does not mean clean." })) }
-            }
-            ul.rows { @for finding in &findings.items { (view.finding_row(finding, false)) } }
-        }
-        @if let Some(latest) = &latest { (besides_findings(latest)) }
-        section.card {
-            header {
-                h2 { "History" }
-                @if snapshots.len() > 1 { form.filters action=(view.site.path("/compare")) {
-                    @for (field, chosen) in [("from", 1), ("to", 0)] { label.check { (field) select name=(field) {
-                        @for (place, (id, at)) in snapshots.iter().enumerate() { option value=(id) selected[place == chosen] { (exact(*at)) } }
-                    } } }
-                    button { "Compare" }
-                } }
-            }
-            (history(&view, &checks.items))
-        }
-        (view.pager(checks.next.as_deref()))
-    } };
+    };
     view.page(&name, content)
 }
 
-pub fn besides_findings(snapshot: &Snapshot) -> Markup {
+fn heading(view: &View, name: &str, workspace: Option<&WorkspaceRecord>, latest: Option<&Snapshot>) -> Markup {
     html! {
-        @if !snapshot.failed_checks.is_empty() { section.card {
-            header { h2 { "Failed check blocks" } }
-            ul.rows { @for check in &snapshot.failed_checks { li { code { (check.address) } p { (check.problems.join(" ")) } } } }
-        } }
-        @if !snapshot.noise.is_empty() { (parts::noise(&snapshot.noise)) }
+        div.heading {
+            @if let Some(workspace) = workspace {
+                div { h1 { (name) } (status_line(view, workspace, latest)) }
+                @if view.may_act() { (buttons(view, workspace)) }
+            } @else {
+                div { h1 { (name) } p.muted { "It is no longer watched. This is its history." } }
+            }
+        }
     }
 }
 
-fn history(view: &View, checks: &[CheckRecord]) -> Markup {
-    html! { table.list {
-        thead { tr { @for name in ["Check", "Result", "When", "Took", "Trigger"] { th scope="col" { (name) } } } }
-        tbody { @for check in checks { tr {
-            th scope="row" { a href=(view.site.path(format_args!("/checks/{}", check.id))) { "Check " (check.id) } }
-            td { (parts::check_status(check)) @if let Some(error) = &check.error { " " span.muted.small { (shorten(error, 80)) } } }
+fn status_line(view: &View, workspace: &WorkspaceRecord, latest: Option<&Snapshot>) -> Markup {
+    html! {
+        p.badges {
+            (parts::workspace_status(workspace))
+            (view.labels(workspace))
+            span.muted {
+                @if let Some(latest) = latest { (count(latest.resources, "resource")) " · " }
+                "schedule " (workspace.schedule) " · next check " (view.next_check(workspace))
+                @if let Some(until) = workspace.paused_until { " · alerts resume " (view.time(until)) }
+            }
+        }
+    }
+}
+
+fn buttons(view: &View, workspace: &WorkspaceRecord) -> Markup {
+    let link = view.site.workspace(&workspace.name);
+    html! {
+        div.group {
+            form method="post" action={ (link) "/pause" } {
+                @if workspace.paused_until.is_some() {
+                    button name="hours" value="0" { "Resume alerts" }
+                } @else {
+                    button name="hours" value="24" { "Pause alerts for a day" }
+                }
+            }
+            form method="post" action={ (link) "/checks" } { button.primary { "Check now" } }
+        }
+    }
+}
+
+fn open_findings(view: &View, name: &str, workspace: Option<&WorkspaceRecord>, findings: &[TrackedFinding]) -> Markup {
+    let is_clean = workspace.is_some_and(|workspace| workspace.status == WorkspaceStatus::Clean && !workspace.is_stale);
+    let all_findings = view.site.path_with_query("/findings", &[("workspace", name), ("state", "")]);
+    html! {
+        section.card {
+            header { h2 { "Open findings" } a href=(all_findings) { "All, also resolved" } }
+            @if findings.is_empty() && is_clean {
+                (empty("No drift", html! { "The cloud and the code agree." }))
+            } @else if findings.is_empty() {
+                (empty("None known", html! { "There is no recent good check, so that does not mean clean." }))
+            }
+            ul.rows {
+                @for finding in findings { (view.finding_row(finding, false)) }
+            }
+        }
+    }
+}
+
+/// At first it offers to compare the latest snapshot with the one before.
+fn compare_form(view: &View, newest_first: &[(i64, Timestamp)]) -> Markup {
+    let choice = |field: &str, preselected: usize| {
+        html! {
+            label.check {
+                (field)
+                select name=(field) {
+                    @for (index, (id, at)) in newest_first.iter().enumerate() {
+                        option value=(id) selected[index == preselected] { (exact_time(*at)) }
+                    }
+                }
+            }
+        }
+    };
+    html! {
+        form.filters action=(view.site.path("/compare")) {
+            (choice("from", 1))
+            (choice("to", 0))
+            button { "Compare" }
+        }
+    }
+}
+
+fn check_row(view: &View, check: &CheckRecord) -> Markup {
+    html! {
+        tr {
+            th scope="row" { a href=(view.site.check(check.id)) { "Check " (check.id) } }
+            td {
+                (parts::check_status(check))
+                @if let Some(error) = &check.error { " " span.muted.small { (shorten(error, MAX_ERROR_CHARACTERS)) } }
+            }
             td data-label="When" { (view.time(check.finished_at.unwrap_or(check.queued_at))) }
-            td data-label="Took" { @if let Some((start, end)) = check.started_at.zip(check.finished_at) { (span(end.duration_since(start))) } }
+            td data-label="Took" { (parts::check_duration(check).unwrap_or_default()) }
             td data-label="Trigger" { (check.trigger) }
-        } } }
-    } }
+        }
+    }
 }

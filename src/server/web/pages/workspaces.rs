@@ -5,76 +5,127 @@ use axum::extract::State;
 use jiff::Timestamp;
 use maud::{Markup, html};
 
-use super::parts::{self, SEVERITIES, badge, empty, exact};
-use super::{App, Shown, View};
+use super::parts::{self, SEVERITIES, badge, empty, exact_time, table_head};
+use super::{App, PageResult, View};
 use crate::server::store::records::{WorkspaceRecord, WorkspaceStatus};
 use crate::server::store::{Tick, WorkspaceFilter};
-use crate::server::web::api::Query;
+use crate::server::web::api::QueryParams;
 
 const PAGE_SIZE: u32 = 50;
 const STATUSES: [WorkspaceStatus; 4] =
     [WorkspaceStatus::Failed, WorkspaceStatus::Drifted, WorkspaceStatus::Clean, WorkspaceStatus::Unchecked];
 
-pub async fn page(State(app): State<App>, view: View, Query(filter): Query<WorkspaceFilter>) -> Shown {
-    let skip: u32 = view.parameter("cursor").parse().unwrap_or_default();
-    let (mut found, labels) =
-        (app.store.worst_workspaces(filter, (skip, PAGE_SIZE + 1)).await?, app.store.labels().await?);
-    let next = (found.len() > PAGE_SIZE as usize).then(|| (skip + PAGE_SIZE).to_string());
-    found.truncate(PAGE_SIZE as usize);
+pub async fn page(State(app): State<App>, view: View, QueryParams(filter): QueryParams<WorkspaceFilter>) -> PageResult {
+    // The order is by badness and not by id, so this page's cursor is an offset. One row more tells whether it is
+    // the last page.
+    let offset: u32 = view.parameter("cursor").parse().unwrap_or_default();
+    let mut workspaces = app.store.worst_workspaces(filter, (offset, PAGE_SIZE + 1)).await?;
+    let next = if workspaces.len() > PAGE_SIZE as usize { Some((offset + PAGE_SIZE).to_string()) } else { None };
+    workspaces.truncate(PAGE_SIZE as usize);
+    let labels = app.store.labels().await?;
+
     let content = html! {
         div.heading { h1 { "Workspaces" } }
-        form.filters role="search" {
-            (view.search("Name"))
-            (view.select("Status", "status", "Any status", &STATUSES))
-            @if !labels.is_empty() { (view.select("Label", "label", "Any label", &labels)) }
-            label.check { input type="checkbox" name="stale" value="true" checked[view.parameter("stale") == "true"]; "Stale" }
-            button { "Filter" }
+        (filters(&view, &labels))
+        section.card {
+            @if workspaces.is_empty() {
+                (empty("No workspace matches", html! { "Try fewer filters." }))
+            } @else {
+                (view.workspace_table(&workspaces))
+            }
         }
-        section.card { @if found.is_empty() { (empty("No workspace matches", html! { "Try fewer filters." })) } @else { (view.workspace_table(&found)) } }
         (view.pager(next.as_deref()))
     };
     view.page("Workspaces", content)
 }
 
+fn filters(view: &View, labels: &[String]) -> Markup {
+    html! {
+        form.filters role="search" {
+            (view.search("Name"))
+            (view.select("Status", "status", "Any status", &STATUSES))
+            @if !labels.is_empty() { (view.select("Label", "label", "Any label", labels)) }
+            label.check {
+                input type="checkbox" name="stale" value="true" checked[view.parameter("stale") == "true"];
+                "Stale"
+            }
+            button { "Filter" }
+        }
+    }
+}
+
 impl View {
-    pub fn workspace_table(&self, all: &[(WorkspaceRecord, Vec<Tick>)]) -> Markup {
-        html! { table.list {
-            thead { tr { @for name in ["Workspace", "Status", "Open findings", "Recent checks", "Last check", "Next check"] { th scope="col" { (name) } } } }
-            tbody { @for (workspace, ticks) in all { tr {
-                th scope="row" { a href=(self.site.workspace(&workspace.name)) { (workspace.name) } div { (self.labels(workspace)) } }
-                td { (parts::workspace_status(workspace)) }
-                td { @for severity in SEVERITIES { @if let Some(number) = workspace.open_findings.get(&severity) {
-                    (badge(severity, format_args!("{number} {severity}"))) " "
-                } } }
-                td { (self.strip(ticks)) }
-                td data-label="Last check" { @match workspace.last_check_at { Some(at) => (self.time(at)), None => "never" } }
-                td data-label="Next check" { (self.next_check(workspace)) }
-            } } }
-        } }
+    /// Each workspace comes with its recent checks.
+    pub fn workspace_table(&self, workspaces: &[(WorkspaceRecord, Vec<Tick>)]) -> Markup {
+        html! {
+            table.list {
+                (table_head(&["Workspace", "Status", "Open findings", "Recent checks", "Last check", "Next check"]))
+                tbody {
+                    @for (workspace, recent_checks) in workspaces { (row(self, workspace, recent_checks)) }
+                }
+            }
+        }
     }
 
     pub fn next_check(&self, workspace: &WorkspaceRecord) -> Markup {
-        html! { @if workspace.next_check_at > self.now { (self.time(workspace.next_check_at)) } @else { "due" } }
+        if workspace.next_check_at > self.now {
+            self.time(workspace.next_check_at)
+        } else {
+            html! { "due" }
+        }
     }
 
     pub fn labels(&self, workspace: &WorkspaceRecord) -> Markup {
-        html! { @for label in workspace.labels.iter().map(|(key, value)| format!("{key}={value}")) {
-            @let query = serde_urlencoded::to_string([("label", &label)]).unwrap_or_default();
-            a.label href=(self.site.path(format_args!("/workspaces?{query}"))) { (label) } " "
-        } }
+        html! {
+            @for (key, value) in &workspace.labels {
+                @let label = format!("{key}={value}");
+                a.label href=(self.site.path_with_query("/workspaces", &[("label", &label)])) { (label) } " "
+            }
+        }
     }
+}
 
-    /// Oldest first. A clean check is a low bar, a drifted one a tall bar, and a failed one a tall hatched bar.
-    fn strip(&self, ticks: &[Tick]) -> Markup {
-        let failed = ticks.iter().filter(|tick| tick.open_findings.is_none()).count();
-        html! { span.strip role="img" aria-label={ (count(ticks.len(), "recent check")) ", " (failed) " failed" } { @for tick in ticks.iter().rev() {
-            @let (tone, text) = match tick.open_findings {
-                None => ("failed", "failed".into()),
-                Some(0) => ("clean", "clean".into()),
-                Some(number) => ("drifted", count(number as usize, "finding")),
-            };
-            a class=(tone) href=(self.site.path(format_args!("/checks/{}", tick.id))) tabindex="-1"
-                title={ (exact(Timestamp::from_millisecond(tick.at).unwrap_or_default())) ": " (text) } {}
-        } } }
+fn row(view: &View, workspace: &WorkspaceRecord, recent_checks: &[Tick]) -> Markup {
+    html! {
+        tr {
+            th scope="row" {
+                a href=(view.site.workspace(&workspace.name)) { (workspace.name) }
+                div { (view.labels(workspace)) }
+            }
+            td { (parts::workspace_status(workspace)) }
+            td {
+                @for severity in SEVERITIES {
+                    @if let Some(number) = workspace.open_findings.get(&severity) {
+                        (badge(severity, format_args!("{number} {severity}"))) " "
+                    }
+                }
+            }
+            td { (strip(view, recent_checks)) }
+            td data-label="Last check" {
+                @if let Some(at) = workspace.last_check_at { (view.time(at)) } @else { "never" }
+            }
+            td data-label="Next check" { (view.next_check(workspace)) }
+        }
     }
+}
+
+/// The recent checks as a strip of bars, with the oldest on the left.
+fn strip(view: &View, newest_first: &[Tick]) -> Markup {
+    let failed = newest_first.iter().filter(|check| check.open_findings.is_none()).count();
+    html! {
+        span.strip role="img" aria-label={ (count(newest_first.len(), "recent check")) ", " (failed) " failed" } {
+            @for check in newest_first.iter().rev() { (strip_bar(view, check)) }
+        }
+    }
+}
+
+/// A clean check is a low bar, a drifted one a tall bar, and a failed one a tall hatched bar.
+fn strip_bar(view: &View, check: &Tick) -> Markup {
+    let (tone, text) = match check.open_findings {
+        None => ("failed", "failed".into()),
+        Some(0) => ("clean", "clean".into()),
+        Some(number) => ("drifted", count(number as usize, "finding")),
+    };
+    let at = Timestamp::from_millisecond(check.at).unwrap_or_default();
+    html! { a class=(tone) href=(view.site.check(check.id)) tabindex="-1" title={ (exact_time(at)) ": " (text) } {} }
 }

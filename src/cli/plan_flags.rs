@@ -10,7 +10,7 @@ use clap::Args;
 use crate::config::{Config, find_file};
 
 #[derive(Args)]
-pub struct Target {
+pub struct PlanFlags {
     /// terraform, tofu or terragrunt [default: the one that the folder was made for]
     #[arg(long, value_parser = parse_tool)]
     pub tool: Option<Tool>,
@@ -44,27 +44,39 @@ pub fn parse_tool(text: &str) -> Result<Tool, &'static str> {
     text.parse().map_err(|_| "choose terraform, tofu or terragrunt")
 }
 
-impl Target {
+impl PlanFlags {
     pub fn config(&self) -> Result<Config> {
-        self.config.as_deref().map_or_else(|| Ok(Config::default()), Config::load)
+        match &self.config {
+            Some(path) => Config::load(path),
+            None => Ok(Config::default()),
+        }
     }
 
     /// Flags win over the configuration.
-    pub fn adjust(&self, workspace: &mut Workspace) -> Result<()> {
+    pub fn apply_to(&self, workspace: &mut Workspace) -> Result<()> {
         workspace.tool = self.tool.unwrap_or(workspace.tool);
-        workspace.terraform_workspace = self.workspace.clone().or(workspace.terraform_workspace.take());
         workspace.timeout = self.timeout.unwrap_or(workspace.timeout);
         workspace.settle = self.settle.unwrap_or(workspace.settle);
-        workspace.allow_empty |= self.allow_empty;
-        workspace.relay &= !self.no_relay;
+        if let Some(name) = &self.workspace {
+            workspace.terraform_workspace = Some(name.clone());
+        }
+        if self.allow_empty {
+            workspace.allow_empty = true;
+        }
+        if self.no_relay {
+            workspace.relay = false;
+        }
+
         let here = std::env::current_dir()?;
         for file in &self.var_file {
             workspace.var_files.push(find_file(file, &here, &workspace.path)?);
         }
+        // Like Terraform's `-backend-config`, the flag names a file unless it holds a `=`.
         for setting in &self.backend_config {
-            match setting.split_once('=') {
-                Some((key, value)) => drop(workspace.backend_config.insert(key.into(), Setting::Plain(value.into()))),
-                None => workspace.backend_config_files.push(find_file(Path::new(setting), &here, &workspace.path)?),
+            if let Some((key, value)) = setting.split_once('=') {
+                workspace.backend_config.insert(key.into(), Setting::Plain(value.into()));
+            } else {
+                workspace.backend_config_files.push(find_file(Path::new(setting), &here, &workspace.path)?);
             }
         }
         Ok(())

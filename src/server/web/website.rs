@@ -5,26 +5,32 @@ use std::fmt::Display;
 use anchorwatch_core::model::workspace::in_segment;
 use url::Url;
 
-use super::auth::Attempts;
+use super::auth::TokenAttempts;
 use crate::server::access::Access;
 
-pub struct Site {
+pub struct Website {
     pub public_url: Option<Url>,
-    /// The sub-path, such as `/drift`, or nothing.
+    /// The sub-path of `public_url`, such as `/drift`. It is empty if there is none.
     pub base: String,
     pub access: Access,
-    pub(super) attempts: Attempts,
+    pub(super) token_attempts: TokenAttempts,
 }
 
-impl Site {
+impl Website {
     pub fn new(public_url: Option<&str>, access: Access) -> Self {
         let public_url = public_url.and_then(|url| Url::parse(url).ok());
         let base = public_url.as_ref().map(|url| url.path().trim_end_matches('/').to_owned()).unwrap_or_default();
-        Self { public_url, base, access, attempts: Attempts::default() }
+        Self { public_url, base, access, token_attempts: TokenAttempts::default() }
     }
 
+    /// The link to one of our own paths.
     pub fn path(&self, path: impl Display) -> String {
         format!("{}{path}", self.base)
+    }
+
+    pub fn path_with_query(&self, path: &str, parameters: &[(&str, &str)]) -> String {
+        let query = serde_urlencoded::to_string(parameters).unwrap_or_default();
+        self.path(format_args!("{path}?{query}"))
     }
 
     pub fn workspace(&self, name: &str) -> String {
@@ -35,11 +41,16 @@ impl Site {
         self.path(format_args!("/findings/{id}"))
     }
 
-    /// Where to go after a form, which is never another site.
+    pub fn check(&self, id: i64) -> String {
+        self.path(format_args!("/checks/{id}"))
+    }
+
+    /// The link to a path that a request has named as the next page. One that could lead to another site leads to
+    /// the overview instead. Browsers read `\` as `/`.
     pub fn local(&self, path: &str) -> String {
         let is_local = path.starts_with('/')
             && !path.starts_with("//")
-            && path.bytes().all(|b| b.is_ascii_graphic() && b != b'\\');
+            && path.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
         self.path(if is_local { path } else { "/" })
     }
 }
