@@ -3,6 +3,7 @@
 use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anchorwatch_core::model::value::DigestKey;
@@ -18,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 use crate::config::{Config, ServiceSecrets};
 use crate::pool::Dispatcher;
 use crate::server::alerts::Alerts;
-use crate::server::channel::Sender;
+use crate::server::channel::{Channel, Sender};
 use crate::server::clock::{Clock, ClockReading};
 use crate::server::ingest::Ingest;
 use crate::server::jobs::{self, Handover, Lanes, PullRequests, Queue};
@@ -28,7 +29,7 @@ use crate::server::periodic::{Every, Periodic};
 use crate::server::pruning;
 use crate::server::scheduler::{Roster, Scheduler, follow_repository};
 use crate::server::store::{Retention, Store};
-use crate::server::web::{self, App, Hooks, Site};
+use crate::server::web::{self, App, Hooks, Website};
 
 const TIME_TO_ANSWER: Duration = Duration::from_secs(3);
 
@@ -65,7 +66,7 @@ impl Service {
         let (hooks, pushes) = Hooks::new(&config.repositories, secrets.webhook_secrets);
 
         // Where jobs run.
-        let dispatcher = match secrets.queue {
+        let dispatcher = match secrets.nats {
             Some(settings) => Some(Dispatcher::start(settings, config.pools()).await?),
             None => None,
         };
@@ -102,7 +103,7 @@ impl Service {
             progress: queue.progress.clone(),
             metrics: self.metrics.clone(),
             pull_requests: context.pull_requests.clone(),
-            site: Arc::new(Site::new(config.public_url.as_deref(), secrets.access)),
+            site: Arc::new(Website::new(config.public_url.as_deref(), secrets.access)),
             hooks: Arc::new(hooks),
             stopping: cancel.clone(),
         };
@@ -114,17 +115,20 @@ impl Service {
             performer: Arc::new(context),
             good_rounds: watch::Sender::new(()),
         };
-        let periodic = periodic_work(&alerts, &sender, config.retention, secrets.heartbeat_url, &scheduler.good_rounds);
+        let outbox = |channel: &Channel| Outbox {
+            channel: channel.clone(),
+            store: store.clone(),
+            sender: sender.clone(),
+            metrics: self.metrics.clone(),
+            is_repeat_due: Arc::default(),
+            cancel: cancel.clone(),
+        };
+        let outboxes: Vec<Outbox> = alerts.channels.iter().map(outbox).collect();
+        let periodic =
+            periodic_work(store, &outboxes, &sender, config.retention, secrets.heartbeat_url, &scheduler.good_rounds);
 
         let mut parts = JoinSet::new();
-        for channel in alerts.channels.iter() {
-            let outbox = Outbox {
-                channel: channel.clone(),
-                store: store.clone(),
-                sender: sender.clone(),
-                metrics: self.metrics.clone(),
-                cancel: cancel.clone(),
-            };
+        for outbox in outboxes {
             parts.spawn(outbox.run(store.wakeups()));
         }
         for (watched, pushes) in roster.catalog.repositories.iter().zip(pushes) {
@@ -150,7 +154,8 @@ impl Service {
 
 /// All the work that recurs by the clock.
 fn periodic_work(
-    alerts: &Alerts,
+    store: &Store,
+    outboxes: &[Outbox],
     sender: &Sender,
     retention: Retention,
     heartbeat_url: Option<Secret>,
@@ -159,11 +164,19 @@ fn periodic_work(
     let mut periodic = Periodic::default();
 
     // The scheduler and the outboxes look for what has become due.
-    let store = alerts.store.clone();
+    let to_wake = store.clone();
     periodic.add(Every::SECOND, move || {
-        store.wake();
+        to_wake.wake();
         std::future::ready(())
     });
+
+    for outbox in outboxes {
+        let is_repeat_due = outbox.is_repeat_due.clone();
+        periodic.add(Every::MINUTE, move || {
+            is_repeat_due.store(true, Ordering::Relaxed);
+            std::future::ready(())
+        });
+    }
 
     if let Some(url) = heartbeat_url {
         let sender = sender.clone();
@@ -171,7 +184,7 @@ fn periodic_work(
         periodic.add(Every::MINUTE, move || heartbeat::send(url.clone(), sender.clone(), good_rounds.subscribe()));
     }
 
-    let store = alerts.store.clone();
+    let store = store.clone();
     let started = ClockReading::take();
     periodic.add(Every::HOUR, move || pruning::prune(store.clone(), retention, started));
     periodic

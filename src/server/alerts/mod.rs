@@ -13,7 +13,7 @@ use anchorwatch_core::routing::{self, FIRST_CHECK, Review};
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::channel::{Channel, Receiver};
+use super::channel::Channel;
 use super::store::{Store, Transaction};
 
 #[derive(Clone)]
@@ -96,7 +96,7 @@ async fn news_of(
     news.is_first_check =
         news.events.iter().all(|event| event.call.event == Notice::New && event.call.incident == FIRST_CHECK);
 
-    if matches!(channel.receiver, Receiver::PagerDuty { .. }) {
+    if channel.receiver.wants_one_incident_per_message() {
         news.ended_incidents = review.ended_incidents;
         return Ok([news, attributions].into_iter().flat_map(pagerduty::split).collect());
     }
