@@ -1,22 +1,26 @@
-//! The few things that every layer above the pure core asks of the machine: text files, private folders, secrets,
-//! HTTP and randomness.
+//! What the runner and the program both need from the machine: text files, private folders, secrets, HTTP and
+//! randomness.
 
 use std::fs::{self, DirBuilder};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, io};
 
 use anchorwatch_core::model::workspace::{Secret, SecretSource};
 use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use ring::rand::{SecureRandom, SystemRandom};
 
-/// Reads UTF-8, or what a byte order mark announces. Any other encoding would silently change the text.
+/// Reads a file in UTF-8, or in the encoding that its byte order mark announces. Any other encoding is an error, since
+/// it would silently change the text.
 pub fn read_text(path: &Path) -> io::Result<String> {
     let bytes = fs::read(path)?;
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     if is_malformed {
-        let line =
-            text.chars().take_while(|it| *it != char::REPLACEMENT_CHARACTER).filter(|it| *it == '\n').count() + 1;
+        let readable_start = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
+        let line = readable_start.matches('\n').count() + 1;
         return Err(io::Error::new(
             io::ErrorKind::InvalidData,
             format!("line {line} is not in UTF-8. Save the file as UTF-8"),
@@ -25,9 +29,17 @@ pub fn read_text(path: &Path) -> io::Result<String> {
     Ok(text.into_owned())
 }
 
-/// Reads one of Terraform's own files. It allows other encodings in comments, and refuses them elsewhere itself.
+/// Reads one of Terraform's own files, replacing bytes that are not UTF-8. Terraform allows such bytes in comments, and
+/// reports them itself anywhere else.
 pub fn read_code(path: &Path) -> io::Result<String> {
-    Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.into_owned())
+    let bytes = fs::read(path)?;
+    let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
+    Ok(text.into_owned())
+}
+
+/// The entries of a folder that can be read. A folder that is missing or unreadable has none.
+pub(crate) fn entries_in(folder: impl AsRef<Path>) -> impl Iterator<Item = fs::DirEntry> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
 }
 
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
@@ -35,14 +47,14 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
 }
 
 pub fn private_temp_dir(parent: &Path) -> io::Result<tempfile::TempDir> {
-    let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+    let private = fs::Permissions::from_mode(0o700);
     tempfile::Builder::new().prefix("aw-").rand_bytes(10).permissions(private).tempdir_in(parent)
 }
 
-/// Readers see the old file or the new one, never a part. Only the owner can read it.
+/// Writes a file that only its owner can read. Readers see the old file or the new one, never a part.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
-    io::Write::write_all(&mut file, bytes)?;
+    file.write_all(bytes)?;
     file.as_file().sync_all()?;
     file.persist(path)?;
     Ok(())
@@ -54,7 +66,7 @@ pub fn copy_access(from: &fs::Metadata, to: &fs::File) -> io::Result<()> {
     to.set_permissions(from.permissions())
 }
 
-/// Changes whenever the file is replaced or written to.
+/// A text that changes whenever the file is replaced or written to.
 pub fn file_stamp(path: &Path) -> io::Result<String> {
     let file = fs::metadata(path)?;
     Ok(format!(
@@ -69,9 +81,10 @@ pub fn file_stamp(path: &Path) -> io::Result<String> {
 
 /// Our folder under an XDG base directory, such as `XDG_CACHE_HOME` with its default `.cache`.
 pub fn xdg_folder(variable: &str, in_home: &str) -> Result<PathBuf> {
-    let set = env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from);
-    let base = set.or_else(|| Some(env::home_dir()?.join(in_home)));
-    let base = base.with_context(|| format!("there is no home folder. Set {variable}"))?;
+    let base = match env::var_os(variable) {
+        Some(path) if !path.is_empty() => PathBuf::from(path),
+        _ => env::home_dir().with_context(|| format!("there is no home folder. Set {variable}"))?.join(in_home),
+    };
     Ok(std::path::absolute(base.join("anchorwatch"))?)
 }
 
@@ -103,20 +116,22 @@ pub fn http_client(timeout: Duration) -> reqwest::Result<reqwest::Client> {
     http_client_builder(timeout).build()
 }
 
-/// It follows no redirect, which would turn a POST into a GET, or take a secret to a host that nobody configured.
+/// The client follows no redirect. One could turn a POST into a GET, or take a secret to a host that nobody configured.
 pub fn http_client_builder(timeout: Duration) -> reqwest::ClientBuilder {
-    let builder = reqwest::Client::builder().timeout(timeout).redirect(reqwest::redirect::Policy::none());
-    builder.user_agent(concat!("anchorwatch/", env!("CARGO_PKG_VERSION")))
+    reqwest::Client::builder()
+        .timeout(timeout)
+        .redirect(reqwest::redirect::Policy::none())
+        .user_agent(concat!("anchorwatch/", env!("CARGO_PKG_VERSION")))
 }
 
-/// 256 bits, in letters that fit into a URL, a header or a cookie.
+/// 256 random bits, in letters that fit into a URL, a header or a cookie.
 pub fn random_word() -> String {
-    base64::Engine::encode(&base64::prelude::BASE64_URL_SAFE_NO_PAD, random_bytes::<32>())
+    BASE64_URL_SAFE_NO_PAD.encode(random_bytes::<32>())
 }
 
 pub fn random_bytes<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
-    ring::rand::SecureRandom::fill(&ring::rand::SystemRandom::new(), &mut bytes).expect("the system has randomness");
+    SystemRandom::new().fill(&mut bytes).expect("the system has randomness");
     bytes
 }
 

@@ -1,5 +1,6 @@
 //! The workspaces that this process may run, and their code. For a worker it is the allow-list.
 
+mod checkout;
 mod repository;
 
 use std::collections::HashMap;
@@ -10,18 +11,21 @@ use anchorwatch_core::model::workspace::{Repository, Revision, Workspace};
 use anyhow::{Context, Result, ensure};
 use tokio_util::sync::CancellationToken;
 
-pub use self::repository::{Checkout, WatchedRepository};
+pub use self::checkout::Checkout;
+pub use self::repository::WatchedRepository;
 use crate::git::Git;
 use crate::terraform::Cache;
 
 pub struct Catalog {
+    /// The workspaces that the configuration lists one by one, by name.
     pub workspaces: HashMap<String, Arc<Workspace>>,
+    /// The repositories whose workspaces are discovered in each commit.
     pub repositories: Vec<Arc<WatchedRepository>>,
     cancel: CancellationToken,
 }
 
 /// A workspace whose code stays in place for as long as this lives.
-pub struct Found {
+pub struct LocatedWorkspace {
     pub workspace: Arc<Workspace>,
     pub revision: Option<Revision>,
     _checkout: Option<Arc<Checkout>>,
@@ -34,36 +38,42 @@ impl Catalog {
         cache: &Cache,
         cancel: &CancellationToken,
     ) -> Self {
-        let follow = |repository| Arc::new(WatchedRepository::new(repository, cache.clone(), cancel.clone()));
+        let watch = |repository| Arc::new(WatchedRepository::new(repository, cache.clone(), cancel.clone()));
         Self {
-            workspaces: workspaces.into_iter().map(|it| (it.name.clone(), Arc::new(it))).collect(),
-            repositories: repositories.into_iter().map(follow).collect(),
+            workspaces: workspaces.into_iter().map(|workspace| (workspace.name.clone(), Arc::new(workspace))).collect(),
+            repositories: repositories.into_iter().map(watch).collect(),
             cancel: cancel.clone(),
         }
     }
 
     pub fn repository_of(&self, workspace: &str) -> Option<&Arc<WatchedRepository>> {
-        self.repositories.iter().find(|it| it.repository.holds(workspace))
+        self.repositories.iter().find(|watched| watched.repository.holds(workspace))
     }
 
-    pub async fn find(&self, name: &str, freshness: &Freshness, pool: Option<&str>) -> Result<Found> {
-        let found = match self.workspaces.get(name) {
+    /// Finds a workspace's settings, and checks out its code if it comes from a repository. With a `pool`, a workspace
+    /// that belongs to another pool is refused.
+    pub async fn find(&self, name: &str, freshness: &Freshness, pool: Option<&str>) -> Result<LocatedWorkspace> {
+        let located = match self.workspaces.get(name) {
             Some(workspace) => {
                 let revision = Git::revision_of(&workspace.path, &self.cancel).await;
-                Found { workspace: workspace.clone(), revision, _checkout: None }
+                LocatedWorkspace { workspace: workspace.clone(), revision, _checkout: None }
             }
-            None => {
-                let followed = self.repository_of(name);
-                let followed = followed
-                    .with_context(|| format!("the worker's configuration has no workspace {name:?}. Add it there"))?;
-                let checkout = followed.checkout(freshness).await?;
-                let (workspace, revision) = checkout.workspace(&followed.repository, name)?;
-                Found { workspace: Arc::new(workspace), revision: Some(revision), _checkout: Some(checkout) }
-            }
+            None => self.find_in_repository(name, freshness).await?,
         };
-        if let Some((pool, own)) = pool.zip(found.workspace.pool.as_deref()) {
+        if let Some(pool) = pool
+            && let Some(own) = &located.workspace.pool
+        {
             ensure!(pool == own, "the worker's configuration puts {name:?} in the pool {own}, and not in {pool}");
         }
-        Ok(found)
+        Ok(located)
+    }
+
+    async fn find_in_repository(&self, name: &str, freshness: &Freshness) -> Result<LocatedWorkspace> {
+        let watched = self
+            .repository_of(name)
+            .with_context(|| format!("the worker's configuration has no workspace {name:?}. Add it there"))?;
+        let checkout = watched.checkout(freshness).await?;
+        let (workspace, revision) = checkout.workspace(&watched.repository, name)?;
+        Ok(LocatedWorkspace { workspace: Arc::new(workspace), revision: Some(revision), _checkout: Some(checkout) })
     }
 }

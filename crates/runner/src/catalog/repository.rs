@@ -1,31 +1,32 @@
-//! Follows one branch. One fetch and one checkout serve all of its workspaces.
+//! Watches one branch of a repository. One fetch and one checkout serve all of its workspaces.
 
-use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anchorwatch_core::model::job::Freshness;
-use anchorwatch_core::model::workspace::{Repository, Revision, Root, Workspace};
-use anyhow::{Context, Result, anyhow, ensure};
+use anchorwatch_core::model::workspace::{Repository, Root};
+use anyhow::{Result, anyhow};
 use tokio::sync::{Mutex, watch};
 use tokio::task::{block_in_place, spawn_blocking};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::Checkout;
 use crate::discovery::discover;
 use crate::git::Git;
 use crate::host;
-use crate::terraform::{Cache, RunFolder, Shelf};
+use crate::terraform::{Cache, CacheSection};
 
-/// Code that lags behind an apply would read as a change to undo.
+/// How long a fetch is reused. It is short, since code that lags behind an apply would read as a change to undo.
 const FRESH_FOR: Duration = Duration::from_secs(60);
 
 pub struct WatchedRepository {
     pub repository: Repository,
-    /// The last that could be made.
+    /// The checkout of the last fetch that succeeded.
     pub latest: watch::Sender<Option<Arc<Checkout>>>,
+    /// This is locked while a fetch runs.
     last_fetch: Mutex<Option<Fetch>>,
     cache: Cache,
     cancel: CancellationToken,
@@ -33,18 +34,27 @@ pub struct WatchedRepository {
 
 struct Fetch {
     began: Instant,
-    /// The commit that the scheduler knew of then.
-    heard_of: Option<String>,
+    /// The latest commit that the scheduler knew of when it began.
+    expected_commit: Option<String>,
     result: Result<Arc<Checkout>, String>,
 }
 
-/// One commit's files, which nothing writes to.
-pub struct Checkout {
-    pub revision: Revision,
-    pub roots: Vec<Root>,
-    /// Each root's place in `roots`.
-    by_suffix: HashMap<String, usize>,
-    folder: RunFolder,
+impl Fetch {
+    /// Whether it is recent enough for a caller who asked at that time.
+    fn satisfies(&self, freshness: &Freshness, asked: Instant) -> bool {
+        if self.began >= asked {
+            return true;
+        }
+        if freshness.must_fetch || asked - self.began >= FRESH_FOR {
+            return false;
+        }
+        let has_the_commit = match &self.result {
+            Ok(checkout) => freshness.commit.as_ref().is_none_or(|commit| *commit == checkout.revision.commit),
+            Err(_) => false,
+        };
+        // If it was made for that very commit, fetching again would bring nothing better.
+        has_the_commit || self.expected_commit == freshness.commit
+    }
 }
 
 impl WatchedRepository {
@@ -52,84 +62,68 @@ impl WatchedRepository {
         Self { repository, latest: watch::Sender::new(None), last_fetch: Mutex::new(None), cache, cancel }
     }
 
-    /// Those who ask while a fetch runs share the next one. A failure is shared too.
+    /// The branch's files, fetched anew unless the last fetch is recent enough. Callers who ask while a fetch runs
+    /// share the next one, also if it fails.
     pub async fn checkout(&self, freshness: &Freshness) -> Result<Arc<Checkout>> {
-        let (asked, mut last) = (Instant::now(), self.last_fetch.lock().await);
-        let is_fresh = |fetch: &Fetch| {
-            let has_commit = fetch
-                .result
-                .as_ref()
-                .is_ok_and(|it| freshness.commit.as_ref().is_none_or(|commit| *commit == it.revision.commit));
-            let is_known = has_commit || fetch.heard_of == freshness.commit;
-            fetch.began >= asked || (is_known && !freshness.must_fetch && asked - fetch.began < FRESH_FOR)
-        };
-        let fetch = match last.take().filter(is_fresh) {
+        let asked = Instant::now();
+        let mut last_fetch = self.last_fetch.lock().await;
+        let reusable = last_fetch.take().filter(|fetch| fetch.satisfies(freshness, asked));
+        let fetch = match reusable {
             Some(fetch) => fetch,
             None => {
-                let (began, name) = (Instant::now(), &self.repository.name);
+                let began = Instant::now();
+                let name = &self.repository.name;
                 let result =
                     self.fetch().await.map_err(|error| format!("cannot read the repository {name:?}: {error:#}"));
-                Fetch { began, heard_of: freshness.commit.clone(), result }
+                Fetch { began, expected_commit: freshness.commit.clone(), result }
             }
         };
-        last.insert(fetch).result.clone().map_err(|error| anyhow!(error))
+        let result = fetch.result.clone();
+        *last_fetch = Some(fetch);
+        result.map_err(|error| anyhow!(error))
     }
 
-    /// The roots that read something that differs from an earlier commit. All, if that commit is not known.
+    /// The roots that read something that has changed since the commit `before`. If the clone lacks that commit, every
+    /// root counts as touched.
     pub async fn touched_since<'a>(&self, before: &str, checkout: &'a Checkout) -> Result<Vec<&'a Root>> {
         let git = Git::start(&self.cancel)?;
-        let changed = git.changed_paths(&self.clone_folder(), before, &checkout.revision.commit).await;
-        Ok(changed.map_or_else(|| checkout.roots.iter().collect(), |paths| checkout.readers_of(&paths)))
+        match git.changed_paths(&self.clone_folder(), before, &checkout.revision.commit).await {
+            Some(paths) => Ok(checkout.readers_of(&paths)),
+            None => Ok(checkout.roots.iter().collect()),
+        }
     }
 
     fn clone_folder(&self) -> PathBuf {
-        self.cache
-            .entry(Shelf::Repositories, [&self.repository.url, self.repository.branch.as_deref().unwrap_or_default()])
+        let branch = self.repository.branch.as_deref().unwrap_or_default();
+        self.cache.entry(CacheSection::Repositories, [&self.repository.url, branch])
     }
 
     async fn fetch(&self) -> Result<Arc<Checkout>> {
-        let (git, clone) = (Git::for_repository(&self.repository, &self.cancel)?, self.clone_folder());
+        let git = Git::for_repository(&self.repository, &self.cancel)?;
+        let clone = self.clone_folder();
         host::create_private_folder(&clone)?;
-        // Other processes may share the cache.
-        let lock = File::open(&clone)?;
-        let _lock = spawn_blocking(move || lock.lock().map(|()| lock)).await??;
+        let _lock = lock_folder(&clone).await?;
         let revision = git.fetch(&clone, &self.repository).await?;
-        let same = self.latest.borrow().clone().filter(|it| it.revision == revision && it.folder.path().exists());
-        if let Some(checkout) = same {
-            return Ok(checkout);
+
+        let latest = self.latest.borrow().clone();
+        if let Some(latest) = latest
+            && latest.revision == revision
+            && latest.is_still_on_disk()
+        {
+            return Ok(latest);
         }
+
         let folder = block_in_place(|| self.cache.run_folder(None))?;
         git.check_out(&clone, &revision.commit, folder.path()).await?;
-        let found = block_in_place(|| discover(folder.path(), &self.repository))?;
-        let by_suffix = found.roots.iter().map(Root::suffix).zip(0..).collect();
-        let checkout = Arc::new(Checkout { revision, roots: found.roots, by_suffix, folder });
+        let discovery = block_in_place(|| discover(folder.path(), &self.repository))?;
+        let checkout = Arc::new(Checkout::new(revision, discovery.roots, folder));
         self.latest.send_replace(Some(checkout.clone()));
         Ok(checkout)
     }
 }
 
-impl Checkout {
-    pub(super) fn workspace(&self, repository: &Repository, name: &str) -> Result<(Workspace, Revision)> {
-        let commit = &self.revision.commit;
-        ensure!(!self.roots.is_empty(), "commit {commit} has no root module to watch. `anchorwatch discover` says why");
-        let place = self.by_suffix.get(&name[repository.name.len()..]);
-        let root = &self.roots
-            [*place.with_context(|| format!("commit {commit} has no workspace {name:?}, or it is excluded"))?];
-        let folder = if root.folder.is_empty() { String::new() } else { format!("{}/", root.folder) };
-        let workspace = repository.workspace(root).checked_out_in(self.folder.path());
-        Ok((workspace, Revision { folder, ..self.revision.clone() }))
-    }
-
-    /// A root's folder may hold other roots, whose files are theirs alone.
-    fn readers_of(&self, paths: &[String]) -> Vec<&Root> {
-        let folders: HashSet<&Path> = self.roots.iter().map(|root| Path::new(&root.folder)).collect();
-        let upwards = || paths.iter().map(|path| Path::new(path).ancestors());
-        let owners: HashSet<&Path> = upwards().filter_map(|mut all| all.find(|it| folders.contains(it))).collect();
-        let touched: HashSet<&Path> = upwards().flatten().collect();
-        let is_reader = |root: &&Root| {
-            let mut elsewhere = root.reads.iter().filter(|read| **read != root.folder);
-            owners.contains(Path::new(&root.folder)) || elsewhere.any(|read| touched.contains(Path::new(read)))
-        };
-        self.roots.iter().filter(is_reader).collect()
-    }
+/// Keeps out the other processes that share the cache, until the returned file is dropped.
+async fn lock_folder(folder: &Path) -> Result<File> {
+    let file = File::open(folder)?;
+    Ok(spawn_blocking(move || file.lock().map(|()| file)).await??)
 }

@@ -1,97 +1,172 @@
 //! The environments of one root module: one for each variable file, or for each Terraform workspace of a local state.
+//! Paths here start at the root module.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anchorwatch_core::model::workspace::{Root, Tool};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
-use super::Candidate;
+use super::tree::Candidate;
+use crate::host;
 use crate::terraform::{is_unit, source};
 
-/// Every environment gets these.
-const SHARED: [&str; 6] = ["common", "shared", "global", "base", "defaults", "secrets"];
-const SAMPLES: [&str; 3] = ["example", "sample", "template"];
+/// A file with such a name is for every environment.
+const SHARED_NAMES: [&str; 6] = ["common", "shared", "global", "base", "defaults", "secrets"];
+/// A file with such a word in its name is for no environment.
+const SAMPLE_WORDS: [&str; 3] = ["example", "sample", "template"];
 /// Such a word in a file's name says what the file is, and not what it is for.
-const FILLER: [&str; 11] =
+const FILLER_WORDS: [&str; 11] =
     ["terraform", "tfvars", "json", "vars", "variables", "backend", "tfbackend", "hcl", "conf", "config", "env"];
 
-pub(super) fn of(top: &Path, candidate: &Candidate) -> Vec<Root> {
-    let (folder, plain) = (top.join(&candidate.folder), Root { folder: candidate.folder.clone(), ..Root::default() });
+/// The variable files or the backend files of a root module.
+#[derive(Default)]
+struct EnvironmentFiles {
+    shared: Vec<String>,
+    by_environment: BTreeMap<String, Vec<String>>,
+}
+
+impl EnvironmentFiles {
+    fn add(&mut self, environment: String, path: String) {
+        if environment.is_empty() || SHARED_NAMES.contains(&environment.as_str()) {
+            self.shared.push(path);
+        } else {
+            self.by_environment.entry(environment).or_default().push(path);
+        }
+    }
+
+    /// The shared files come first, so that the environment's own override them.
+    fn for_environment(&self, name: &str) -> Vec<String> {
+        let own = self.by_environment.get(name).into_iter().flatten();
+        self.shared.iter().chain(own).cloned().collect()
+    }
+}
+
+/// One root for each environment of the candidate.
+pub fn roots_of(top: &Path, candidate: &Candidate) -> Vec<Root> {
+    let mut plain = Root { folder: candidate.folder.clone(), ..Root::default() };
     if candidate.tool == Tool::Terragrunt {
         return vec![plain];
     }
-    let kind = candidate.code.backend().and_then(|backend| backend.labels.first()).map_or("", String::as_str);
-    let (mut variables, mut backends) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
-    for path in files_in(&folder) {
-        let is_variables = path.trim_end_matches(".json").ends_with(".tfvars");
-        let is_backend = path.ends_with(".tfbackend")
-            || (path.contains("backend")
-                && (is_variables || [".hcl", ".conf", ".config"].iter().any(|it| path.ends_with(it))));
-        let is_loaded_anyway = !path.contains('/') && (path.contains(".auto.") || path.starts_with("terraform.tfvars"));
-        let name = environment_in(&path, kind);
-        if !SAMPLES.iter().any(|word| name.contains(word)) && !is_loaded_anyway && (is_backend || is_variables) {
-            let name = if SHARED.contains(&name.as_str()) { String::new() } else { name };
-            if is_backend { &mut backends } else { &mut variables }.entry(name).or_default().push(path);
+    let folder = top.join(&candidate.folder);
+    let (variables, backends) = variable_and_backend_files(&folder, candidate);
+    plain.var_files = variables.shared.clone();
+    plain.backend_config_files = backends.shared.clone();
+
+    let local_workspaces: Vec<String> = host::entries_in(folder.join("terraform.tfstate.d"))
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .collect();
+    let uses_workspaces = !local_workspaces.is_empty()
+        || candidate.code.files.iter().any(|file| file.text.contains("terraform.workspace"));
+
+    // The variables of a single environment, with no sign of a second state, are simply the root module's own.
+    let with_variables: Vec<&String> = variables.by_environment.keys().collect();
+    if let [only] = with_variables[..]
+        && backends.by_environment.is_empty()
+        && !uses_workspaces
+    {
+        return vec![Root { var_files: variables.for_environment(only), ..plain }];
+    }
+
+    let mut roots = Vec::new();
+    let has_default_state = with_variables.is_empty() && folder.join("terraform.tfstate").exists();
+    let names: BTreeSet<&String> =
+        with_variables.into_iter().chain(backends.by_environment.keys()).chain(&local_workspaces).collect();
+    if names.is_empty() || has_default_state {
+        roots.push(plain.clone());
+    }
+    for name in names {
+        // Without a state of its own, its variables would be planned against another environment's.
+        let terraform_workspace = if backends.by_environment.contains_key(name) { None } else { Some(name.clone()) };
+        roots.push(Root {
+            terraform_workspace,
+            backend_config_files: backends.for_environment(name),
+            var_files: variables.for_environment(name),
+            environment: Some(name.clone()),
+            ..plain.clone()
+        });
+    }
+    roots
+}
+
+fn variable_and_backend_files(folder: &Path, candidate: &Candidate) -> (EnvironmentFiles, EnvironmentFiles) {
+    let backend_kind = candidate.code.backend().and_then(|backend| backend.labels.first()).map_or("", String::as_str);
+    let mut variables = EnvironmentFiles::default();
+    let mut backends = EnvironmentFiles::default();
+    for path in files_in(folder) {
+        let environment = environment_in(&path, backend_kind);
+        let is_sample = SAMPLE_WORDS.iter().any(|word| environment.contains(word));
+        if is_sample || is_loaded_unasked(&path) {
+            continue;
+        }
+        if is_backend_file(&path) {
+            backends.add(environment, path);
+        } else if is_variable_file(&path) {
+            variables.add(environment, path);
         }
     }
-    let plain = Root {
-        var_files: variables.remove("").unwrap_or_default(),
-        backend_config_files: backends.remove("").unwrap_or_default(),
-        ..plain
-    };
-    let states = folder.join("terraform.tfstate.d").read_dir().into_iter().flatten().flatten();
-    let states: Vec<String> = states.filter_map(|entry| entry.file_name().into_string().ok()).collect();
-    let uses_workspaces =
-        !states.is_empty() || candidate.code.files.iter().any(|file| file.text.contains("terraform.workspace"));
-    if let (Some(only), 1, true, false) =
-        (variables.values().next(), variables.len(), backends.is_empty(), uses_workspaces)
-    {
-        return vec![Root { var_files: [&plain.var_files[..], only].concat(), ..plain }];
-    }
-    let has_default_state = folder.join("terraform.tfstate").exists() && variables.is_empty();
-    for name in backends.keys().chain(&states) {
-        variables.entry(name.clone()).or_default();
-    }
-    let environment = |(name, files): (String, Vec<String>)| Root {
-        // Without a state of its own, its variables would be planned against another environment's.
-        terraform_workspace: (!backends.contains_key(&name)).then(|| name.clone()),
-        backend_config_files: plain
-            .backend_config_files
-            .iter()
-            .chain(backends.get(&name).into_iter().flatten())
-            .cloned()
-            .collect(),
-        var_files: [plain.var_files.clone(), files].concat(),
-        environment: Some(name),
-        ..plain.clone()
-    };
-    let default = (variables.is_empty() || has_default_state).then(|| plain.clone());
-    default.into_iter().chain(variables.into_iter().map(environment)).collect()
+    (variables, backends)
 }
 
-/// Down to `envs/prod/terraform.tfvars`, but not into other modules.
+fn is_variable_file(path: &str) -> bool {
+    path.trim_end_matches(".json").ends_with(".tfvars")
+}
+
+fn is_backend_file(path: &str) -> bool {
+    let holds_settings =
+        is_variable_file(path) || [".hcl", ".conf", ".config"].iter().any(|ending| path.ends_with(ending));
+    path.ends_with(".tfbackend") || (path.contains("backend") && holds_settings)
+}
+
+/// Terraform loads these variable files itself, if they lie in the root module.
+fn is_loaded_unasked(path: &str) -> bool {
+    !path.contains('/') && (path.contains(".auto.") || path.starts_with("terraform.tfvars"))
+}
+
+/// The root module's files, down to the depth of `envs/prod/terraform.tfvars`, without those of other modules.
 fn files_in(folder: &Path) -> Vec<String> {
-    let is_own = |entry: &walkdir::DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        let is_other = source::has_source_files(entry.path()) || is_unit(entry.path());
-        entry.depth() == 0 || !(name.starts_with('.') || ["tests", "examples"].contains(&&*name) || is_other)
-    };
-    let all = WalkDir::new(folder).max_depth(3).sort_by_file_name().into_iter().filter_entry(is_own).flatten();
-    all.filter(|it| it.path().is_file())
-        .filter_map(|it| Some(it.path().strip_prefix(folder).ok()?.to_str()?.to_owned()))
-        .collect()
+    let walk = WalkDir::new(folder).max_depth(3).sort_by_file_name();
+    let mut files = Vec::new();
+    for entry in walk.into_iter().filter_entry(belongs_to_root_module).flatten() {
+        if entry.path().is_file()
+            && let Some(path) = entry.path().strip_prefix(folder).ok().and_then(Path::to_str)
+        {
+            files.push(path.to_owned());
+        }
+    }
+    files
 }
 
-/// `prod` in `prod.tfvars`, `backend-prod.hcl`, `prod.s3.tfbackend` and `envs/prod/terraform.tfvars`.
+fn belongs_to_root_module(entry: &DirEntry) -> bool {
+    let name = entry.file_name().to_string_lossy();
+    let is_other_module = source::has_source_files(entry.path()) || is_unit(entry.path());
+    entry.depth() == 0 || !(name.starts_with('.') || name == "tests" || name == "examples" || is_other_module)
+}
+
+/// The environment that a path names, or an empty text. It is `prod` for each of `prod.tfvars`, `backend-prod.hcl`,
+/// `prod.s3.tfbackend` and `envs/prod/terraform.tfvars`.
 fn environment_in(path: &str, backend_kind: &str) -> String {
     let mut parts = path.rsplit('/');
-    let words =
-        parts.next().unwrap_or_default().split('.').filter(|word| !FILLER.contains(word) && *word != backend_kind);
-    let name = words.collect::<Vec<_>>().join(".");
-    let trimmed = ["backend-", "backend_"].iter().find_map(|it| name.strip_prefix(it));
-    let name = trimmed.or(["-backend", "_backend"].iter().find_map(|it| name.strip_suffix(it))).unwrap_or(&name);
-    let folder = parts.next().filter(|folder| !FILLER.contains(folder));
-    // Under `envs/prod/`, the folder names the environment whatever the file is called.
-    folder.filter(|_| name.is_empty() || parts.next().is_some()).unwrap_or(name).to_owned()
+    let file_name = parts.next().unwrap_or_default();
+    let folder = parts.next();
+    let is_two_folders_deep = parts.next().is_some();
+
+    let words: Vec<&str> =
+        file_name.split('.').filter(|word| !FILLER_WORDS.contains(word) && *word != backend_kind).collect();
+    let name = words.join(".");
+    let name = without_the_word_backend(&name);
+
+    match folder {
+        // Under `envs/prod/`, the folder names the environment whatever the file is called.
+        Some(folder) if !FILLER_WORDS.contains(&folder) && (name.is_empty() || is_two_folders_deep) => folder.into(),
+        _ => name.into(),
+    }
+}
+
+fn without_the_word_backend(name: &str) -> &str {
+    name.strip_prefix("backend-")
+        .or(name.strip_prefix("backend_"))
+        .or(name.strip_suffix("-backend"))
+        .or(name.strip_suffix("_backend"))
+        .unwrap_or(name)
 }

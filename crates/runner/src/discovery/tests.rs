@@ -1,3 +1,5 @@
+//! Discovery in small trees of files.
+
 use anchorwatch_core::model::workspace::{Globs, Override, Root, Selection, Settings};
 
 use super::*;
@@ -14,6 +16,7 @@ fn found_in(files: &[(&str, &str)], repository: &Repository) -> Result<Discovery
     discover(top.path(), repository)
 }
 
+/// One line for each root: its name, `@` and its Terraform workspace, its files, and its version.
 fn lines(files: &[(&str, &str)], repository: &Repository) -> Vec<String> {
     let line = |root: &Root| {
         let parts = root.terraform_workspace.iter().map(|name| format!("@{name}"));
@@ -102,7 +105,7 @@ fn globs_select_and_override_by_folder_and_by_environment() {
         ("other/main.tf", ROOT),
     ];
     let workspaces = found_in(&files, &repository).unwrap().roots.into_iter().map(|root| repository.workspace(&root));
-    let shown: Vec<_> = workspaces.map(|it| format!("{} {}", it.name, it.labels.len())).collect();
+    let shown: Vec<_> = workspaces.map(|workspace| format!("{} {}", workspace.name, workspace.labels.len())).collect();
     assert_eq!(shown, ["infra/apps/a:prod 1", "infra/apps/b 0", "infra/apps/b:prod 1"]);
 }
 

@@ -16,14 +16,17 @@ use tokio::process::Command;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::process::{Limits, ProcessGroup};
+use crate::process::{Limits, Output, ProcessGroup};
 
 const TIMEOUT: Duration = Duration::from_secs(10 * 60);
+/// Terraform's files anywhere in a repository, as git pathspecs.
 const CODE_FILES: [&str; 5] = [":/*.tf", ":/*.tofu", ":/*.tfvars", ":/*.tf.json", ":/*.tfvars.json"];
 
 pub struct Git {
     group: ProcessGroup,
+    /// Variables that every command gets on top of our own environment.
     env: Vec<(String, String)>,
+    /// These are masked in git's errors.
     secrets: Secrets,
 }
 
@@ -38,15 +41,18 @@ impl Git {
         let login = format!("{}:{}", user.unwrap_or("x-access-token"), token.expose_secret());
         self.secrets.add(token.expose_secret());
         self.secrets.add(&login);
-        let place: usize = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|it| it.parse().ok()).unwrap_or(0);
+
+        // Our setting comes after any that the user already passes to git in this way.
+        let index: usize = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
         self.env.extend([
-            ("GIT_CONFIG_COUNT".into(), (place + 1).to_string()),
-            (format!("GIT_CONFIG_KEY_{place}"), format!("http.{url}.extraHeader")),
-            (format!("GIT_CONFIG_VALUE_{place}"), format!("Authorization: Basic {}", BASE64_STANDARD.encode(login))),
+            ("GIT_CONFIG_COUNT".into(), (index + 1).to_string()),
+            (format!("GIT_CONFIG_KEY_{index}"), format!("http.{url}.extraHeader")),
+            (format!("GIT_CONFIG_VALUE_{index}"), format!("Authorization: Basic {}", BASE64_STANDARD.encode(login))),
         ]);
         self
     }
 
+    /// Runs git in a folder, and returns what it prints.
     async fn run(&self, folder: &Path, words: &[&str]) -> Result<String> {
         let mut command = Command::new("git");
         command.args(["--no-optional-locks", "-c", "core.hooksPath=/dev/null", "-c", "gc.autoDetach=false"]);
@@ -54,20 +60,27 @@ impl Git {
         for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
             command.env_remove(name);
         }
-        let mut output = Vec::new();
-        let exit = self.group.run(command, false, |chunk| output.extend_from_slice(chunk)).await?;
+
+        let Output { exit, stdout } = self.group.output(command).await?;
         if !exit.status.success() {
             bail!("git {} failed: {}", words[0], self.secrets.scrubber().scrub(exit.stderr.trim()));
         }
-        Ok(String::from_utf8_lossy(&output).trim_end().to_owned())
+        Ok(String::from_utf8_lossy(&stdout).trim_end().to_owned())
     }
 
-    /// What a folder of the user's has checked out, unless its code has been edited since.
+    /// The commit that a folder of the user's has checked out. Returns `None` if the folder is not on a branch of a
+    /// cloned repository, or if its code has been edited since that commit.
     pub async fn revision_of(folder: &Path, cancel: &CancellationToken) -> Option<Revision> {
-        folder.canonicalize().ok()?.ancestors().find(|top| top.join(".git").exists())?;
+        repository_top(&folder.canonicalize().ok()?)?;
         let git = Self::start(cancel).ok()?;
-        let edited = git.run(folder, &[&["status", "--porcelain", "-uno", "--"][..], &CODE_FILES].concat()).await;
-        edited.ok().filter(String::is_empty)?;
+
+        let mut status = vec!["status", "--porcelain", "-uno", "--"];
+        status.extend(CODE_FILES);
+        let edited_files = git.run(folder, &status).await.ok()?;
+        if !edited_files.is_empty() {
+            return None;
+        }
+
         Some(Revision {
             url: without_credentials(&git.run(folder, &["config", "remote.origin.url"]).await.ok()?),
             branch: git.run(folder, &["symbolic-ref", "--short", "HEAD"]).await.ok()?,
@@ -75,4 +88,13 @@ impl Git {
             folder: git.run(folder, &["rev-parse", "--show-prefix"]).await.ok()?,
         })
     }
+}
+
+/// The nearest folder that holds `.git`, from `folder` upwards.
+pub(crate) fn repository_top(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|folder| is_repository_top(folder))
+}
+
+pub(crate) fn is_repository_top(folder: &Path) -> bool {
+    folder.join(".git").exists()
 }

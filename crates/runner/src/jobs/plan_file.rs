@@ -1,4 +1,4 @@
-//! The outcome of a plan that somebody else made.
+//! A check of a plan that somebody else made, from the file that `show -json` wrote. It starts no process.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -17,30 +17,35 @@ use anyhow::{Context, Result, ensure};
 use crate::host;
 use crate::terraform::source;
 
-/// `folder` holds the plan's source code, which adds `ignore_changes`, locals and line numbers.
+/// `source` is the plan's root module and the tool that it is for. Its code adds `ignore_changes`, locals and line
+/// numbers to what the plan says.
 pub fn read_plan_file(
     file: &Path,
-    folder: Option<(&Path, Tool)>,
+    source: Option<(&Path, Tool)>,
     key: &MaskKey,
     knowledge: &Knowledge,
 ) -> CheckOutcome {
-    let read = || {
-        let (plan, mut code) = (read_plan(file, key).with_context(|| file.display().to_string())?, Code::default());
-        if let Some((folder, tool)) = folder {
-            ensure!(
-                source::has_source_files(folder),
-                "{} holds no .tf files. Name the plan's root module",
-                folder.display()
-            );
-            source::index(&mut code, &fs::canonicalize(folder)?, tool, |_| {});
-            code.ensure_whole()?;
-        }
-        code.add_recorded(&plan);
-        let (schemas, memories) = (&Schemas::new(), &BTreeMap::new());
-        let facts = observe(&Evidence { plan: &plan, code: &code, schemas, knowledge, key, mask_key: key, memories });
-        Ok(CheckOutcome { seen: Seen::Facts(Box::new(facts)), ..reservations(&plan) })
+    examine(file, source, key, knowledge).unwrap_or_else(|error| CheckOutcome::failed(format!("{error:#}")))
+}
+
+fn examine(file: &Path, source: Option<(&Path, Tool)>, key: &MaskKey, knowledge: &Knowledge) -> Result<CheckOutcome> {
+    let plan = read_plan(file, key).with_context(|| file.display().to_string())?;
+    let mut code = match source {
+        Some((folder, tool)) => index_code(folder, tool)?,
+        None => Code::default(),
     };
-    read().unwrap_or_else(|error: anyhow::Error| CheckOutcome::failed(format!("{error:#}")))
+    code.add_recorded(&plan);
+
+    let facts = observe(&Evidence {
+        plan: &plan,
+        code: &code,
+        schemas: &Schemas::new(),
+        knowledge,
+        key,
+        mask_key: key,
+        memories: &BTreeMap::new(),
+    });
+    Ok(CheckOutcome { seen: Seen::Facts(Box::new(facts)), ..judge_coverage(&plan) })
 }
 
 fn read_plan(file: &Path, key: &MaskKey) -> Result<Plan> {
@@ -48,21 +53,37 @@ fn read_plan(file: &Path, key: &MaskKey) -> Result<Plan> {
     Ok(plan::parse(&host::read_code(file)?, Masking { key, secrets: &mut Secrets::default(), checkout: None })?)
 }
 
-fn reservations(plan: &Plan) -> CheckOutcome {
-    let is_empty = plan.in_state().next().is_none();
-    let error = match () {
-        () if plan.errored => {
-            Some("the plan ended with an error, so it covers only a part of the workspace. Mend that and plan again")
-        }
-        () if plan.partial => Some("the plan is incomplete, as one made with -target is. Plan the whole workspace"),
-        () if is_empty && !plan.has_actions => Some(
+fn index_code(folder: &Path, tool: Tool) -> Result<Code> {
+    ensure!(source::has_source_files(folder), "{} holds no .tf files. Name the plan's root module", folder.display());
+    let mut code = Code::default();
+    source::index(&mut code, &fs::canonicalize(folder)?, tool);
+    code.ensure_whole()?;
+    Ok(code)
+}
+
+/// An outcome without facts, which fails or warns if the plan may not have compared the whole workspace.
+fn judge_coverage(plan: &Plan) -> CheckOutcome {
+    let failed = |message: &str| CheckOutcome::failed(message.into());
+    if plan.errored {
+        return failed(
+            "the plan ended with an error, so it covers only a part of the workspace. Mend that and plan again",
+        );
+    }
+    if plan.partial {
+        return failed("the plan is incomplete, as one made with -target is. Plan the whole workspace");
+    }
+
+    let has_state = plan.in_state().next().is_some();
+    if has_state {
+        return CheckOutcome::default();
+    }
+    if !plan.has_actions {
+        return failed(
             "the state is empty and nothing is planned, so nothing was compared. Check the backend's key and the Terraform workspace",
-        ),
-        () => None,
-    };
+        );
+    }
     let detail =
         "Everything is to be created. If this workspace has been applied before, the plan read the wrong state.";
-    let warning = (is_empty && error.is_none()).then(|| Diagnostic::warning("The state is empty", detail.into()));
-    let outcome = error.map_or_else(CheckOutcome::default, |error| CheckOutcome::failed(error.into()));
-    CheckOutcome { diagnostics: warning.into_iter().collect(), ..outcome }
+    let warning = Diagnostic::warning("The state is empty", detail.into());
+    CheckOutcome { diagnostics: vec![warning], ..CheckOutcome::default() }
 }

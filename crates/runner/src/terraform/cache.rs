@@ -1,37 +1,45 @@
 //! The cache folder. Any number of processes may share it, and it can be deleted whenever none is running.
 
-use std::fs::{self, File};
+use std::fs::{self, DirEntry, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anchorwatch_core::model::value::DigestKey;
 use anyhow::{Context, Result};
+use strum::VariantArray;
 use tempfile::TempDir;
 
-use crate::host::{self, private_temp_dir};
+use crate::host;
 
-const UNUSED_FOR: Duration = Duration::from_secs(14 * 24 * 60 * 60);
+/// An entry that has not been used for this long is deleted.
+const MAX_UNUSED: Duration = Duration::from_secs(14 * 24 * 60 * 60);
 
 #[derive(Clone)]
 pub struct Cache {
     root: PathBuf,
 }
 
-#[derive(Clone, Copy, strum::Display)]
+/// One of the cache's subfolders.
+#[derive(Clone, Copy, PartialEq, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
-pub enum Shelf {
-    Runs,
+pub enum CacheSection {
+    /// The results of `init`, one for each workspace.
     Inits,
+    /// Unpacked provider packages.
     Providers,
+    /// The checksums of provider packages.
     Checksums,
+    /// The schemas of providers.
     Schemas,
+    /// Bare clones of the watched repositories.
     Repositories,
+    /// The [`RunFolder`]s, which last only while they are in use.
+    Runs,
 }
 
-const KEPT: [Shelf; 5] = [Shelf::Inits, Shelf::Providers, Shelf::Checksums, Shelf::Schemas, Shelf::Repositories];
-
-/// One check's private folder, which holds secrets. It is locked while in use and deleted afterwards.
+/// The private folder of one check or one checkout, which holds secrets. It is locked while in use and deleted
+/// afterwards.
 pub struct RunFolder {
     folder: TempDir,
     _lock: File,
@@ -40,75 +48,87 @@ pub struct RunFolder {
 impl Cache {
     pub fn open() -> Result<Self> {
         let root = host::xdg_folder("XDG_CACHE_HOME", ".cache")?;
-        let open = || {
-            for shelf in KEPT.into_iter().chain([Shelf::Runs]) {
-                host::create_private_folder(&root.join(shelf.to_string()))?;
-            }
-            let cache = Self { root: fs::canonicalize(&root)? };
-            cache.sweep().map(|()| cache)
-        };
-        open().with_context(|| {
+        Self::open_in(&root).with_context(|| {
             format!("cannot use the cache in {}. Point XDG_CACHE_HOME at a writable folder", root.display())
         })
+    }
+
+    fn open_in(root: &Path) -> io::Result<Self> {
+        create_sections(root)?;
+        let cache = Self { root: fs::canonicalize(root)? };
+        cache.sweep()?;
+        Ok(cache)
     }
 
     pub(super) fn root(&self) -> &Path {
         &self.root
     }
 
-    pub(super) fn shelf(&self, shelf: Shelf) -> PathBuf {
-        self.root.join(shelf.to_string())
+    pub(super) fn section(&self, section: CacheSection) -> PathBuf {
+        self.root.join(section.to_string())
     }
 
-    /// The place of the entry that these parts identify. Asking for it counts as a use.
-    pub fn entry<T: AsRef<[u8]>>(&self, shelf: Shelf, parts: impl IntoIterator<Item = T>) -> PathBuf {
-        let path = self.shelf(shelf).join(DigestKey::PUBLIC.of_parts(parts).to_string());
+    /// The path of the entry that these parts identify, whether or not it exists. Asking for it counts as a use.
+    pub(crate) fn entry<T: AsRef<[u8]>>(&self, section: CacheSection, parts: impl IntoIterator<Item = T>) -> PathBuf {
+        let path = self.section(section).join(DigestKey::PUBLIC.of_parts(parts).to_string());
         let _ = File::open(&path).and_then(|entry| entry.set_modified(SystemTime::now()));
         path
     }
 
     /// What the mirror in the run folder of that name puts before the user's paths.
-    pub fn mirror_prefix_of(&self, name: &str) -> String {
-        format!("{}/{}/mirror", self.shelf(Shelf::Runs).display(), DigestKey::PUBLIC.of_text(name))
+    pub(crate) fn mirror_prefix_of(&self, name: &str) -> String {
+        format!("{}/{}/mirror", self.section(CacheSection::Runs).display(), DigestKey::PUBLIC.of_text(name))
     }
 
-    /// With a `name` it has the same path each time, unless that is in use.
-    pub fn run_folder(&self, name: Option<&str>) -> io::Result<RunFolder> {
+    /// Creates a run folder. With a `name` it has the same path each time, unless that path is in use.
+    pub(crate) fn run_folder(&self, name: Option<&str>) -> io::Result<RunFolder> {
         // Somebody may have emptied the cache under a running service.
-        for shelf in KEPT.into_iter().chain([Shelf::Runs]) {
-            host::create_private_folder(&self.shelf(shelf))?;
-        }
-        // Keeps a sweep from finding the folder before it is locked.
-        let runs = File::open(self.shelf(Shelf::Runs))?;
+        create_sections(&self.root)?;
+
+        // This lock keeps a sweep from finding the new folder before it has a lock of its own.
+        let runs = File::open(self.section(CacheSection::Runs))?;
         runs.lock_shared()?;
-        let named = name.and_then(|name| {
-            let name = DigestKey::PUBLIC.of_text(name).to_string();
-            tempfile::Builder::new().prefix(&name).rand_bytes(0).tempdir_in(self.shelf(Shelf::Runs)).ok()
-        });
-        let folder = named.map_or_else(|| private_temp_dir(&self.shelf(Shelf::Runs)), Ok)?;
+        let folder = self.create_in_runs(name)?;
         let lock = File::open(folder.path())?;
         lock.lock()?;
         runs.unlock()?;
         Ok(RunFolder { folder, _lock: lock })
     }
 
-    /// Removes what a killed process left behind, and entries that nobody uses.
-    pub(super) fn sweep(&self) -> io::Result<()> {
-        let runs = File::open(self.shelf(Shelf::Runs))?;
-        runs.lock()?;
-        for run in fs::read_dir(self.shelf(Shelf::Runs))?.flatten().map(|entry| entry.path()) {
-            if File::open(&run).is_ok_and(|folder| folder.try_lock().is_ok()) {
-                let _ = fs::remove_dir_all(&run);
+    fn create_in_runs(&self, name: Option<&str>) -> io::Result<TempDir> {
+        let runs = self.section(CacheSection::Runs);
+        if let Some(name) = name {
+            let fixed_name = DigestKey::PUBLIC.of_text(name).to_string();
+            if let Ok(folder) = tempfile::Builder::new().prefix(&fixed_name).rand_bytes(0).tempdir_in(&runs) {
+                return Ok(folder);
             }
         }
-        runs.unlock()?;
-        for entry in KEPT.into_iter().flat_map(|shelf| fs::read_dir(self.shelf(shelf))).flatten().flatten() {
-            let age = entry.metadata().and_then(|entry| entry.modified()).ok().and_then(|used| used.elapsed().ok());
-            if age.is_some_and(|age| age > UNUSED_FOR) {
-                let _ = fs::remove_dir_all(entry.path()).or_else(|_| fs::remove_file(entry.path()));
+        host::private_temp_dir(&runs)
+    }
+
+    /// Removes what a killed process left behind, and entries that nobody uses.
+    pub(super) fn sweep(&self) -> io::Result<()> {
+        self.remove_abandoned_run_folders()?;
+        for section in CacheSection::VARIANTS.iter().filter(|section| **section != CacheSection::Runs) {
+            for entry in host::entries_in(self.section(*section)) {
+                if time_since_use(&entry).is_some_and(|unused| unused > MAX_UNUSED) {
+                    let _ = fs::remove_dir_all(entry.path()).or_else(|_| fs::remove_file(entry.path()));
+                }
             }
         }
         Ok(())
+    }
+
+    /// A run folder that can be locked belongs to no running process.
+    fn remove_abandoned_run_folders(&self) -> io::Result<()> {
+        let runs = File::open(self.section(CacheSection::Runs))?;
+        runs.lock()?;
+        for entry in fs::read_dir(self.section(CacheSection::Runs))?.flatten() {
+            if File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
+                let _ = fs::remove_dir_all(entry.path());
+            }
+        }
+        runs.unlock()
     }
 }
 
@@ -116,4 +136,15 @@ impl RunFolder {
     pub fn path(&self) -> &Path {
         self.folder.path()
     }
+}
+
+fn create_sections(root: &Path) -> io::Result<()> {
+    for section in CacheSection::VARIANTS {
+        host::create_private_folder(&root.join(section.to_string()))?;
+    }
+    Ok(())
+}
+
+fn time_since_use(entry: &DirEntry) -> Option<Duration> {
+    entry.metadata().ok()?.modified().ok()?.elapsed().ok()
 }

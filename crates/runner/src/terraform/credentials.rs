@@ -9,48 +9,66 @@ use serde_json::Value as Json;
 use tokio::process::Command;
 
 use super::environment::{Environment, add_unmarked_secret};
-use crate::cloud::aws::CREDENTIAL_FIELDS;
-use crate::process::ProcessGroup;
+use crate::cloud::aws;
+use crate::process::{Output, ProcessGroup};
 
-/// Such values also stand in resources' own attributes, which masking them would hide.
+/// A variable whose name ends so holds no secret. Its value also stands in resources' own attributes, which masking it
+/// would hide.
 const PLAIN_ENDINGS: [&str; 6] = ["REGION", "PROFILE", "PROJECT", "_ID", "EXPIRATION", "_URL"];
 
 impl Environment {
-    /// The workspace's environment, with what its `credentials_command` prints.
+    /// The workspace's environment, with the variables that its `credentials_command` prints.
     pub async fn with_credentials(workspace: &Workspace, group: &ProcessGroup, secrets: &mut Secrets) -> Result<Self> {
         let mut environment = Self::of(workspace, secrets)?;
         let Some((program, arguments)) = workspace.credentials_command.split_first() else { return Ok(environment) };
-        let (mut command, mut output) = (Command::new(program), Vec::new());
+        let mut command = Command::new(program);
         command.args(arguments).env_clear().envs(&environment.variables).env("ANCHORWATCH_WORKSPACE", &workspace.name);
-        let exit = group.run(command, false, |chunk| output.extend_from_slice(chunk)).await?;
-        let variables = str::from_utf8(&output).ok().and_then(parse);
+        let Output { exit, stdout } = group.output(command).await?;
+
+        // The secrets are noted first, since the error of a command that then fails may quote them.
+        let variables = str::from_utf8(&stdout).ok().and_then(parse);
         for (name, value) in variables.iter().flatten() {
-            if !PLAIN_ENDINGS.iter().any(|ending| name.ends_with(ending)) || name.ends_with("SECRET_ID") {
+            if may_hold_secret(name) {
                 add_unmarked_secret(value, secrets);
             }
         }
         ensure!(exit.status.success(), "the credentials_command failed ({}): {}", exit.status, exit.stderr.trim());
         let variables = variables
             .context("the credentials_command has to print NAME=VALUE lines, or a JSON object of texts, in UTF-8")?;
-        // One that is left from other keys would spoil the new ones.
-        if variables.contains_key("AWS_ACCESS_KEY_ID") {
-            environment.variables.retain(|name, _| name != "AWS_SESSION_TOKEN");
+
+        if let Some(name) = aws::credentials::variable_outdated_by(&variables) {
+            environment.remove(name);
         }
-        variables.into_iter().for_each(|(name, value)| environment.set(&name, value));
+        for (name, value) in variables {
+            environment.set(&name, value);
+        }
         Ok(environment)
     }
 }
 
+fn may_hold_secret(name: &str) -> bool {
+    name.ends_with("SECRET_ID") || !PLAIN_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+/// Reads AWS's JSON for credentials, a JSON object of variables, or a shell's assignments.
 fn parse(output: &str) -> Option<BTreeMap<String, String>> {
-    let Ok(json @ Json::Object(_)) = serde_json::from_str(output) else {
-        let words = shlex::split(&output.replace('\r', ""))?.into_iter().filter(|word| word != "export");
-        return words.map(|word| word.split_once('=').map(|(name, value)| (name.into(), value.into()))).collect();
-    };
-    // As `credential_process` or `aws sts assume-role` prints them.
-    let of_aws = json.get("Credentials").unwrap_or(&json);
-    let fields =
-        CREDENTIAL_FIELDS.iter().filter_map(|(field, name)| Some(((*name).into(), of_aws[field].as_str()?.into())));
-    Some(fields.collect::<BTreeMap<_, _>>()).filter(|it| !it.is_empty()).or_else(|| serde_json::from_value(json).ok())
+    match serde_json::from_str(output) {
+        Ok(json @ Json::Object(_)) => {
+            aws::credentials::variables_in(&json).or_else(|| serde_json::from_value(json).ok())
+        }
+        _ => parse_assignments(output),
+    }
+}
+
+fn parse_assignments(output: &str) -> Option<BTreeMap<String, String>> {
+    let mut variables = BTreeMap::new();
+    for word in shlex::split(&output.replace('\r', ""))? {
+        if word != "export" {
+            let (name, value) = word.split_once('=')?;
+            variables.insert(name.to_owned(), value.to_owned());
+        }
+    }
+    Some(variables)
 }
 
 #[cfg(test)]

@@ -8,11 +8,13 @@ use anchorwatch_core::model::finding::Diagnostic;
 use anchorwatch_core::model::workspace::Tool;
 use anchorwatch_core::plan::stream::errors_in_text;
 use anyhow::Result;
+use rustix::process::Signal;
 use tokio::process::Command;
 
 use super::environment::Environment;
-use crate::process::{Exit, ProcessGroup};
+use crate::process::{Exit, Output, ProcessGroup};
 
+/// The program, with the folder and the environment that it runs in.
 pub struct Engine {
     pub tool: Tool,
     pub binary: PathBuf,
@@ -44,6 +46,15 @@ impl ToolFailed {
     pub fn is_of_a_plan(&self) -> bool {
         self.subcommand == Subcommand::Plan
     }
+
+    /// The summary and the detail of each diagnostic.
+    pub fn messages(&self) -> impl Iterator<Item = &str> {
+        self.diagnostics.iter().flat_map(|diagnostic| [diagnostic.summary.as_str(), diagnostic.detail.as_str()])
+    }
+
+    pub fn mentions(&self, text: &str) -> bool {
+        self.messages().any(|message| message.contains(text))
+    }
 }
 
 impl Engine {
@@ -53,25 +64,30 @@ impl Engine {
         command
     }
 
-    /// What the command prints, if it succeeds.
+    /// An `init` that asks nothing and takes no lock.
+    pub fn init_command(&self) -> Command {
+        self.command(&["init", "-input=false", "-no-color", "-lock=false"])
+    }
+
+    /// What the command prints. If it fails, the error is a [`ToolFailed`].
     pub async fn output(&self, command: Command) -> Result<Vec<u8>> {
         let name = command.as_std().get_args().next().unwrap_or_default().to_string_lossy().into_owned();
-        let mut output = Vec::new();
-        let exit = self.group.run(command, false, |chunk| output.extend_from_slice(chunk)).await?;
+        let Output { exit, stdout } = self.group.output(command).await?;
         if exit.status.success() {
-            Ok(output)
+            Ok(stdout)
         } else {
             Err(self.failure(Subcommand::from(name.as_str()), &exit, Vec::new()).into())
         }
     }
 
+    /// Describes a failed command with at least one error. `diagnostics` are those that it has printed as JSON.
     pub fn failure(&self, subcommand: Subcommand, exit: &Exit, mut diagnostics: Vec<Diagnostic>) -> ToolFailed {
         let has_error = |diagnostics: &[Diagnostic]| diagnostics.iter().any(Diagnostic::is_error);
         if !has_error(&diagnostics) {
             diagnostics.splice(0..0, errors_in_text(&exit.stderr));
         }
         if let Some(signal) = exit.status.signal() {
-            let detail = if signal == 9 { "It may have run out of memory." } else { "" };
+            let detail = if signal == Signal::KILL.as_raw() { "It may have run out of memory." } else { "" };
             diagnostics.insert(0, Diagnostic::error(&format!("Killed by signal {signal}"), detail.into()));
         } else if !has_error(&diagnostics) {
             diagnostics.insert(0, Diagnostic::error(&format!("It gave no reason ({})", exit.status), String::new()));

@@ -1,87 +1,132 @@
-//! `init`, in the mirror.
+//! Runs `init` in the mirror, with the providers that are already on this machine where they fit.
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use tokio::process::Command;
 use tokio::task::block_in_place;
 
 use super::cache::Cache;
 use super::engine::{Engine, ToolFailed};
 use super::inputs::Inputs;
-use super::providers::{self, LOCK_FILE, Provider};
+use super::providers::{self, InstalledProvider, LOCK_FILE};
 use crate::host::private_temp_dir;
 
 /// What an `init` left in the mirror.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Initialised {
     pub at: Timestamp,
-    pub providers: Vec<Provider>,
-    /// The user's CLI configuration replaces a provider's program, so the installed one must not be relayed.
+    pub providers: Vec<InstalledProvider>,
+    /// Whether `dev_overrides` in the user's CLI configuration replace a provider's program. The relay would start the
+    /// installed one instead.
     pub has_overrides: bool,
-    /// Types that earlier plans met in the state alone.
+    /// The resource types that earlier plans met. The state may hold types that the code no longer names.
     pub extra_types: BTreeSet<String>,
 }
 
-pub async fn run(engine: &Engine, inputs: &Inputs, cache: &Cache, private: &Path) -> Result<Initialised> {
-    let plugin_cache = private_temp_dir(private)?;
-    prepare(engine, inputs)?;
-    let proxies = block_in_place(|| providers::offer(cache, engine, plugin_cache.path()))?;
-    let empty_cache = private_temp_dir(private)?;
-    let output = match attempt(engine, inputs, plugin_cache.path(), None).await {
-        Err(error) => {
-            let said = error
-                .downcast_ref::<ToolFailed>()
-                .map(|failed| format!("{:?}", failed.diagnostics))
-                .unwrap_or_default();
-            let users_own = Some(engine.environment.data_folder.join("providers")).filter(|folder| folder.is_dir());
-            let is_mismatch = said.contains("checksum") && fs::read_dir(plugin_cache.path())?.next().is_some();
-            if !(is_mismatch || (said.contains("provider") && users_own.is_some())) {
-                return Err(error);
-            }
-            // Either a stored package is damaged, or there is no registry and the user has installed the providers.
-            prepare(engine, inputs)?;
-            let second =
-                attempt(engine, inputs, empty_cache.path(), users_own.as_deref().filter(|_| !is_mismatch)).await;
-            let output = second.map_err(|second| if second.is::<ToolFailed>() { error } else { second })?;
-            if is_mismatch {
-                providers::discard_damaged(cache, &said);
-            }
-            output
+pub async fn run(engine: &Engine, inputs: &Inputs, cache: &Cache, run_folder: &Path) -> Result<Initialised> {
+    let plugin_cache = private_temp_dir(run_folder)?;
+    reset_root_module(engine, inputs)?;
+    let proxies = block_in_place(|| providers::fill_plugin_cache(cache, engine, plugin_cache.path()))?;
+    // Both plugin caches have to last until what was downloaded into them is in the store.
+    let empty_plugin_cache = private_temp_dir(run_folder)?;
+
+    let printed = match engine.output(command(engine, inputs, plugin_cache.path())).await {
+        Ok(printed) => {
+            providers::withdraw_proxies(&proxies, &engine.folder)?;
+            printed
         }
-        Ok(output) => providers::withdraw(&proxies, &engine.folder).map(|()| output)?,
+        Err(error) => {
+            let failed = error.downcast::<ToolFailed>()?;
+            let Some(remedy) = Remedy::of(&failed, engine, plugin_cache.path())? else { return Err(failed.into()) };
+            reset_root_module(engine, inputs)?;
+            let second_init = command(engine, inputs, empty_plugin_cache.path());
+            remedy.apply(failed, second_init, engine, cache).await?
+        }
     };
+
     cache.sweep()?;
     Ok(Initialised {
         at: Timestamp::now(),
-        providers: providers::adopt(cache, &engine.folder, private)?,
-        has_overrides: String::from_utf8_lossy(&output).contains("development overrides"),
+        providers: providers::adopt_installed(cache, &engine.folder, run_folder)?,
+        has_overrides: String::from_utf8_lossy(&printed).contains("development overrides"),
         extra_types: BTreeSet::new(),
     })
 }
 
-/// Starts from what the user's own folder has: its lock file, its backend and its downloaded modules.
-fn prepare(engine: &Engine, inputs: &Inputs) -> Result<()> {
-    let data = engine.folder.join(".terraform");
-    let _ = fs::remove_dir_all(&data);
+/// A way to get the providers after a first `init` has failed to.
+enum Remedy {
+    /// A stored package may be damaged, so all are downloaded anew.
+    DownloadAgain,
+    /// There may be no registry within reach, but the user's own `init` has installed the providers in this folder.
+    InstallFrom(PathBuf),
+}
+
+impl Remedy {
+    fn of(failed: &ToolFailed, engine: &Engine, plugin_cache: &Path) -> Result<Option<Self>> {
+        if failed.mentions("checksum") && fs::read_dir(plugin_cache)?.next().is_some() {
+            return Ok(Some(Self::DownloadAgain));
+        }
+        let users_providers = engine.environment.data_folder.join("providers");
+        if failed.mentions("provider") && users_providers.is_dir() {
+            return Ok(Some(Self::InstallFrom(users_providers)));
+        }
+        Ok(None)
+    }
+
+    /// Runs the second `init`, and returns what it prints. If that fails too, the first failure is the one to report.
+    async fn apply(self, first: ToolFailed, mut init: Command, engine: &Engine, cache: &Cache) -> Result<Vec<u8>> {
+        if let Self::InstallFrom(folder) = &self {
+            init.arg(format!("-plugin-dir={}", folder.display()));
+        }
+        let printed = match engine.output(init).await {
+            Ok(printed) => printed,
+            Err(second) if second.is::<ToolFailed>() => return Err(first.into()),
+            Err(other) => return Err(other),
+        };
+        if let Self::DownloadAgain = self {
+            providers::discard_damaged(cache, &first);
+        }
+        Ok(printed)
+    }
+}
+
+fn command(engine: &Engine, inputs: &Inputs, plugin_cache: &Path) -> Command {
+    let mut command = engine.init_command();
+    command.args(&inputs.backend_flags).args(inputs.early_variable_flags());
+    // Checksums are still compared with the lock file, where it has any.
+    command.env("TF_PLUGIN_CACHE_DIR", plugin_cache).env("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE", "1");
+    command
+}
+
+/// Gives the mirror's root module what the user's own has: its lock file, its backend and its downloaded modules.
+fn reset_root_module(engine: &Engine, inputs: &Inputs) -> Result<()> {
+    let data_folder = engine.folder.join(".terraform");
+    let _ = fs::remove_dir_all(&data_folder);
     let _ = fs::remove_file(engine.folder.join(LOCK_FILE));
-    fs::create_dir(&data)?;
+    fs::create_dir(&data_folder)?;
+
     if let Some(text) = &inputs.lock_file {
         fs::write(engine.folder.join(LOCK_FILE), text)?;
     }
     if let Some(backend) = &inputs.recorded_backend {
-        fs::write(data.join("terraform.tfstate"), backend)?;
+        fs::write(data_folder.join("terraform.tfstate"), backend)?;
     }
-    // These would create `default`, and the selected one is known to exist. The others would create the selected one.
+    // Such a backend would create `default`, so `init` runs in the selected workspace, which is known to exist. Any
+    // other backend would create the selected workspace, so `init` runs in `default`.
     if inputs.backend.creates_any_missing_state() {
-        fs::write(data.join("environment"), &inputs.terraform_workspace)?;
+        fs::write(data_folder.join("environment"), &inputs.terraform_workspace)?;
     }
-    let modules = engine.environment.data_folder.join("modules");
-    if modules.is_dir() && copy_modules(&modules, &data.join("modules")).is_err() {
-        fs::remove_dir_all(data.join("modules"))?;
+
+    let users_modules = engine.environment.data_folder.join("modules");
+    let modules = data_folder.join("modules");
+    // If they cannot all be copied, `init` downloads them.
+    if users_modules.is_dir() && copy_modules(&users_modules, &modules).is_err() {
+        fs::remove_dir_all(modules)?;
     }
     Ok(())
 }
@@ -89,21 +134,13 @@ fn prepare(engine: &Engine, inputs: &Inputs) -> Result<()> {
 fn copy_modules(from: &Path, to: &Path) -> std::io::Result<()> {
     fs::create_dir(to)?;
     for entry in fs::read_dir(from)? {
-        let (entry, kind) = entry.and_then(|entry| entry.file_type().map(|kind| (entry, kind)))?;
-        if !kind.is_dir() {
-            fs::copy(entry.path(), to.join(entry.file_name()))?;
+        let entry = entry?;
+        let copy = to.join(entry.file_name());
+        if !entry.file_type()?.is_dir() {
+            fs::copy(entry.path(), copy)?;
         } else if entry.file_name() != ".git" {
-            copy_modules(&entry.path(), &to.join(entry.file_name()))?;
+            copy_modules(&entry.path(), &copy)?;
         }
     }
     Ok(())
-}
-
-async fn attempt(engine: &Engine, inputs: &Inputs, plugin_cache: &Path, only_from: Option<&Path>) -> Result<Vec<u8>> {
-    let mut command = engine.command(&["init", "-input=false", "-no-color", "-lock=false"]);
-    command.args(&inputs.backend_flags).args(inputs.early_variable_flags());
-    command.args(only_from.map(|folder| format!("-plugin-dir={}", folder.display())));
-    // Checksums are still compared with the lock file, where it has any.
-    command.env("TF_PLUGIN_CACHE_DIR", plugin_cache).env("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE", "1");
-    engine.output(command).await
 }

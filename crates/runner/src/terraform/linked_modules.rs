@@ -1,5 +1,5 @@
-//! `init` installs a module whose source is an absolute path as a link, so its `path.module` would lead out of the
-//! mirror.
+//! Keeps modules with an absolute path as their source inside the mirror. `init` installs such a module as a link, so
+//! its `path.module` would lead to the user's own files.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -9,12 +9,13 @@ use anyhow::Result;
 use serde_json::Value as Json;
 
 use super::mirror::Mirror;
+use crate::host;
 
-/// Leads such modules to a copy in the mirror. Returns whether there were any.
+/// Copies such modules into the mirror, and points their links at the copies. Returns whether there were any.
 pub fn bring_inside(root_module: &Path, mirror: &mut Mirror) -> Result<bool> {
     let modules = root_module.join(".terraform/modules");
     let mut has_any = false;
-    for link in fs::read_dir(&modules).into_iter().flatten().flatten().map(|entry| entry.path()) {
+    for link in host::entries_in(&modules).map(|entry| entry.path()) {
         let Ok(target) = fs::canonicalize(&link) else { continue };
         if !target.starts_with(mirror.root()) {
             mirror.add(&target)?;
@@ -23,12 +24,15 @@ pub fn bring_inside(root_module: &Path, mirror: &mut Mirror) -> Result<bool> {
             has_any = true;
         }
     }
-    if !has_any {
-        return Ok(false);
+    if has_any {
+        bring_manifest_inside(&modules.join("modules.json"), mirror)?;
     }
-    // The modules that those call are recorded by their real paths.
-    let manifest_file = modules.join("modules.json");
-    let mut manifest: Json = serde_json::from_slice(&fs::read(&manifest_file)?)?;
+    Ok(has_any)
+}
+
+/// Where a linked module calls further modules, `init` records those by their real paths, outside the mirror.
+fn bring_manifest_inside(file: &Path, mirror: &mut Mirror) -> Result<()> {
+    let mut manifest: Json = serde_json::from_slice(&fs::read(file)?)?;
     for module in manifest["Modules"].as_array_mut().into_iter().flatten() {
         let folder = Path::new(module["Dir"].as_str().unwrap_or_default());
         if folder.is_absolute() && !folder.starts_with(mirror.root()) {
@@ -36,6 +40,5 @@ pub fn bring_inside(root_module: &Path, mirror: &mut Mirror) -> Result<bool> {
             module["Dir"] = mirror.place_of(folder).to_string_lossy().into();
         }
     }
-    fs::write(manifest_file, manifest.to_string())?;
-    Ok(true)
+    Ok(fs::write(file, manifest.to_string())?)
 }

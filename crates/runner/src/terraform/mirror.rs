@@ -18,27 +18,33 @@ const SKIPPED_NAMES: [&str; 3] = [".git", ".terraform", ".terragrunt-cache"];
 pub struct Mirror {
     root: PathBuf,
     excluded: Vec<PathBuf>,
+    /// The real path of every file, folder and link that has been copied.
     copied: HashSet<PathBuf>,
     /// The outermost of the copied folders.
     folders: BTreeSet<PathBuf>,
-    bytes: u64,
-    /// Of every file that is not a state.
-    contents: BTreeMap<PathBuf, blake3::Hash>,
+    copied_bytes: u64,
+    /// The hash of each copied file that is an input of the plan, by the user's path. States are left out.
+    hashes: BTreeMap<PathBuf, blake3::Hash>,
     /// These take the place of the user's files.
     pub patched: Vec<PatchedFile>,
 }
 
 impl Mirror {
-    pub fn new(root: PathBuf, excluded: impl IntoIterator<Item = PathBuf>) -> Self {
-        let excluded =
-            excluded.into_iter().flat_map(|path| fs::canonicalize(&path).into_iter().chain([path])).collect();
+    pub fn new(root: PathBuf, excluded_paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        let mut excluded = Vec::new();
+        for path in excluded_paths {
+            if let Ok(real) = fs::canonicalize(&path) {
+                excluded.push(real);
+            }
+            excluded.push(path);
+        }
         Self {
             root,
             excluded,
             copied: HashSet::new(),
             folders: BTreeSet::new(),
-            bytes: 0,
-            contents: BTreeMap::new(),
+            copied_bytes: 0,
+            hashes: BTreeMap::new(),
             patched: Vec::new(),
         }
     }
@@ -47,45 +53,54 @@ impl Mirror {
         &self.root
     }
 
+    /// Where the copy of one of the user's paths lies.
     pub fn place_of(&self, absolute: &Path) -> PathBuf {
         self.root.join(absolute.strip_prefix("/").unwrap_or(absolute))
     }
 
-    /// The same wherever `origin` lies.
-    pub fn contents(&self, origin: &Path) -> impl Iterator<Item = Vec<u8>> {
-        let entry = |(path, hash): (&PathBuf, &blake3::Hash)| {
-            [hash.as_bytes(), relative(origin, path).as_os_str().as_encoded_bytes()].concat()
-        };
-        BTreeSet::from_iter(self.contents.iter().map(entry)).into_iter()
+    /// Each copied file's hash, followed by its path from `origin`. These stay the same if the whole checkout moves.
+    pub fn file_hashes(&self, origin: &Path) -> BTreeSet<Vec<u8>> {
+        let mut entries = BTreeSet::new();
+        for (path, hash) in &self.hashes {
+            entries.insert([hash.as_bytes(), relative(origin, path).as_os_str().as_encoded_bytes()].concat());
+        }
+        entries
     }
 
+    /// The user's folders that have been copied whole.
     pub fn folders(&self) -> impl Iterator<Item = &PathBuf> {
         self.folders.iter()
     }
 
-    /// The user's files that have been copied, but for states.
+    /// The user's files that have been copied, except for states.
     pub fn originals(&self) -> impl Iterator<Item = &PathBuf> {
-        self.contents.keys()
+        self.hashes.keys()
     }
 
     /// Copies a file or a folder, and whatever its links lead to. What does not exist is passed over.
     pub fn add(&mut self, path: &Path) -> Result<()> {
+        self.copy_with_link_targets(path).with_context(|| {
+            format!(
+                "cannot copy {} into the check's mirror (list what the plan does not read in `mirror_exclude`)",
+                path.display()
+            )
+        })
+    }
+
+    fn copy_with_link_targets(&mut self, path: &Path) -> Result<()> {
         let mut waiting = vec![path.to_owned()];
         while let Some(next) = waiting.pop() {
-            let copied =
-                self.follow(&next, &mut 0).and_then(|real| real.map_or(Ok(()), |real| self.copy(&real, &mut waiting)));
-            copied.with_context(|| {
-                format!(
-                    "cannot copy {} into the check's mirror (list what the plan does not read in `mirror_exclude`)",
-                    path.display()
-                )
-            })?;
+            let mut links_followed = 0;
+            if let Some(real) = self.follow(&next, &mut links_followed)? {
+                self.copy(&real, &mut waiting)?;
+            }
         }
         Ok(())
     }
 
-    /// The real path, once the folders and links on the way to it are in the mirror.
-    fn follow(&mut self, path: &Path, links: &mut usize) -> Result<Option<PathBuf>> {
+    /// Resolves a path, and creates the folders and links on the way to it in the mirror. Returns the real path, or
+    /// `None` if the path leads nowhere.
+    fn follow(&self, path: &Path, links_followed: &mut usize) -> Result<Option<PathBuf>> {
         let mut real = PathBuf::new();
         for component in path.components() {
             if component == Component::ParentDir {
@@ -93,63 +108,92 @@ impl Mirror {
                 continue;
             }
             real.push(component);
-            let Ok(kind) = fs::symlink_metadata(&real).map(|entry| entry.file_type()) else { return Ok(None) };
-            if kind.is_dir() {
+            let Ok(metadata) = fs::symlink_metadata(&real) else { return Ok(None) };
+            if metadata.is_dir() {
                 fs::create_dir_all(self.place_of(&real))?;
-            } else if kind.is_symlink() {
-                *links += 1;
-                let target = real.parent().unwrap_or(&real).join(fs::read_link(&real)?);
-                let found = if *links > MAX_LINKS_IN_A_ROW { None } else { self.follow(&target, links)? };
-                let Some(found) = found else { return Ok(None) };
-                let folder = real.parent().unwrap_or(&real);
-                match symlink(Path::new(".").join(relative(folder, &found)), self.place_of(&real)) {
-                    Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error.into()),
-                    _ => real = found,
-                }
+            } else if metadata.is_symlink() {
+                let Some(target) = self.follow_link(&real, links_followed)? else { return Ok(None) };
+                real = target;
             }
         }
         Ok(Some(real))
     }
 
+    /// Returns the real path of a link's target. The link's copy is relative, so it leads to the target's copy.
+    fn follow_link(&self, link: &Path, links_followed: &mut usize) -> Result<Option<PathBuf>> {
+        let folder = link.parent().unwrap_or(link);
+        let written_target = folder.join(fs::read_link(link)?);
+        *links_followed += 1;
+        if *links_followed > MAX_LINKS_IN_A_ROW {
+            return Ok(None);
+        }
+        let Some(target) = self.follow(&written_target, links_followed)? else { return Ok(None) };
+        match symlink(Path::new(".").join(relative(folder, &target)), self.place_of(link)) {
+            Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error.into()),
+            _ => Ok(Some(target)),
+        }
+    }
+
+    /// Copies a file or a folder. The links that it meets are added to `links`, for the caller to follow.
     fn copy(&mut self, real: &Path, links: &mut Vec<PathBuf>) -> Result<()> {
-        if real.parent().is_none() || self.is_excluded(real) || !self.copied.insert(real.to_owned()) {
+        let is_whole_file_system = real.parent().is_none();
+        if is_whole_file_system || self.is_excluded(real) {
             return Ok(());
         }
-        let unreadable = || format!("cannot read {}", real.display());
-        let entry = match fs::symlink_metadata(real) {
+        let is_new = self.copied.insert(real.to_owned());
+        if !is_new {
+            return Ok(());
+        }
+
+        let metadata = match fs::symlink_metadata(real) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
-            entry => entry.with_context(unreadable)?,
+            metadata => metadata.with_context(|| cannot_read(real))?,
         };
-        self.bytes += entry.len();
+        self.copied_bytes += metadata.len();
         ensure!(
-            self.copied.len() <= MAX_FILES && self.bytes <= MAX_BYTES,
+            self.copied.len() <= MAX_FILES && self.copied_bytes <= MAX_BYTES,
             "it passes the limit of {MAX_FILES} files or {} GiB at {}",
             MAX_BYTES >> 30,
             real.display()
         );
-        let place = self.place_of(real);
-        if entry.is_symlink() {
+
+        if metadata.is_symlink() {
             links.push(real.to_owned());
-        } else if entry.is_dir() {
-            fs::create_dir_all(&place)?;
-            if !real.ancestors().any(|above| self.folders.contains(above)) {
-                self.folders.insert(real.to_owned());
+        } else if metadata.is_dir() {
+            self.copy_folder(real, links)?;
+        } else if metadata.is_file() {
+            self.copy_file(real)?;
+        }
+        Ok(())
+    }
+
+    fn copy_folder(&mut self, real: &Path, links: &mut Vec<PathBuf>) -> Result<()> {
+        fs::create_dir_all(self.place_of(real))?;
+        if !real.ancestors().any(|above| self.folders.contains(above)) {
+            self.folders.insert(real.to_owned());
+        }
+        for entry in fs::read_dir(real).with_context(|| cannot_read(real))? {
+            let entry = entry?;
+            if !SKIPPED_NAMES.iter().any(|name| entry.file_name() == *name) {
+                self.copy(&entry.path(), links)?;
             }
-            for inner in fs::read_dir(real).with_context(unreadable)? {
-                let inner = inner?;
-                if !SKIPPED_NAMES.iter().any(|name| inner.file_name() == *name) {
-                    self.copy(&inner.path(), links)?;
-                }
-            }
-        } else if entry.is_file() {
-            match self.patched.iter().find(|file| file.path == real) {
-                Some(file) => fs::write(&place, &file.after)?,
-                None => drop(fs::copy(real, &place).with_context(unreadable)?),
-            }
-            if !real.to_string_lossy().contains(".tfstate") && !real.iter().any(|name| name == ".git") {
-                self.contents
-                    .insert(real.to_owned(), blake3::Hasher::new().update_reader(File::open(&place)?)?.finalize());
-            }
+        }
+        Ok(())
+    }
+
+    fn copy_file(&mut self, real: &Path) -> Result<()> {
+        let place = self.place_of(real);
+        if let Some(patched) = self.patched.iter().find(|file| file.path == real) {
+            fs::write(&place, &patched.after)?;
+        } else {
+            fs::copy(real, &place).with_context(|| cannot_read(real))?;
+        }
+
+        let is_state = real.to_string_lossy().contains(".tfstate");
+        let is_of_git = real.iter().any(|name| name == ".git");
+        if !is_state && !is_of_git {
+            let hash = blake3::Hasher::new().update_reader(File::open(&place)?)?.finalize();
+            self.hashes.insert(real.to_owned(), hash);
         }
         Ok(())
     }
@@ -159,10 +203,16 @@ impl Mirror {
     }
 }
 
-/// The way from one real folder to a real path.
+fn cannot_read(path: &Path) -> String {
+    format!("cannot read {}", path.display())
+}
+
+/// The relative path from a folder to another path. Neither may hold links or `..`.
 pub fn relative(from: &Path, to: &Path) -> PathBuf {
     let shared = from.components().zip(to.components()).take_while(|(left, right)| left == right).count();
-    from.components().skip(shared).map(|_| Component::ParentDir).chain(to.components().skip(shared)).collect()
+    let up = from.components().skip(shared).map(|_| Component::ParentDir);
+    let down = to.components().skip(shared);
+    up.chain(down).collect()
 }
 
 #[cfg(test)]
@@ -171,7 +221,8 @@ mod tests {
 
     #[test]
     fn writing_through_a_mirrored_link_leaves_the_original_alone() {
-        let (user, private) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let user = tempfile::tempdir().unwrap();
+        let private = tempfile::tempdir().unwrap();
         let user = user.path().canonicalize().unwrap();
         for folder in ["app/.terraform", "app/big", "common"] {
             fs::create_dir_all(user.join(folder)).unwrap();

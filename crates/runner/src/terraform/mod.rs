@@ -1,14 +1,15 @@
-//! Runs Terraform or OpenTofu for one check, in a private mirror. Nothing here writes outside the cache, and no
-//! process outlives its [`Session`].
+//! Runs Terraform or OpenTofu for one check, in a private mirror of the user's files. Nothing here writes outside the
+//! cache, and no process outlives its [`Session`].
+//!
+//! Start reading at `session`. It has `inputs` lay out the mirror, lets `terragrunt` prepare a unit there, runs `init`
+//! or takes a `saved_init`, and then plans with the providers behind the `relay`.
 
 mod backend;
 mod binary;
 mod cache;
 mod credentials;
-mod dependencies;
 mod engine;
 mod environment;
-
 mod init;
 mod inputs;
 mod linked_modules;
@@ -19,18 +20,18 @@ mod saved_init;
 mod saved_plan;
 mod session;
 mod shapes;
-pub mod source;
-
+pub(crate) mod source;
 mod terragrunt;
-mod verified;
 mod version;
 
-pub use backend::Lock;
+pub(crate) use backend::StateLock;
 pub use binary::detect_tool;
-pub use cache::{Cache, RunFolder, Shelf};
-pub use engine::{Subcommand, ToolFailed};
-pub use environment::Environment;
-pub use mirror::relative;
-pub use session::{Progress, Session};
-pub use terragrunt::{UNIT_FILES, is_unit};
-pub use version::VERSION_FILES;
+pub use cache::Cache;
+pub(crate) use cache::{CacheSection, RunFolder};
+pub(crate) use engine::{Subcommand, ToolFailed};
+pub(crate) use environment::{Environment, as_plain_text};
+pub(crate) use mirror::relative;
+pub use session::OnProgress;
+pub(crate) use session::{PlanKind, Session};
+pub(crate) use terragrunt::{UNIT_FILES, is_unit};
+pub(crate) use version::VERSION_FILES;

@@ -1,5 +1,5 @@
-//! A look into the binary plan, for what `show -json` omits or is too slow for. The format is not promised, and an
-//! encrypted plan cannot be opened, so nothing may depend on it succeeding.
+//! Looks into the saved plan, a zip archive, for what `show -json` omits or is too slow for. The format is not
+//! promised, and an encrypted plan cannot be opened, so nothing may depend on it succeeding.
 
 use std::fs::File;
 use std::io::Read;
@@ -9,17 +9,19 @@ use anchorwatch_core::model::value::{Digest, MaskKey};
 use anchorwatch_core::plan::MAX_PLAN_BYTES;
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use zip::ZipArchive;
 
+/// Digests of the two states in a saved plan: the one that was stored, and the one that the plan has refreshed.
 #[derive(Clone, Copy)]
-pub struct States {
-    /// Of the state's lineage and serial, which every write changes.
+pub struct StateDigests {
+    /// The digest of the state's lineage and serial, which every write changes.
     pub revision: Digest,
-    /// Of the managed resources as stored and as refreshed, and of the results of `check` blocks.
+    /// The digest of the managed resources as stored and as refreshed, and of the results of `check` blocks.
     pub values: Digest,
 }
 
 #[derive(Deserialize)]
-struct State<'a> {
+struct StateFile<'a> {
     serial: u64,
     lineage: String,
     #[serde(borrow)]
@@ -28,18 +30,21 @@ struct State<'a> {
     check_results: Option<Vec<&'a RawValue>>,
 }
 
+/// The fields of a state that are there even if OpenTofu has encrypted the rest.
 #[derive(Deserialize)]
-struct Resource {
+struct StateHeader {
+    serial: u64,
+    lineage: String,
+}
+
+#[derive(Deserialize)]
+struct ResourceHeader {
     mode: String,
 }
 
+/// The [`StateDigests::revision`] of a state in JSON.
 pub fn revision_of(state: &[u8], key: &MaskKey) -> Option<Digest> {
-    #[derive(Deserialize)]
-    struct Header {
-        serial: u64,
-        lineage: String,
-    }
-    let Header { serial, lineage } = serde_json::from_slice(state).ok()?;
+    let StateHeader { serial, lineage } = serde_json::from_slice(state).ok()?;
     Some(revision(lineage, serial, key))
 }
 
@@ -47,19 +52,27 @@ fn revision(lineage: String, serial: u64, key: &MaskKey) -> Digest {
     key.of_parts([lineage, serial.to_string()])
 }
 
-pub fn read(path: &Path, key: &MaskKey) -> Option<States> {
-    let mut archive = zip::ZipArchive::new(File::open(path).ok()?).ok()?;
-    let mut digests = |name: &str| {
-        let mut json = Vec::new();
-        archive.by_name(name).ok()?.take(MAX_PLAN_BYTES as u64).read_to_end(&mut json).ok()?;
-        let state: State = serde_json::from_slice(&json).ok()?;
-        // A data source may answer differently on every run.
-        let is_managed = |raw: &&RawValue| !serde_json::from_str(raw.get()).is_ok_and(|it: Resource| it.mode == "data");
-        let parts = state.resources.into_iter().filter(is_managed).chain(state.check_results.unwrap_or_default());
-        let mut parts: Vec<&str> = parts.map(RawValue::get).collect();
-        parts.sort_unstable();
-        Some((revision(state.lineage, state.serial, key), key.of_parts(parts)))
-    };
-    let ((revision, refreshed), (_, stored)) = (digests("tfstate")?, digests("tfstate-prev")?);
-    Some(States { revision, values: key.of_parts([revision, refreshed, stored]) })
+pub fn read(plan_file: &Path, key: &MaskKey) -> Option<StateDigests> {
+    let mut archive = ZipArchive::new(File::open(plan_file).ok()?).ok()?;
+    let refreshed = read_state(&mut archive, "tfstate", key)?;
+    let stored = read_state(&mut archive, "tfstate-prev", key)?;
+    let values = key.of_parts([refreshed.revision, refreshed.values, stored.values]);
+    Some(StateDigests { revision: refreshed.revision, values })
+}
+
+/// The digests of just one of the plan's states.
+fn read_state(archive: &mut ZipArchive<File>, name: &str, key: &MaskKey) -> Option<StateDigests> {
+    let mut json = Vec::new();
+    archive.by_name(name).ok()?.take(MAX_PLAN_BYTES as u64).read_to_end(&mut json).ok()?;
+    let state: StateFile = serde_json::from_slice(&json).ok()?;
+
+    // A data source may answer differently on every run.
+    let managed = state.resources.into_iter().filter(|resource| !is_data_source(resource));
+    let mut parts: Vec<&str> = managed.chain(state.check_results.unwrap_or_default()).map(RawValue::get).collect();
+    parts.sort_unstable();
+    Some(StateDigests { revision: revision(state.lineage, state.serial, key), values: key.of_parts(parts) })
+}
+
+fn is_data_source(resource: &RawValue) -> bool {
+    serde_json::from_str(resource.get()).is_ok_and(|header: ResourceHeader| header.mode == "data")
 }

@@ -2,5 +2,6 @@
 
 mod caller;
 pub mod cloudtrail;
+pub mod credentials;
 
-pub use caller::{CREDENTIAL_FIELDS, Caller};
+pub use caller::{Caller, JsonOperation};

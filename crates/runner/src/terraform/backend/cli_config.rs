@@ -4,76 +4,104 @@ use std::path::{Path, PathBuf};
 
 use anchorwatch_core::hcl::settings;
 use anchorwatch_core::model::workspace::Tool;
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 use serde_json::Value as Json;
 use tokio::process::Command;
+use walkdir::WalkDir;
 
 use crate::host;
 use crate::terraform::engine::Engine;
 
 pub struct CliConfig<'a> {
     engine: &'a Engine,
+    /// The contents of each file. The first one that has a setting decides.
     files: Vec<Json>,
 }
 
 impl<'a> CliConfig<'a> {
+    /// Passes over files that cannot be read.
     pub fn read(engine: &'a Engine) -> Self {
-        let environment = &engine.environment;
-        let home = Path::new(environment.get("HOME").unwrap_or_default());
-        let mut usual = vec![home.join(".terraformrc")];
-        if engine.tool == Tool::Tofu {
-            usual.insert(0, home.join(".tofurc"));
-            usual.extend(folders(engine).iter().map(|folder| folder.join("tofurc")));
+        let mut paths = Vec::new();
+        if let Some(path) = main_file(engine) {
+            paths.push(path);
         }
-        let named = environment.get("TF_CLI_CONFIG_FILE").or(environment.get("TERRAFORM_CONFIG")).map(PathBuf::from);
-        let main = named.or_else(|| usual.into_iter().find(|file| file.is_file()));
-        let in_folders =
-            folders(engine).into_iter().flat_map(std::fs::read_dir).flatten().flatten().map(|it| it.path());
-        let others = in_folders.filter(|file| file.to_string_lossy().trim_end_matches(".json").ends_with(".tfrc"));
-        let parse = |file: PathBuf| settings::parse(&host::read_code(&file).ok()?);
-        Self { engine, files: main.into_iter().chain(others).filter_map(parse).collect() }
+        for folder in config_folders(engine) {
+            let in_folder = host::entries_in(folder).map(|entry| entry.path());
+            paths.extend(in_folder.filter(|path| path.to_string_lossy().trim_end_matches(".json").ends_with(".tfrc")));
+        }
+        let files = paths.iter().filter_map(|path| settings::parse(&host::read_code(path).ok()?)).collect();
+        Self { engine, files }
     }
 
-    /// A `host` block takes the place of service discovery.
+    /// The services in a `host` block, which takes the place of service discovery.
     pub fn services(&self, host: &str) -> Option<&Json> {
         self.files.iter().find_map(|file| file["host"][host].get("services"))
     }
 
+    /// Looks where Terraform does: in the environment, then in `credentials` blocks, and then it asks a helper.
     pub async fn token(&self, host: &str) -> Result<Option<String>> {
-        let names_host = |name: &str| {
-            let written = name.strip_prefix("TF_TOKEN_").unwrap_or_default();
-            written.replace("__", "-").replace('_', ".").eq_ignore_ascii_case(host)
-        };
-        let in_environment = self.engine.environment.texts().find(|(name, _)| names_host(name)).map(|(_, token)| token);
-        let in_file = || self.files.iter().find_map(|file| file["credentials"][host]["token"].as_str());
-        match in_environment.or_else(in_file) {
-            Some(token) => Ok(Some(token.to_owned())),
-            None => self.ask_helper(host).await,
+        if let Some((_, token)) = self.engine.environment.texts().find(|(name, _)| is_token_variable_of(host, name)) {
+            return Ok(Some(token.to_owned()));
         }
+        if let Some(token) = self.files.iter().find_map(|file| file["credentials"][host]["token"].as_str()) {
+            return Ok(Some(token.to_owned()));
+        }
+        self.ask_helper(host).await
     }
 
+    /// Runs the program that a `credentials_helper` block names, if there is one.
     async fn ask_helper(&self, host: &str) -> Result<Option<String>> {
         let helper = self.files.iter().find_map(|file| file["credentials_helper"].as_object()?.iter().next());
         let Some((name, block)) = helper else { return Ok(None) };
-        let prefix = format!("terraform-credentials-{name}");
-        let plugins = folders(self.engine).into_iter().map(|folder| folder.join("plugins"));
-        let mut programs = plugins.flat_map(|folder| walkdir::WalkDir::new(folder).max_depth(2)).flatten();
-        let program = programs.find(|program| program.file_name().to_string_lossy().starts_with(&prefix));
-        let mut command = Command::new(program.with_context(|| format!("cannot find {prefix}"))?.path());
-        command.args(block["args"].as_array().into_iter().flatten().filter_map(Json::as_str)).args(["get", host]);
-        command.env_clear().envs(&self.engine.environment.variables);
-        let mut output = Vec::new();
-        self.engine.group.run(command, false, |chunk| output.extend_from_slice(chunk)).await?;
-        let answer: Json = serde_json::from_slice(&output).unwrap_or_default();
+        let arguments = block["args"].as_array().into_iter().flatten().filter_map(Json::as_str);
+
+        let mut command = Command::new(self.find_helper(name)?);
+        command.args(arguments).args(["get", host]).env_clear().envs(&self.engine.environment.variables);
+        let output = self.engine.group.output(command).await?;
+        let answer: Json = serde_json::from_slice(&output.stdout).unwrap_or_default();
         Ok(answer["token"].as_str().map(str::to_owned))
+    }
+
+    fn find_helper(&self, name: &str) -> Result<PathBuf> {
+        let prefix = format!("terraform-credentials-{name}");
+        for folder in config_folders(self.engine) {
+            for entry in WalkDir::new(folder.join("plugins")).max_depth(2).into_iter().flatten() {
+                if entry.file_name().to_string_lossy().starts_with(&prefix) {
+                    return Ok(entry.into_path());
+                }
+            }
+        }
+        bail!("cannot find {prefix}")
     }
 }
 
-fn folders(engine: &Engine) -> Vec<PathBuf> {
+/// In the name of a `TF_TOKEN_` variable, `__` stands for a dash and `_` for a dot.
+fn is_token_variable_of(host: &str, name: &str) -> bool {
+    let written_host = name.strip_prefix("TF_TOKEN_").unwrap_or_default();
+    written_host.replace("__", "-").replace('_', ".").eq_ignore_ascii_case(host)
+}
+
+/// The file that the environment names, or else the first of the usual ones that exists.
+fn main_file(engine: &Engine) -> Option<PathBuf> {
     let environment = &engine.environment;
-    let mut folders = vec![Path::new(environment.get("HOME").unwrap_or_default()).join(".terraform.d")];
+    if let Some(named) = environment.get("TF_CLI_CONFIG_FILE").or(environment.get("TERRAFORM_CONFIG")) {
+        return Some(named.into());
+    }
+    let mut usual = vec![environment.home().join(".terraformrc")];
     if engine.tool == Tool::Tofu {
-        folders.extend(environment.get("XDG_CONFIG_HOME").map(|base| Path::new(base).join("opentofu")));
+        usual.insert(0, environment.home().join(".tofurc"));
+        usual.extend(config_folders(engine).iter().map(|folder| folder.join("tofurc")));
+    }
+    usual.into_iter().find(|file| file.is_file())
+}
+
+fn config_folders(engine: &Engine) -> Vec<PathBuf> {
+    let environment = &engine.environment;
+    let mut folders = vec![environment.home().join(".terraform.d")];
+    if engine.tool == Tool::Tofu
+        && let Some(base) = environment.get("XDG_CONFIG_HOME")
+    {
+        folders.push(Path::new(base).join("opentofu"));
     }
     folders
 }

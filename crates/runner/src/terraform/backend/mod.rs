@@ -2,6 +2,7 @@
 //! them. So nothing opens such a backend before the state is known to be there.
 
 mod cli_config;
+mod cluster;
 mod gate;
 pub mod hcp;
 mod kubeconfig;
@@ -18,7 +19,7 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use tokio::process::Command;
 
-pub use self::lock::Lock;
+pub use self::lock::StateLock;
 use super::engine::Engine;
 use super::environment::Environment;
 use crate::host;
@@ -28,7 +29,7 @@ const PG_SKIPS: [&str; 3] = ["skip_schema_creation", "skip_table_creation", "ski
 
 #[derive(Clone, Default, Deserialize)]
 pub struct Backend {
-    /// Empty for local state without a block.
+    /// The backend's type, such as `s3`. It is empty if the code has no backend block.
     #[serde(rename = "type")]
     pub kind: String,
     #[serde(rename = "config")]
@@ -39,23 +40,27 @@ impl Backend {
     /// The code's block, with each of `layers` laid over it.
     pub fn of(code: &Code, layers: &[Json]) -> Self {
         let (kind, mut settings) = code.backend_settings().unwrap_or_else(|| (String::new(), json!({})));
-        for (name, value) in layers.iter().filter_map(Json::as_object).flatten().filter(|(_, value)| !value.is_null()) {
-            settings[name] = value.clone();
+        for (name, value) in layers.iter().filter_map(Json::as_object).flatten() {
+            if !value.is_null() {
+                settings[name] = value.clone();
+            }
         }
         Self { kind, settings }
     }
 
-    /// As `init` has recorded it.
+    /// The backend as `init` has recorded it, with every setting evaluated.
     pub fn recorded_in(root_module: &Path) -> Self {
         let record = std::fs::read(root_module.join(".terraform/terraform.tfstate")).unwrap_or_default();
         let record: Json = serde_json::from_slice(&record).unwrap_or_default();
         Self::deserialize(&record["backend"]).unwrap_or_default()
     }
 
+    /// The setting at a JSON pointer, unless it is empty or not a string.
     fn text(&self, pointer: &str) -> Option<&str> {
         self.settings.pointer(pointer)?.as_str().filter(|text| !text.is_empty())
     }
 
+    /// A setting, or else the environment variable that the backend reads in its place.
     fn text_or_variable<'a>(&'a self, pointer: &str, variable: &str, environment: &'a Environment) -> Option<&'a str> {
         self.text(pointer).or_else(|| environment.get(variable))
     }
@@ -69,69 +74,86 @@ impl Backend {
         matches!(self.kind.as_str(), "" | "local")
     }
 
+    /// Whether the state is in HCP Terraform, or in a service with the same API.
     pub fn is_hcp(&self) -> bool {
         matches!(self.kind.as_str(), "cloud" | "remote")
     }
 
-    /// The others take the workspace `default` to exist, and create only a named one.
+    /// Whether opening the backend creates the state of any workspace that lacks one, even of `default`. The other
+    /// backends take `default` to exist, and create only a named workspace.
     pub fn creates_any_missing_state(&self) -> bool {
         self.is_hcp() || matches!(self.kind.as_str(), "kubernetes" | "gcs" | "azurerm")
     }
 
-    /// The settings that `init` has to be given, whatever the user's say.
+    /// The settings that have to be true for `init`, whatever the user's settings say.
     pub fn forced_settings(&self) -> &'static [&'static str] {
         if self.kind == "pg" { &PG_SKIPS } else { &[] }
     }
 
-    /// From the root module, if the state is a file.
-    pub fn local_state(&self, workspace: &str) -> Option<PathBuf> {
-        self.is_local().then(|| match workspace {
-            "default" => self.text("/path").unwrap_or("terraform.tfstate").into(),
-            name => [self.text("/workspace_dir").unwrap_or("terraform.tfstate.d"), name, "terraform.tfstate"]
-                .iter()
-                .collect(),
-        })
+    /// The [`forced_settings`](Self::forced_settings) as flags for `init`.
+    pub fn forced_flags(&self) -> impl Iterator<Item = String> {
+        self.forced_settings().iter().map(|name| format!("-backend-config={name}=true"))
     }
 
-    /// Has to pass before any command opens the backend.
+    /// The path of the state from the root module, if the state is a local file.
+    pub fn local_state(&self, workspace: &str) -> Option<PathBuf> {
+        if !self.is_local() {
+            return None;
+        }
+        if workspace == "default" {
+            return Some(self.text("/path").unwrap_or("terraform.tfstate").into());
+        }
+        let workspaces = Path::new(self.text("/workspace_dir").unwrap_or("terraform.tfstate.d"));
+        Some(workspaces.join(workspace).join("terraform.tfstate"))
+    }
+
+    /// Fails if opening the backend would create the state. This has to pass before any command opens it.
     pub async fn ensure_state_exists(&self, workspace: &str, engine: &Engine) -> Result<()> {
         if !self.creates_any_missing_state() {
             return Ok(());
         }
-        let look = async {
-            if let Some((name, _)) = self.settings.as_object().into_iter().flatten().find(|(_, it)| holds_unknown(it)) {
-                bail!("its setting `{name}` is computed. Give it in `backend_config` (--backend-config)");
-            }
-            match self.kind.as_str() {
-                "kubernetes" => kubernetes::has_state(self, workspace, engine).await,
-                "gcs" | "azurerm" => probe::has_state(self, workspace, engine).await,
-                _ => hcp::has_workspace(self, workspace, engine).await,
-            }
-        };
-        let exists = tokio::select! {
-            exists = look => exists,
+        let has_state = tokio::select! {
+            has_state = self.has_state(workspace, engine) => has_state,
             stopped = engine.group.limits().reached() => bail!(stopped),
         };
-        ensure!(
-            exists.with_context(|| format!("cannot look for the state in the {} backend", self.kind))?,
-            "the {} backend has no state for the Terraform workspace {:?}, and a check never creates one. \
+        if has_state.with_context(|| format!("cannot look for the state in the {} backend", self.kind))? {
+            return Ok(());
+        }
+
+        let name =
+            if self.is_hcp() { hcp::workspace_name(self, workspace).unwrap_or_default() } else { workspace.to_owned() };
+        bail!(
+            "the {} backend has no state for the Terraform workspace {name:?}, and a check never creates one. \
              Correct the backend's settings or the workspace's name, or apply it first",
             self.kind,
-            if self.is_hcp() { hcp::workspace_name(self, workspace).unwrap_or_default() } else { workspace.to_owned() },
-        );
-        Ok(())
+        )
     }
 
-    /// The lock is only ever read.
-    pub async fn remote_lock(&self, workspace: &str, engine: &Engine) -> Result<Lock> {
+    /// Looks for the state in a way that cannot create it.
+    async fn has_state(&self, workspace: &str, engine: &Engine) -> Result<bool> {
+        for (name, setting) in self.settings.as_object().into_iter().flatten() {
+            if holds_unknown(setting) {
+                bail!("its setting `{name}` is computed. Give it in `backend_config` (--backend-config)");
+            }
+        }
+        match self.kind.as_str() {
+            "kubernetes" => kubernetes::has_state(self, workspace, engine).await,
+            "gcs" | "azurerm" => probe::has_state(self, workspace, engine).await,
+            _ => hcp::has_workspace(self, workspace, engine).await,
+        }
+    }
+
+    /// Reads the lock of a state that is not a local file, without taking it.
+    pub async fn remote_lock(&self, workspace: &str, engine: &Engine) -> Result<StateLock> {
         match self.kind.as_str() {
             "s3" => s3::lock(self, workspace, &engine.environment, &engine.folder).await,
             "kubernetes" => kubernetes::lock(self, workspace, engine).await,
-            _ => Ok(Lock::Unseen),
+            _ => Ok(StateLock::Unseen),
         }
     }
 }
 
+/// Whether a part of the setting is an expression that we could not evaluate.
 fn holds_unknown(setting: &Json) -> bool {
     match setting {
         Json::Object(fields) => settings::is_unknown(setting) || fields.values().any(holds_unknown),
@@ -140,14 +162,15 @@ fn holds_unknown(setting: &Json) -> bool {
     }
 }
 
-/// Also reaches the backends of `terraform_remote_state` and of Terragrunt's dependencies.
+/// Sets the variables that keep `pg` from creating anything. Unlike flags, they also reach the backends of
+/// `terraform_remote_state` and of Terragrunt's dependencies.
 pub fn forbid_creation(environment: &mut Environment) {
     for name in PG_SKIPS {
         environment.set(&format!("PG_{}", name.to_uppercase()), "true");
     }
 }
 
-/// What one `-backend-config` flag says: a setting, or a file of them.
+/// The settings in the value of one `-backend-config` flag, which is either `name=value` or the path of a file.
 pub fn layer_of_flag(value: &str, folder: &Path) -> Result<Json> {
     match value.split_once('=') {
         Some((name, text)) => Ok(json!({name: text})),
@@ -155,7 +178,7 @@ pub fn layer_of_flag(value: &str, folder: &Path) -> Result<Json> {
     }
 }
 
-/// A file of backend settings, as text and as JSON.
+/// Reads a file of backend settings. Returns its text, and the settings as JSON.
 pub fn read_layer(file: &Path) -> Result<(String, Json)> {
     let unreadable = || format!("cannot read the backend file {}", file.display());
     let text = host::read_text(file).with_context(unreadable)?;
@@ -163,10 +186,12 @@ pub fn read_layer(file: &Path) -> Result<(String, Json)> {
     Ok((text, layer))
 }
 
-/// `list` runs `workspace list`. Opening a named workspace that does not exist would create it.
+/// Fails unless the backend has a Terraform workspace of that name, since opening a missing one would create it. `list`
+/// is the command that runs `workspace list`.
 pub async fn ensure_listed(name: &str, list: Command, engine: &Engine) -> Result<()> {
     let listed = engine.output(list).await?;
     let listed = String::from_utf8_lossy(&listed);
+    // Each name is indented, and the selected one has a star.
     let names: Vec<&str> =
         listed.lines().filter_map(|line| line.strip_prefix("* ").or(line.strip_prefix("  "))).collect();
     ensure!(
@@ -180,10 +205,10 @@ pub async fn ensure_listed(name: &str, list: Command, engine: &Engine) -> Result
 /// A `terraform_remote_state` opens its backend as `init` does, and creates the same things.
 pub async fn ensure_remote_state_exists(remote: RemoteState, engine: &Engine) -> Result<()> {
     let backend = Backend { kind: remote.backend, settings: remote.settings };
-    let found = if backend.creates_any_missing_state() || backend.is_local() || remote.workspace == "default" {
+    let verified = if backend.creates_any_missing_state() || backend.is_local() || remote.workspace == "default" {
         backend.ensure_state_exists(&remote.workspace, engine).await
     } else {
         probe::ensure_listed(&backend, &remote.workspace, engine).await
     };
-    found.with_context(|| remote.name)
+    verified.with_context(|| remote.name)
 }

@@ -1,30 +1,40 @@
 //! What to do with each call of plugin protocols 5 and 6. A call that is not listed is never passed on.
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Call {
+pub enum ProviderCall {
+    /// Is answered from the cache.
     Schema,
+    /// Is answered from the cache.
     IdentitySchemas,
     /// Gives the connection a provider process of its own.
     Configure,
     /// Needs no configuration, so it may share a process.
     Offline,
     /// Reads one object, by values that may hold paths.
-    Read {
-        is_data_source: bool,
-    },
-    /// Depends on the configuration.
+    Read(ReadKind),
+    /// Depends on the configuration, and passes through unchanged.
     Configured,
+    /// Asks the provider to cancel what it is doing.
     Stop,
-    /// Would change something.
+    /// Would change something, and is refused.
     Write,
     Health,
+    /// Asks the provider to exit. Ours end with the relay instead.
     Shutdown,
-    /// Side channels that providers do not need.
+    /// Opens a side channel that providers do not need.
     Unimplemented,
     Unknown,
 }
 
-impl Call {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ReadKind {
+    ManagedResource,
+    /// An ephemeral resource counts as a data source.
+    DataSource,
+}
+
+impl ProviderCall {
+    /// `path` is the gRPC request's, such as `/tfplugin5.Provider/ReadResource`.
     pub fn of(path: &str) -> Self {
         let (service, method) = path.rsplit_once('/').unwrap_or_default();
         match service {
@@ -43,8 +53,8 @@ impl Call {
             "Configure" | "ConfigureProvider" => Self::Configure,
             "PrepareProviderConfig" | "GetMetadata" | "GetFunctions" | "CallFunction" => Self::Offline,
             _ if method.starts_with("Validate") => Self::Offline,
-            "ReadResource" => Self::Read { is_data_source: false },
-            "ReadDataSource" | "OpenEphemeralResource" => Self::Read { is_data_source: true },
+            "ReadResource" => Self::Read(ReadKind::ManagedResource),
+            "ReadDataSource" | "OpenEphemeralResource" => Self::Read(ReadKind::DataSource),
             "PlanResourceChange"
             | "PlanAction"
             | "ImportResourceState"

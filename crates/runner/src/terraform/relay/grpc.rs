@@ -8,12 +8,13 @@ use http::{HeaderMap, HeaderValue, Response};
 
 /// Twice Terraform's own limit for a provider's message.
 const MAX_MESSAGE_BYTES: usize = 512 << 20;
+/// How much HTTP/2 lets the other side send before it has to wait for us.
 pub const WINDOW_BYTES: u32 = 16 << 20;
-/// A flag for compression, and the message's length.
+/// Each message starts with one byte that says whether it is compressed, and four for its length.
 const PREFIX_BYTES: usize = 5;
 
 #[derive(Clone, Copy)]
-pub enum Code {
+pub enum GrpcStatus {
     Ok = 0,
     PermissionDenied = 7,
     Unimplemented = 12,
@@ -21,6 +22,7 @@ pub enum Code {
 }
 
 pub struct Reply {
+    /// The framed message. It is empty if the call has failed.
     pub body: Bytes,
     /// The status and its details.
     pub trailers: HeaderMap,
@@ -28,10 +30,10 @@ pub struct Reply {
 
 impl Reply {
     pub fn message(message: &[u8]) -> Self {
-        Self { body: frame(message), ..Self::status(Code::Ok, "") }
+        Self { body: frame(message), ..Self::status(GrpcStatus::Ok, "") }
     }
 
-    pub fn status(code: Code, text: &'static str) -> Self {
+    pub fn status(code: GrpcStatus, text: &'static str) -> Self {
         let mut trailers = HeaderMap::new();
         trailers.insert("grpc-status", (code as u16).into());
         trailers.insert("grpc-message", HeaderValue::from_static(text));
@@ -47,12 +49,17 @@ impl Reply {
         Ok(Self { body, trailers })
     }
 
-    pub fn has(&self, code: Code) -> bool {
+    pub fn has_status(&self, code: GrpcStatus) -> bool {
         self.trailers.get("grpc-status") == Some(&(code as u16).into())
     }
 
+    /// The message without its frame, if the call has succeeded.
     pub fn into_message(self) -> Result<Bytes> {
-        ensure!(self.has(Code::Ok), "the provider answered with status {:?}", self.trailers.get("grpc-status"));
+        ensure!(
+            self.has_status(GrpcStatus::Ok),
+            "the provider answered with status {:?}",
+            self.trailers.get("grpc-status")
+        );
         unframe(&self.body)
     }
 
@@ -66,10 +73,14 @@ impl Reply {
     }
 }
 
+/// Puts the prefix before a message.
 pub fn frame(message: &[u8]) -> Bytes {
-    [&[0], &(message.len() as u32).to_be_bytes()[..], message].concat().into()
+    let is_compressed = [0];
+    let length = (message.len() as u32).to_be_bytes();
+    [&is_compressed[..], &length, message].concat().into()
 }
 
+/// Takes the prefix off a message.
 pub fn unframe(body: &Bytes) -> Result<Bytes> {
     let prefix = body.first_chunk::<PREFIX_BYTES>().context("a message is empty")?;
     ensure!(prefix[0] == 0, "a message is compressed");

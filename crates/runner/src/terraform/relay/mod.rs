@@ -14,6 +14,7 @@ mod server;
 mod wire;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 
 use anchorwatch_core::model::value::Schemas;
@@ -22,68 +23,76 @@ use serde_json::{Value as Json, json};
 use tokio::net::UnixListener;
 use tokio::task::JoinSet;
 
-pub use self::outside::OutsidePaths;
 use self::plugin::Launcher;
 pub use self::redirect::Redirect;
-use self::schema::Schema;
-use self::server::Server;
-use super::cache::{Cache, Shelf};
+use self::schema::ProviderSchema;
+use self::server::ProviderServer;
+use super::cache::Cache;
 use super::engine::Engine;
-use super::providers::Provider;
+use super::providers::InstalledProvider;
 
+/// The environment variable that has Terraform attach to running providers instead of starting them.
+pub const REATTACH_VARIABLE: &str = "TF_REATTACH_PROVIDERS";
+/// What Terraform says when its connection to a provider fails, in lower case.
+const SIGNS_OF_A_BAD_CONNECTION: [&str; 5] = [
+    "reattach",
+    "failed to instantiate provider",
+    "failed to load plugin schemas",
+    "plugin did not respond",
+    "no schema",
+];
+
+/// Why a plan that ran through the relay cannot be trusted.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Trouble {
+pub enum RelayFault {
     /// Terraform made this call, which would change something.
     Refused(String),
-    /// The relay could not do what Terraform itself would have done.
+    /// The relay could not do what Terraform itself would have done, for this reason.
     Broken(String),
 }
 
+/// Dropping it closes its sockets and ends the providers' processes.
 pub struct Relay {
-    servers: BTreeMap<String, Arc<Server>>,
+    /// The server for each provider, by the provider's address.
+    servers: BTreeMap<String, Arc<ProviderServer>>,
     reattach: String,
     tasks: JoinSet<()>,
 }
 
 impl Relay {
-    /// Without `types`, the schemas are served whole.
+    /// Serves each provider on a socket of its own. Without `only_types`, the schemas are served whole.
     pub async fn start(
-        providers: &[Provider],
-        types: Option<&BTreeSet<String>>,
+        providers: &[InstalledProvider],
+        only_types: Option<&BTreeSet<String>>,
         redirect: &Redirect,
         engine: &Engine,
         cache: &Cache,
     ) -> Result<Self> {
         let mut servers = BTreeMap::new();
         let mut tasks = JoinSet::new();
-        let users_own = engine.environment.get("TF_REATTACH_PROVIDERS").unwrap_or("{}");
-        let mut reattach: BTreeMap<String, Json> =
-            serde_json::from_str(users_own).context("TF_REATTACH_PROVIDERS is not JSON")?;
+        let attached_by_user = engine.environment.get(REATTACH_VARIABLE).unwrap_or("{}");
+        let mut attachments: BTreeMap<String, Json> =
+            serde_json::from_str(attached_by_user).context("TF_REATTACH_PROVIDERS is not JSON")?;
+
         for (number, provider) in providers.iter().enumerate() {
             let launcher = Launcher::new(provider, engine);
-            let place = cache.entry(Shelf::Schemas, provider.schema_identity("protocol", &engine.environment));
-            let (schema, started) = Schema::load(&place, &launcher).await.with_context(|| provider.address.clone())?;
+            let schema_file = provider.schema_file("protocol", &engine.environment, cache);
+            let (schema, started) =
+                ProviderSchema::load(&schema_file, &launcher).await.with_context(|| provider.address.clone())?;
+            let redirect = redirect.for_provider(provider.name());
+            let server = Arc::new(ProviderServer::new(launcher, redirect, schema.trimmed(only_types)?, started));
+
             let socket = engine.group.socket_folder().join(format!("relay{number}"));
+            // An earlier relay of this check may have left it behind.
             let _ = std::fs::remove_file(&socket);
-            // Terraform kills the process named here if it cannot connect, so it must not be ours.
-            let attachment = json!({
-                "Protocol": "grpc", "ProtocolVersion": schema.protocol, "Pid": engine.group.leader(), "Test": true,
-                "Addr": {"Network": "unix", "String": socket.to_string_lossy()},
-            });
-            let server = Arc::new(Server::new(
-                launcher,
-                redirect.for_provider(provider.name()),
-                schema.trimmed(types)?,
-                started,
-            ));
             tasks.spawn(server.clone().listen(UnixListener::bind(&socket)?));
-            reattach.entry(provider.address.clone()).or_insert(attachment);
+            attachments.entry(provider.address.clone()).or_insert(attachment(&socket, schema.protocol, engine));
             servers.insert(provider.address.clone(), server);
         }
-        Ok(Self { servers, reattach: serde_json::to_string(&reattach)?, tasks })
+        Ok(Self { servers, reattach: serde_json::to_string(&attachments)?, tasks })
     }
 
-    /// The value of `TF_REATTACH_PROVIDERS`.
+    /// The value for [`REATTACH_VARIABLE`].
     pub fn reattach(&self) -> &str {
         &self.reattach
     }
@@ -92,35 +101,47 @@ impl Relay {
     pub fn warm_up(&mut self) {
         for server in self.servers.values() {
             let server = server.clone();
-            self.tasks.spawn(async move { drop(server.unconfigured().await) });
+            self.tasks.spawn(async move {
+                // If it does not start, the first call that needs it reports that.
+                let _ = server.spare_plugin().await;
+            });
         }
     }
 
-    /// A refusal, if there was one, before any other trouble.
-    pub fn trouble(&self) -> Option<Trouble> {
-        let all = self.servers.values().filter_map(|server| server.trouble());
-        all.min_by_key(|trouble| matches!(trouble, Trouble::Broken(_)))
+    /// What has gone wrong so far. A refusal comes before any other fault.
+    pub fn fault(&self) -> Option<RelayFault> {
+        let faults: Vec<RelayFault> = self.servers.values().filter_map(|server| server.fault()).collect();
+        let refusal = faults.iter().find(|fault| matches!(fault, RelayFault::Refused(_)));
+        refusal.or(faults.first()).cloned()
     }
 
-    /// Whether an error names a type that was cut from a schema, as one about a type that only the state has does.
-    pub fn is_named_but_trimmed(&self, error: &str) -> bool {
-        let mut words = error.split(|character: char| !character.is_ascii_alphanumeric() && character != '_');
+    /// Whether one of Terraform's messages names a type that was cut from a schema. That happens when the state has a
+    /// type that the code no longer uses.
+    pub fn has_trimmed_a_type_named_in(&self, message: &str) -> bool {
+        let mut words = message.split(|character: char| !character.is_ascii_alphanumeric() && character != '_');
         words.any(|word| self.servers.values().any(|server| server.schema.left_out.contains(word)))
     }
 
-    /// Whether an error is about Terraform's connection to a provider, which is us.
-    pub fn is_blamed_in(error: &str) -> bool {
-        let signs = [
-            "reattach",
-            "failed to instantiate provider",
-            "failed to load plugin schemas",
-            "plugin did not respond",
-            "no schema",
-        ];
-        signs.iter().any(|sign| error.to_lowercase().contains(sign))
+    /// Whether one of Terraform's messages is about its connection to a provider, which is a connection to us.
+    pub fn is_blamed_in(message: &str) -> bool {
+        let message = message.to_lowercase();
+        SIGNS_OF_A_BAD_CONNECTION.iter().any(|sign| message.contains(sign))
     }
 
+    /// The schemas of these resource types, for the diff.
     pub fn shapes(&self, types: &BTreeSet<&str>) -> Schemas {
         self.servers.iter().map(|(address, server)| (address.clone(), server.schema.shapes(types))).collect()
     }
+}
+
+/// One provider's entry in [`REATTACH_VARIABLE`].
+fn attachment(socket: &Path, protocol: u32, engine: &Engine) -> Json {
+    json!({
+        "Protocol": "grpc",
+        "ProtocolVersion": protocol,
+        // Terraform kills this process if it cannot connect, so it must not be ours.
+        "Pid": engine.group.leader(),
+        "Test": true,
+        "Addr": {"Network": "unix", "String": socket.to_string_lossy()},
+    })
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::git::is_repository_top;
 use crate::terraform::mirror::Mirror;
 use crate::terraform::source;
 
@@ -14,7 +15,7 @@ pub struct OutsidePaths {
     mirrored: BTreeSet<String>,
     /// The checkouts that the state was applied from, each with the user's folder that now stands for it.
     applied_from: BTreeMap<String, String>,
-    /// Files that a provider wrote into the mirror in place of here, so their readers have to follow.
+    /// The paths of files that a provider wrote into the mirror instead. Whoever reads them has to be led there too.
     written: BTreeSet<String>,
 }
 
@@ -31,14 +32,16 @@ impl OutsidePaths {
         self.applied_from.extend(checkouts);
     }
 
-    /// For a data source, which should see the code as it is now, and what this check has built from it.
+    /// Redirects the paths that a data source reads. It should see the code as it is now, and the files that this check
+    /// has built from it.
     pub fn for_reading(&self, text: &str) -> String {
-        let applied = self.applied_from.iter().map(|(then, now)| (then.as_str(), now.as_str()));
-        let written = self.written.iter().map(|path| (path.as_str(), path.as_str()));
-        self.lead_into_mirror(text, &applied.chain(written).collect::<Vec<_>>())
+        let applied = self.applied_from.iter().map(|(from, to)| Detour { from, to });
+        let written = self.written.iter().map(|path| Detour::to_own_copy(path));
+        let detours: Vec<Detour> = applied.chain(written).collect();
+        self.lead_into_mirror(text, &detours)
     }
 
-    /// For the path of a file that a provider is about to write, wherever that lies.
+    /// Redirects the path of a file that a provider is about to write, wherever that lies.
     pub fn for_writing_a_file(&mut self, path: &str) -> String {
         if !path.starts_with('/') || path.starts_with(&self.mirror_prefix) {
             return path.to_owned();
@@ -47,34 +50,37 @@ impl OutsidePaths {
         format!("{}{path}", self.mirror_prefix)
     }
 
-    /// For a program's arguments, which may name the system's files as well as the user's folders.
+    /// Redirects the paths into the user's folders in a program's arguments. Other paths stay, since they may name the
+    /// system's files.
     pub fn for_writing_in_folders(&mut self, text: &str) -> Result<String> {
         for start in path_starts(text) {
-            let path = text[start..].split(|it: char| it.is_whitespace() || "\"':;,=".contains(it)).next();
-            self.mirror_other_checkout(Path::new(path.unwrap_or_default()))?;
+            let path = text[start..].split(ends_a_path).next().unwrap_or_default();
+            self.mirror_other_checkout(Path::new(path))?;
         }
-        let folders: Vec<_> = self.mirrored.iter().map(|folder| (folder.as_str(), folder.as_str())).collect();
-        Ok(self.lead_into_mirror(text, &folders))
+        let detours: Vec<Detour> = self.mirrored.iter().map(|folder| Detour::to_own_copy(folder)).collect();
+        Ok(self.lead_into_mirror(text, &detours))
     }
 
-    /// The state can name the checkout that was applied, which may lie on this machine too.
+    /// The state can name the checkout that was applied, which may lie on this machine too. If the path leads into such
+    /// a checkout, that is copied into the mirror, so that nothing is written to it.
     fn mirror_other_checkout(&mut self, path: &Path) -> Result<()> {
         if path.starts_with(&self.mirror_prefix) || self.mirrored.iter().any(|folder| path.starts_with(folder)) {
             return Ok(());
         }
-        let is_checkout = |folder: &&Path| {
-            let has_known_name = self.mirrored.iter().any(|it| Path::new(it).file_name() == folder.file_name());
-            (has_known_name || folder.join(".git").exists()) && source::has_source_files(folder)
-        };
-        let Some(checkout) = path.ancestors().find(is_checkout) else { return Ok(()) };
+        let Some(checkout) = path.ancestors().find(|folder| self.looks_like_a_checkout(folder)) else { return Ok(()) };
         let copied_already = self.mirrored.iter().chain([&self.mirror_prefix]).map(PathBuf::from);
         Mirror::new(self.mirror_prefix.clone().into(), copied_already).add(checkout)?;
         self.mirrored.insert(checkout.to_string_lossy().into_owned());
         Ok(())
     }
 
-    /// Where a path begins with the first of a pair, it gets the mirror's copy of the second instead.
-    fn lead_into_mirror(&self, text: &str, pairs: &[(&str, &str)]) -> String {
+    fn looks_like_a_checkout(&self, folder: &Path) -> bool {
+        let has_known_name = self.mirrored.iter().any(|known| Path::new(known).file_name() == folder.file_name());
+        (has_known_name || is_repository_top(folder)) && source::has_source_files(folder)
+    }
+
+    /// Applies the first detour that fits to each path in the text.
+    fn lead_into_mirror(&self, text: &str, detours: &[Detour]) -> String {
         let mut result = String::new();
         let mut copied_up_to = 0;
         for start in path_starts(text) {
@@ -82,14 +88,29 @@ impl OutsidePaths {
             if start < copied_up_to || rest.starts_with(&self.mirror_prefix) {
                 continue;
             }
-            let begins_with =
-                |path: &str| rest.strip_prefix(path).is_some_and(|after| !after.starts_with(is_in_a_name));
-            if let Some((from, to)) = pairs.iter().find(|(from, _)| begins_with(from)) {
-                result.extend([&text[copied_up_to..start], &self.mirror_prefix, to]);
-                copied_up_to = start + from.len();
+            if let Some(detour) = detours.iter().find(|detour| detour.fits(rest)) {
+                result.extend([&text[copied_up_to..start], &self.mirror_prefix, detour.to]);
+                copied_up_to = start + detour.from.len();
             }
         }
         result + &text[copied_up_to..]
+    }
+}
+
+/// A path that begins with `from` gets the mirror's copy of `to` in place of that beginning.
+struct Detour<'a> {
+    from: &'a str,
+    to: &'a str,
+}
+
+impl<'a> Detour<'a> {
+    fn to_own_copy(path: &'a str) -> Self {
+        Self { from: path, to: path }
+    }
+
+    /// A detour from `/app` fits `/app/src`, but not `/apple`.
+    fn fits(&self, text: &str) -> bool {
+        text.strip_prefix(self.from).is_some_and(|after| !after.starts_with(is_in_a_name))
     }
 }
 
@@ -97,8 +118,13 @@ fn is_in_a_name(character: char) -> bool {
     character.is_alphanumeric() || "._-".contains(character)
 }
 
+fn ends_a_path(character: char) -> bool {
+    character.is_whitespace() || "\"':;,=".contains(character)
+}
+
+/// The offsets at which an absolute path may start: those of the slashes that do not follow a name.
 fn path_starts(text: &str) -> impl Iterator<Item = usize> {
-    text.match_indices('/').map(|(at, _)| at).filter(|at| !text[..*at].ends_with(is_in_a_name))
+    text.match_indices('/').map(|(offset, _)| offset).filter(|offset| !text[..*offset].ends_with(is_in_a_name))
 }
 
 #[cfg(test)]

@@ -9,29 +9,31 @@ use bytes::Bytes;
 use h2::client::{ResponseFuture, SendRequest};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::net::UnixStream;
-use tokio::process::{Child, Command};
+use tokio::process::{Child, ChildStdout, Command};
 use tokio::task::JoinSet;
 
 use super::grpc::{self, Reply, WINDOW_BYTES};
 use crate::terraform::engine::Engine;
 use crate::terraform::environment::Environment;
-use crate::terraform::providers::Provider;
+use crate::terraform::providers::InstalledProvider;
 
 /// A public constant, by which a provider knows that it was not started by hand.
 const MAGIC_COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
-/// As long as Terraform waits.
+/// Terraform gives a provider just as long.
 const TIME_TO_START: Duration = Duration::from_secs(60);
 const MAX_GREETING_BYTES: u64 = 4096;
 
+/// Starts processes of one provider.
 pub struct Launcher {
     program: PathBuf,
     environment: Environment,
     folder: PathBuf,
-    group: i32,
+    process_group: i32,
 }
 
-/// The process ends when this is dropped.
+/// A provider process and our connection to it. The process ends when this is dropped.
 pub struct Plugin {
+    /// The version of the plugin protocol, 5 or 6.
     pub protocol: u8,
     client: SendRequest<Bytes>,
     _process: Child,
@@ -39,7 +41,7 @@ pub struct Plugin {
 }
 
 impl Launcher {
-    pub fn new(provider: &Provider, engine: &Engine) -> Self {
+    pub fn new(provider: &InstalledProvider, engine: &Engine) -> Self {
         let mut environment = engine.environment.clone();
         environment.set("TF_PLUGIN_MAGIC_COOKIE", MAGIC_COOKIE);
         environment.set("PLUGIN_PROTOCOL_VERSIONS", "5,6");
@@ -50,42 +52,63 @@ impl Launcher {
             program: provider.program.clone(),
             environment,
             folder: engine.folder.clone(),
-            group: engine.group.leader(),
+            process_group: engine.group.leader(),
         }
     }
 
     pub async fn launch(&self) -> Result<Plugin> {
-        let mut command = Command::new(&self.program);
-        command.current_dir(&self.folder).env_clear().envs(&self.environment.variables);
-        command
-            .process_group(self.group)
+        let mut process = Command::new(&self.program)
+            .current_dir(&self.folder)
+            .env_clear()
+            .envs(&self.environment.variables)
+            .process_group(self.process_group)
             .kill_on_drop(true)
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
-            .stderr(Stdio::null());
-        let mut process = command.spawn().context("cannot start the provider")?;
+            .stderr(Stdio::null())
+            .spawn()
+            .context("cannot start the provider")?;
         let mut stdout = BufReader::new(process.stdout.take().context("the provider has no output")?);
-        let mut greeting = String::new();
-        let mut first_line = (&mut stdout).take(MAX_GREETING_BYTES);
-        tokio::time::timeout(TIME_TO_START, first_line.read_line(&mut greeting))
-            .await
-            .context("the provider did not start")??;
-        let ["1", protocol @ ("5" | "6"), "unix", socket, "grpc", ..] =
-            greeting.trim().split('|').collect::<Vec<_>>()[..]
-        else {
-            bail!("the provider did not offer plugin protocol 5 or 6 on a Unix socket");
-        };
+        let Greeting { protocol, socket } = Greeting::read(&mut stdout).await?;
 
         let mut builder = h2::client::Builder::new();
         builder.initial_window_size(WINDOW_BYTES).initial_connection_window_size(WINDOW_BYTES);
         let (client, connection) = builder.handshake(UnixStream::connect(socket).await?).await?;
-        let mut plugin = Plugin { protocol: protocol.parse()?, client, _process: process, tasks: JoinSet::new() };
-        plugin.tasks.spawn(async { drop(connection.await) });
-        plugin.tasks.spawn(async move { drop(tokio::io::copy(&mut stdout, &mut tokio::io::sink()).await) });
-        // What the provider prints arrives through this call, and it would block if nobody took it.
+        let mut plugin = Plugin { protocol, client, _process: process, tasks: JoinSet::new() };
+        plugin.tasks.spawn(async {
+            // If the connection breaks, the next call reports it.
+            let _ = connection.await;
+        });
+
+        // What the provider prints arrives on its output and through this call. It would block if nobody took that.
+        plugin.tasks.spawn(async move {
+            let _ = tokio::io::copy(&mut stdout, &mut tokio::io::sink()).await;
+        });
         let printed = plugin.request("/plugin.GRPCStdio/StreamStdio", grpc::frame(&[])).await?;
-        plugin.tasks.spawn(async { drop(discard(printed).await) });
+        plugin.tasks.spawn(async {
+            let _ = discard(printed).await;
+        });
         Ok(plugin)
+    }
+}
+
+/// The first line that a provider prints, such as `1|5|unix|/tmp/plugin123|grpc|`.
+struct Greeting {
+    protocol: u8,
+    socket: PathBuf,
+}
+
+impl Greeting {
+    async fn read(stdout: &mut BufReader<ChildStdout>) -> Result<Self> {
+        let mut line = String::new();
+        tokio::time::timeout(TIME_TO_START, stdout.take(MAX_GREETING_BYTES).read_line(&mut line))
+            .await
+            .context("the provider did not start")??;
+        let parts: Vec<&str> = line.trim().split('|').collect();
+        let ["1", protocol @ ("5" | "6"), "unix", socket, "grpc", ..] = parts[..] else {
+            bail!("the provider did not offer plugin protocol 5 or 6 on a Unix socket");
+        };
+        Ok(Self { protocol: protocol.parse()?, socket: socket.into() })
     }
 }
 
@@ -107,7 +130,8 @@ impl Plugin {
     }
 
     pub async fn call(&self, path: &str, body: Bytes) -> Result<Reply> {
-        Reply::read(self.request(path, body).await?.await?).await
+        let response = self.request(path, body).await?;
+        Reply::read(response.await?).await
     }
 
     pub async fn ask_for_schema(&self) -> Result<Reply> {

@@ -8,44 +8,49 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
 use h2::RecvStream;
+use h2::server::SendResponse;
 use http::Request;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::task::JoinSet;
 
-use super::Trouble;
-use super::calls::Call;
-use super::grpc::{self, Code, Reply, WINDOW_BYTES};
+use super::RelayFault;
+use super::calls::ProviderCall;
+use super::grpc::{self, GrpcStatus, Reply, WINDOW_BYTES};
 use super::plugin::{Launcher, Plugin};
 use super::redirect::Redirect;
-use super::schema::Trimmed;
+use super::schema::TrimmedSchema;
 
-/// `HealthCheckResponse { status: SERVING }`.
+/// The encoded message `HealthCheckResponse { status: SERVING }`.
 const SERVING: [u8; 2] = [0x08, 0x01];
 
-pub struct Server {
+pub struct ProviderServer {
     launcher: Launcher,
     redirect: Redirect,
-    pub schema: Trimmed,
+    pub schema: TrimmedSchema,
     /// Serves the calls that need no configuration, until a connection configures it and so takes it over.
     spare: tokio::sync::Mutex<Option<Arc<Plugin>>>,
-    trouble: Mutex<Option<Trouble>>,
+    fault: Mutex<Option<RelayFault>>,
 }
 
-type Configured = OnceLock<Arc<Plugin>>;
+/// A connection's own process, which it has from the moment that it sends a configuration.
+type ConfiguredPlugin = OnceLock<Arc<Plugin>>;
 
-impl Server {
-    pub fn new(launcher: Launcher, redirect: Redirect, schema: Trimmed, started: Option<Plugin>) -> Self {
-        Self { launcher, redirect, schema, spare: started.map(Arc::new).into(), trouble: Mutex::default() }
+impl ProviderServer {
+    /// `started` is a process that is already running, and has not been configured.
+    pub fn new(launcher: Launcher, redirect: Redirect, schema: TrimmedSchema, started: Option<Plugin>) -> Self {
+        let spare = tokio::sync::Mutex::new(started.map(Arc::new));
+        Self { launcher, redirect, schema, spare, fault: Mutex::default() }
     }
 
-    pub fn trouble(&self) -> Option<Trouble> {
-        self.trouble.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    pub fn fault(&self) -> Option<RelayFault> {
+        self.fault.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    fn note(&self, trouble: Trouble) {
-        let mut noted = self.trouble.lock().unwrap_or_else(PoisonError::into_inner);
-        if noted.is_none() || matches!(trouble, Trouble::Refused(_)) {
-            *noted = Some(trouble);
+    /// The first fault is kept, unless a refusal follows.
+    fn note(&self, fault: RelayFault) {
+        let mut noted = self.fault.lock().unwrap_or_else(PoisonError::into_inner);
+        if noted.is_none() || matches!(fault, RelayFault::Refused(_)) {
+            *noted = Some(fault);
         }
     }
 
@@ -53,74 +58,105 @@ impl Server {
         let mut connections = JoinSet::new();
         loop {
             match listener.accept().await {
-                Ok((stream, _)) => drop(connections.spawn(self.clone().serve(stream))),
-                Err(error) => return self.note(Trouble::Broken(format!("cannot accept a connection: {error}"))),
+                Ok((stream, _)) => {
+                    connections.spawn(self.clone().serve_connection(stream));
+                }
+                Err(error) => {
+                    self.note(RelayFault::Broken(format!("cannot accept a connection: {error}")));
+                    return;
+                }
             }
         }
     }
 
-    /// Terraform also connects only to see whether anyone listens, so a connection that just ends is no trouble.
-    async fn serve(self: Arc<Self>, stream: UnixStream) {
+    /// Terraform also connects only to see whether anyone listens, so a connection that just ends is no fault.
+    async fn serve_connection(self: Arc<Self>, stream: UnixStream) {
         let mut builder = h2::server::Builder::new();
         builder.initial_window_size(WINDOW_BYTES).initial_connection_window_size(WINDOW_BYTES);
         let Ok(mut connection) = builder.handshake::<_, Bytes>(stream).await else { return };
-        let (configured, mut calls) = (Arc::new(Configured::new()), JoinSet::new());
+
+        let configured = Arc::new(ConfiguredPlugin::new());
+        let mut calls = JoinSet::new();
         while let Some(Ok((request, caller))) = connection.accept().await {
+            // Finished calls stay in the set until they are taken out.
             while calls.try_join_next().is_some() {}
-            let (server, configured) = (self.clone(), configured.clone());
-            calls.spawn(async move {
-                let path = request.uri().path().to_owned();
-                let reply = server.answer(request, &configured).await.unwrap_or_else(|error| {
-                    server.note(Trouble::Broken(format!("{path}: {error:#}")));
-                    Reply::status(Code::Unavailable, "the provider relay failed")
-                });
-                // Terraform may have stopped waiting.
-                let _ = reply.send(caller);
-            });
+            calls.spawn(self.clone().serve_call(request, caller, configured.clone()));
         }
     }
 
-    async fn answer(&self, request: Request<RecvStream>, configured: &Configured) -> Result<Reply> {
-        let (head, mut body) = request.into_parts();
-        let (path, call) = (head.uri.path(), Call::of(head.uri.path()));
-        let unimplemented = || Reply::status(Code::Unimplemented, "not implemented");
-        if call == Call::Unimplemented {
+    async fn serve_call(
+        self: Arc<Self>,
+        request: Request<RecvStream>,
+        caller: SendResponse<Bytes>,
+        configured: Arc<ConfiguredPlugin>,
+    ) {
+        let path = request.uri().path().to_owned();
+        let reply = self.answer(&path, request.into_body(), &configured).await.unwrap_or_else(|error| {
+            self.note(RelayFault::Broken(format!("{path}: {error:#}")));
+            Reply::status(GrpcStatus::Unavailable, "the provider relay failed")
+        });
+        // Terraform may have stopped waiting.
+        let _ = reply.send(caller);
+    }
+
+    async fn answer(&self, path: &str, mut body: RecvStream, configured: &ConfiguredPlugin) -> Result<Reply> {
+        let call = ProviderCall::of(path);
+        if call == ProviderCall::Unimplemented {
             return Ok(unimplemented());
-        } else if call == Call::Write {
-            self.note(Trouble::Refused(path.rsplit('/').next().unwrap_or_default().to_owned()));
-            return Ok(Reply::status(Code::PermissionDenied, "a drift check changes nothing"));
         }
-        let Ok(body) = grpc::read_body(&mut body).await else { return Ok(Reply::status(Code::Unavailable, "cut off")) };
-        let plugin = match (call, configured.get()) {
-            (Call::Schema, _) => return Ok(Reply::message(&self.schema.answer)),
-            (Call::IdentitySchemas, _) => {
+        if call == ProviderCall::Write {
+            let method = path.rsplit('/').next().unwrap_or_default();
+            self.note(RelayFault::Refused(method.to_owned()));
+            return Ok(Reply::status(GrpcStatus::PermissionDenied, "a drift check changes nothing"));
+        }
+        let Ok(mut body) = grpc::read_body(&mut body).await else {
+            return Ok(Reply::status(GrpcStatus::Unavailable, "cut off"));
+        };
+
+        let plugin = match call {
+            ProviderCall::Schema => return Ok(Reply::message(&self.schema.answer)),
+            ProviderCall::IdentitySchemas => {
                 return Ok(self.schema.identities.as_deref().map_or_else(unimplemented, Reply::message));
             }
-            (Call::Health, _) => return Ok(Reply::message(&SERVING)),
-            (Call::Shutdown, _) | (Call::Stop, None) => return Ok(Reply::message(&[])),
-            (Call::Configure | Call::Offline | Call::Read { .. } | Call::Configured | Call::Stop, Some(own)) => {
-                own.clone()
+            ProviderCall::Health => return Ok(Reply::message(&SERVING)),
+            ProviderCall::Shutdown => return Ok(Reply::message(&[])),
+            ProviderCall::Stop => match configured.get() {
+                Some(own) => own.clone(),
+                None => return Ok(Reply::message(&[])),
+            },
+            ProviderCall::Offline => match configured.get() {
+                Some(own) => own.clone(),
+                None => self.spare_plugin().await?,
+            },
+            ProviderCall::Configure => self.plugin_to_configure(configured).await?,
+            ProviderCall::Read(_) | ProviderCall::Configured => {
+                configured.get().context("the call came before the provider's configuration")?.clone()
             }
-            (Call::Offline, None) => self.unconfigured().await?,
-            (Call::Configure, None) => {
-                let spare = self.spare.lock().await.take();
-                let own = match spare {
-                    Some(spare) => spare,
-                    None => self.launch().await?,
-                };
-                configured.get_or_init(|| own).clone()
+            ProviderCall::Write | ProviderCall::Unimplemented | ProviderCall::Unknown => {
+                bail!("the relay does not know this call")
             }
-            (Call::Read { .. } | Call::Configured, None) => bail!("the call came before the provider's configuration"),
-            _ => bail!("the relay does not know this call"),
         };
-        let body = match call {
-            Call::Read { is_data_source } => self.redirect.rewrite(body, is_data_source)?,
-            _ => body,
-        };
+        if let ProviderCall::Read(kind) = call {
+            body = self.redirect.rewrite(body, kind)?;
+        }
         plugin.call(path, body).await.context("the provider stopped answering")
     }
 
-    pub async fn unconfigured(&self) -> Result<Arc<Plugin>> {
+    /// The connection's own process. If it has none yet, it takes the spare one or starts another.
+    async fn plugin_to_configure(&self, configured: &ConfiguredPlugin) -> Result<Arc<Plugin>> {
+        if let Some(own) = configured.get() {
+            return Ok(own.clone());
+        }
+        let spare = self.spare.lock().await.take();
+        let own = match spare {
+            Some(spare) => spare,
+            None => self.launch().await?,
+        };
+        Ok(configured.get_or_init(|| own).clone())
+    }
+
+    /// The process that no connection has configured. It is started if there is none.
+    pub async fn spare_plugin(&self) -> Result<Arc<Plugin>> {
         let mut spare = self.spare.lock().await;
         match &*spare {
             Some(plugin) => Ok(plugin.clone()),
@@ -130,9 +166,13 @@ impl Server {
 
     async fn launch(&self) -> Result<Arc<Plugin>> {
         let plugin = self.launcher.launch().await?;
-        if !self.schema.is_optional() {
+        if !self.schema.is_call_optional() {
             plugin.ask_for_schema().await?.into_message()?;
         }
         Ok(Arc::new(plugin))
     }
+}
+
+fn unimplemented() -> Reply {
+    Reply::status(GrpcStatus::Unimplemented, "not implemented")
 }

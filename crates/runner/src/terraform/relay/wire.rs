@@ -1,11 +1,12 @@
-//! Protocol buffers, one field at a time. Decoding whole messages would drop the fields of newer protocol versions.
+//! Reads protocol buffers one field at a time. Decoding whole messages would drop the fields of newer protocol
+//! versions.
 
 use prost::encoding::{DecodeContext, WireType, decode_key, decode_varint, skip_field};
 
 #[derive(Clone, Copy)]
 pub struct Field<'a> {
     pub number: u32,
-    /// With its key, as it stood in the message.
+    /// The whole field with its key, as it stood in the message.
     pub encoded: &'a [u8],
     /// The content of a string or a message, and empty for other fields.
     pub bytes: &'a [u8],
@@ -13,13 +14,14 @@ pub struct Field<'a> {
     pub integer: u64,
 }
 
-/// Ends early at a malformed field.
+/// The fields of a message, up to the first malformed one.
 pub fn fields(mut message: &[u8]) -> impl Iterator<Item = Field<'_>> {
     std::iter::from_fn(move || {
         let start = message;
         let (number, kind) = decode_key(&mut message).ok()?;
         let mut value = message;
         skip_field(kind, number, &mut message, DecodeContext::default()).ok()?;
+
         let mut field = Field { number, encoded: &start[..start.len() - message.len()], bytes: &[], integer: 0 };
         match (kind, decode_varint(&mut value)) {
             (WireType::Varint, Ok(integer)) => field.integer = integer,
@@ -30,6 +32,7 @@ pub fn fields(mut message: &[u8]) -> impl Iterator<Item = Field<'_>> {
     })
 }
 
+/// Whether no field of the message is malformed.
 pub fn is_whole(message: &[u8]) -> bool {
     fields(message).map(|field| field.encoded.len()).sum::<usize>() == message.len()
 }
@@ -39,6 +42,7 @@ pub fn all(message: &[u8], number: u32) -> impl Iterator<Item = &[u8]> {
     fields(message).filter(move |field| field.number == number).map(|field| field.bytes)
 }
 
+/// The content of a field. Here and below, a missing field reads as empty or as zero.
 pub fn bytes(message: &[u8], number: u32) -> &[u8] {
     all(message, number).next().unwrap_or_default()
 }

@@ -11,62 +11,81 @@ use serde_json::{Value as Json, json};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep_until};
 
-use self::events::Object;
-use crate::cloud::aws::Caller;
+use self::events::AwsObject;
+use super::{Caller, JsonOperation};
 
-/// It allows two calls a second in each account and region.
+/// CloudTrail allows two lookups a second in each account and region.
 const BETWEEN_CALLS: Duration = Duration::from_millis(550);
-const LOOKUP_EVENTS: &str = "com.amazonaws.cloudtrail.v20131101.CloudTrail_20131101.LookupEvents";
+const LOOKUP_EVENTS: JsonOperation = JsonOperation {
+    service: "cloudtrail",
+    json_version: "1.1",
+    target: "com.amazonaws.cloudtrail.v20131101.CloudTrail_20131101.LookupEvents",
+};
 const MAX_PAGES: usize = 10;
 const MAX_TRIES: u32 = 4;
 /// Each global service logs in one region of its partition.
 const GLOBAL_SERVICES: [&str; 5] = ["iam", "cloudfront", "route53", "organizations", "waf"];
 
+/// The earliest time for this process's next call. Holding the lock makes lookups take turns.
 static NEXT_CALL: Mutex<Option<Instant>> = Mutex::const_new(None);
 
-/// `env` is the workspace's, with its credentials.
+/// `env` is the workspace's environment, with its credentials.
 pub async fn look_up(question: &Question, env: HashMap<String, String>) -> Result<Attribution> {
-    let object = Object::of(&question.locator);
-    let region = match (object.partition, object.service) {
-        ("aws-cn", Some(service)) if GLOBAL_SERVICES.contains(&service) => Some("cn-north-1"),
-        ("aws-us-gov", Some(service)) if GLOBAL_SERVICES.contains(&service) => Some("us-gov-west-1"),
-        (_, Some(service)) if GLOBAL_SERVICES.contains(&service) => Some("us-east-1"),
-        _ => object.region,
-    };
-    let caller = Caller::new(region, env)?;
+    let object = AwsObject::of(&question.locator);
+    let caller = Caller::new(region_that_logs(&object), env)?;
 
-    let mut found = Vec::new();
+    let mut writes = Vec::new();
     for name in &object.names {
         let mut request = json!({
-            "LookupAttributes": [{"AttributeKey": "ResourceName", "AttributeValue": name}], "MaxResults": 50,
-            "StartTime": question.from.as_second(), "EndTime": question.to.as_second() + 1,
+            "LookupAttributes": [{"AttributeKey": "ResourceName", "AttributeValue": name}],
+            "MaxResults": 50,
+            "StartTime": question.from.as_second(),
+            "EndTime": question.to.as_second() + 1,
         });
         for page in 1.. {
-            let answer = call(&caller, &request).await?;
-            found.extend(answer["Events"].as_array().into_iter().flatten().filter_map(|event| object.write_in(event)));
+            let answer = lookup_events(&caller, &request).await?;
+            let events = answer["Events"].as_array().into_iter().flatten();
+            writes.extend(events.filter_map(|event| object.write_in(event)));
             match answer["NextToken"].as_str() {
                 None => break,
-                // The newest come first, so a write that has been found is the last one.
-                Some(_) if page == MAX_PAGES && !found.is_empty() => break,
+                // The newest events come first, so the pages that are left cannot hold a later write.
+                Some(_) if page == MAX_PAGES && !writes.is_empty() => break,
                 Some(_) if page == MAX_PAGES => bail!("it has too many events for that resource"),
                 Some(next) => request["NextToken"] = next.into(),
             }
         }
     }
-    Ok(events::judge(found))
+    Ok(events::attribute_to_latest(writes))
 }
 
-async fn call(caller: &Caller, request: &Json) -> Result<Json> {
+fn region_that_logs<'a>(object: &AwsObject<'a>) -> Option<&'a str> {
+    let is_global = object.service.is_some_and(|service| GLOBAL_SERVICES.contains(&service));
+    if !is_global {
+        return object.region;
+    }
+    Some(match object.partition {
+        "aws-cn" => "cn-north-1",
+        "aws-us-gov" => "us-gov-west-1",
+        _ => "us-east-1",
+    })
+}
+
+/// Asks for one page of events, and tries again at a slower pace while CloudTrail throttles.
+async fn lookup_events(caller: &Caller, request: &Json) -> Result<Json> {
     let mut next_call = NEXT_CALL.lock().await;
     for tries in 1..=MAX_TRIES {
         sleep_until(next_call.unwrap_or_else(Instant::now)).await;
-        let (is_ok, answer) = caller.call("cloudtrail", ("1.1", LOOKUP_EVENTS), request).await?;
-        let code = answer["__type"].as_str().and_then(|name| name.rsplit('#').next()).unwrap_or("an error");
-        let is_throttled = !is_ok && code.contains("Throttl");
-        *next_call = Some(Instant::now() + BETWEEN_CALLS * if is_throttled { 2u32.pow(tries) } else { 1 });
-        if is_ok && answer.is_object() {
-            return Ok(answer);
-        } else if !is_throttled {
+        let answer = caller.call(&LOOKUP_EVENTS, request).await?;
+        let code = answer.body["__type"].as_str().and_then(|name| name.rsplit('#').next()).unwrap_or("an error");
+
+        let is_throttled = !answer.is_success && code.contains("Throttl");
+        let pause = if is_throttled { BETWEEN_CALLS * 2u32.pow(tries) } else { BETWEEN_CALLS };
+        *next_call = Some(Instant::now() + pause);
+
+        if answer.is_success && answer.body.is_object() {
+            return Ok(answer.body);
+        }
+        if !is_throttled {
             bail!("CloudTrail answered {code}. See that the workspace's credentials allow cloudtrail:LookupEvents");
         }
     }

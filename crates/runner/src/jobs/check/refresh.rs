@@ -1,4 +1,5 @@
-//! Whether a plan that ended well did look at the cloud. Terraform exits with 0 in several cases where it did not.
+//! Makes sure that a plan that ended well did look at the cloud. Terraform exits with 0 in several cases where it did
+//! not.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -6,17 +7,19 @@ use anchorwatch_core::hcl::Code;
 use anchorwatch_core::model::facts::Action;
 use anchorwatch_core::model::workspace::Workspace;
 use anchorwatch_core::plan::{Plan, Resource};
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
-pub fn was_missed(resource: &Resource, refreshed: &HashSet<String>) -> bool {
+fn was_missed(resource: &Resource, refreshed: &HashSet<String>) -> bool {
     resource.is_in_state() && !resource.deposed && !refreshed.contains(&resource.label)
 }
 
+/// The addresses of the resources in the state that the plan did not refresh.
 pub fn unchecked(plan: &Plan, refreshed: &HashSet<String>) -> BTreeSet<String> {
     let missed = plan.resources.iter().filter(|resource| was_missed(resource, refreshed));
     missed.map(|resource| resource.label.clone()).collect()
 }
 
+/// Fails if the plan does not cover the whole workspace.
 pub fn verify(workspace: &Workspace, plan: &Plan, refreshed: &HashSet<String>, code: &Code) -> Result<()> {
     let total = plan.in_state().count();
     ensure!(!plan.errored, "the plan is marked as errored, so it covers only a part of the workspace");
@@ -25,12 +28,13 @@ pub fn verify(workspace: &Workspace, plan: &Plan, refreshed: &HashSet<String>, c
         "the state is empty, so there is nothing to compare with the cloud. Check the backend's key and the Terraform \
          workspace. If nothing has been applied yet, set `allow_empty` (--allow-empty)"
     );
+
     // Terraform does not refresh what it is about to forget.
     let is_forgotten = |resource: &Resource| resource.action == Action::Forget || code.is_removed(&resource.address);
     let mut missed =
         plan.resources.iter().filter(|resource| was_missed(resource, refreshed) && !is_forgotten(resource));
     if let Some(first) = missed.next() {
-        anyhow::bail!(
+        bail!(
             "the plan skipped the refresh of {} of {total} resources, such as {}. See whether a wrapper adds -refresh=false or -target",
             missed.count() + 1,
             first.label

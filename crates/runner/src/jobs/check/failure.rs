@@ -1,4 +1,4 @@
-//! Errors and diagnostics in a form that may be stored and shown.
+//! Puts the errors and diagnostics of a check into a form that may be stored and shown.
 
 use anchorwatch_core::knowledge::Knowledge;
 use anchorwatch_core::model::finding::{Diagnostic, Location};
@@ -15,17 +15,19 @@ use crate::terraform::{Subcommand, ToolFailed};
 const MAX_CHARACTERS: usize = 2000;
 const MAX_ERRORS_QUOTED: usize = 3;
 
-pub struct Words<'a> {
+/// Takes the known secrets and the mirror's path out of messages.
+pub struct MessageMasker<'a> {
     scrubber: Scrubber,
     mirror_prefix: &'a str,
 }
 
-impl<'a> Words<'a> {
+impl<'a> MessageMasker<'a> {
     pub fn new(secrets: &Secrets, mirror_prefix: &'a str) -> Self {
         Self { scrubber: secrets.scrubber(), mirror_prefix }
     }
 
-    /// An outcome that has seen nothing yet. `guard` withholds a plan's messages that could quote a secret.
+    /// An outcome without facts. `guard` withholds those of a plan's messages that could quote a secret which we do not
+    /// know.
     pub fn outcome(
         &self,
         job: &CheckJob,
@@ -34,12 +36,12 @@ impl<'a> Words<'a> {
         guard: impl Fn(&Diagnostic) -> Diagnostic,
     ) -> CheckOutcome {
         let failed = error.as_ref().and_then(anyhow::Error::downcast_ref::<ToolFailed>);
-        let diagnostics: Vec<Diagnostic> = match failed {
+        let guarded: Vec<Diagnostic> = match failed {
             Some(failed) if !failed.is_of_a_plan() => failed.diagnostics.clone(),
             Some(failed) => failed.diagnostics.iter().map(guard).collect(),
             None => warnings.iter().map(guard).collect(),
         };
-        let diagnostics: Vec<Diagnostic> = diagnostics.iter().map(|diagnostic| self.diagnostic(diagnostic)).collect();
+        let diagnostics: Vec<Diagnostic> = guarded.iter().map(|diagnostic| self.mask_diagnostic(diagnostic)).collect();
         let failure = error.map(|error| Failure {
             kind: kind_of(&error, &job.knowledge),
             message: self.message(&error, &diagnostics, &job.workspace),
@@ -47,10 +49,12 @@ impl<'a> Words<'a> {
         CheckOutcome { failure, diagnostics, ..CheckOutcome::default() }
     }
 
+    /// `masked` holds the diagnostics of the error, already masked.
     fn message(&self, error: &anyhow::Error, masked: &[Diagnostic], workspace: &Workspace) -> String {
         if let Some(failed) = error.downcast_ref::<ToolFailed>() {
             let errors = masked.iter().filter(|diagnostic| diagnostic.is_error()).take(MAX_ERRORS_QUOTED);
-            return format!("{failed}: {}", errors.map(Diagnostic::to_string).collect::<Vec<_>>().join("\n"));
+            let quoted: Vec<String> = errors.map(Diagnostic::to_string).collect();
+            return format!("{failed}: {}", quoted.join("\n"));
         }
         if error.downcast_ref() == Some(&Stopped::TimedOut) {
             let limit = SignedDuration::try_from(workspace.timeout).unwrap_or_default();
@@ -58,25 +62,26 @@ impl<'a> Words<'a> {
                 "the check timed out after {limit:#}. See whether the cloud and the backend answer, or raise `timeout`"
             );
         }
-        self.text(&format!("{error:#}"))
+        self.mask_text(&format!("{error:#}"))
     }
 
-    fn diagnostic(&self, diagnostic: &Diagnostic) -> Diagnostic {
+    fn mask_diagnostic(&self, diagnostic: &Diagnostic) -> Diagnostic {
         Diagnostic {
-            severity: self.text(&diagnostic.severity),
-            summary: self.text(&diagnostic.summary),
-            detail: self.text(&diagnostic.detail),
-            address: diagnostic.address.as_deref().map(|address| self.text(address)),
+            severity: self.mask_text(&diagnostic.severity),
+            summary: self.mask_text(&diagnostic.summary),
+            detail: self.mask_text(&diagnostic.detail),
+            address: diagnostic.address.as_deref().map(|address| self.mask_text(address)),
             source: diagnostic
                 .source
                 .as_ref()
-                .map(|source| Location { file: self.text(&source.file), line: source.line }),
+                .map(|source| Location { file: self.mask_text(&source.file), line: source.line }),
         }
     }
 
     /// Masks before it cuts, or half a secret would go unrecognised.
-    fn text(&self, text: &str) -> String {
-        shorten(&self.scrubber.scrub(&text.replace(self.mirror_prefix, "")), MAX_CHARACTERS)
+    fn mask_text(&self, text: &str) -> String {
+        let with_users_paths = text.replace(self.mirror_prefix, "");
+        shorten(&self.scrubber.scrub(&with_users_paths), MAX_CHARACTERS)
     }
 }
 

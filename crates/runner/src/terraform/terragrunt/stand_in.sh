@@ -2,13 +2,14 @@
 # Stands in for the engine while Terragrunt prepares a unit. A line above this text sets $engine and $notes.
 : "${engine:?}" "${notes:?}"
 
-# Whose init this is shows only with the next command, so it waits until then.
+# Only the next command shows whether this init is the unit's or a dependency's. So it is noted, and not run.
 if [ "$1" = init ]; then
   shift
   for word in "$@"; do printf '%s\0' "$word"; done >.anchorwatch-init
   exit 0
 fi
 
+# The unit's plan. anchorwatch runs it itself, from these notes.
 if [ "$1" = plan ]; then
   shift
   printf '%s\0' "$engine" "$PWD" "$@" >"$notes/plan"

@@ -1,0 +1,192 @@
+//! A check: it plans a workspace, and turns the plan into masked facts.
+//!
+//! `plans` chooses the plans to run, `refresh` makes sure that they looked at the cloud, `overlap` that nobody was
+//! applying meanwhile, and `failure` masks what went wrong.
+
+mod failure;
+mod overlap;
+mod plans;
+mod refresh;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anchorwatch_core::model::facts::Observation;
+use anchorwatch_core::model::finding::{Diagnostic, PatchedFile};
+use anchorwatch_core::model::job::{CheckJob, CheckOutcome, FailureKind, Seen};
+use anchorwatch_core::model::value::Schemas;
+use anchorwatch_core::observe::{self, Evidence, Exposure, HeldAttributes, MaskedPlaces};
+use anchorwatch_core::plan::{Plan, Secrets};
+use anyhow::Result;
+use tokio::task::block_in_place;
+
+use self::failure::MessageMasker;
+use self::plans::PlanAttempt;
+use super::Runner;
+use crate::terraform::{OnProgress, PlanKind, Session};
+
+impl Runner {
+    pub async fn check(&self, job: &CheckJob, progress: OnProgress<'_>) -> CheckOutcome {
+        match CheckRun::open(self, job, &[], progress).await {
+            Ok(mut check) => {
+                check.settle = job.workspace.settle;
+                check.run().await
+            }
+            Err(failed) => *failed,
+        }
+    }
+
+    /// A check with these files in place of the user's. It does not wait to see whether an apply is running.
+    pub(super) async fn check_patched(
+        &self,
+        job: &CheckJob,
+        patched: &[PatchedFile],
+        progress: OnProgress<'_>,
+    ) -> CheckOutcome {
+        match CheckRun::open(self, job, patched, progress).await {
+            Ok(check) => check.run().await,
+            Err(failed) => *failed,
+        }
+    }
+}
+
+/// A check that has its mirror, and what it has learnt so far.
+pub struct CheckRun<'a> {
+    runner: &'a Runner,
+    pub job: &'a CheckJob,
+    /// How long to wait before reporting new drift, if the state's lock cannot be seen.
+    settle: Duration,
+    pub session: Session<'a>,
+    /// Every secret that has turned up so far.
+    pub secrets: Secrets,
+    /// Whether the session is ready to plan.
+    is_prepared: bool,
+    /// The attributes that override files hold still, since they differ only in the mirror's path.
+    held: HeldAttributes,
+    /// The places in the code that are known to hold secrets.
+    masked_places: MaskedPlaces,
+    /// The schemas of the types that the last plan had something to say about.
+    pub schemas: Schemas,
+}
+
+impl<'a> CheckRun<'a> {
+    /// If the mirror cannot be built, the error is the check's masked outcome.
+    pub async fn open(
+        runner: &'a Runner,
+        job: &'a CheckJob,
+        patched: &[PatchedFile],
+        progress: OnProgress<'a>,
+    ) -> Result<Self, Box<CheckOutcome>> {
+        let workspace = &job.workspace;
+        let mut secrets = runner.secrets.clone();
+        let limits = runner.limits(workspace);
+        let opened =
+            Session::open(workspace, patched, &runner.cache, &job.knowledge.writes, limits, progress, &mut secrets);
+        let session = match opened.await {
+            Ok(session) => session,
+            Err(error) => {
+                let mirror_prefix = runner.cache.mirror_prefix_of(&workspace.name);
+                let masker = MessageMasker::new(&secrets, &mirror_prefix);
+                // No plan has run, so there is no message of one to withhold.
+                return Err(masker.outcome(job, Some(error), Vec::new(), Diagnostic::clone).into());
+            }
+        };
+
+        let secret_variables = workspace.variables.iter().filter(|(_, setting)| setting.source().is_some());
+        Ok(Self {
+            runner,
+            job,
+            settle: Duration::ZERO,
+            session,
+            secrets,
+            is_prepared: false,
+            held: HeldAttributes::default(),
+            masked_places: MaskedPlaces::new(secret_variables.map(|(name, _)| name.clone())),
+            schemas: Schemas::new(),
+        })
+    }
+
+    async fn run(mut self) -> CheckOutcome {
+        let (outcome, _) = self.examine().await;
+        // Somebody's apply is no reason to distrust the saved `init`.
+        let has_worked = matches!(outcome.failure_kind(), None | Some(FailureKind::MetAnApply));
+        self.close(has_worked);
+        outcome
+    }
+
+    pub fn close(self, succeeded: bool) {
+        block_in_place(|| self.session.close(succeeded));
+    }
+
+    /// Runs the plans. Returns the outcome, and the plan that its facts come from.
+    pub async fn examine(&mut self) -> (CheckOutcome, Option<Plan>) {
+        let mut attempt = self.plan_as_needed().await;
+        let seen = self.what_was_seen(&mut attempt).await;
+        let outcome = self.masked_outcome(attempt.error, attempt.warnings);
+        let fingerprint = if outcome.has_succeeded() { attempt.fingerprint } else { None };
+        (CheckOutcome { seen, effort: self.session.effort, fingerprint, ..outcome }, attempt.plan)
+    }
+
+    /// If the plan gives no facts that can be trusted, the reason is left in `attempt.error`.
+    async fn what_was_seen(&mut self, attempt: &mut PlanAttempt) -> Seen {
+        let Some(plan) = &attempt.plan else {
+            return if attempt.error.is_none() { Seen::Unchanged } else { Seen::Nothing };
+        };
+        let facts = match self.observe(plan, attempt).await {
+            Ok(facts) => facts,
+            Err(error) => {
+                attempt.error.get_or_insert(error);
+                return Seen::Nothing;
+            }
+        };
+        if !facts.cases.is_empty()
+            && let Err(error) =
+                self.ensure_no_apply_overlaps(plan, &facts, attempt.state_revision, &mut attempt.warnings).await
+        {
+            attempt.error = Some(error);
+            return Seen::Nothing;
+        }
+        Seen::Facts(Box::new(facts))
+    }
+
+    async fn observe(&mut self, plan: &Plan, attempt: &PlanAttempt) -> Result<Observation> {
+        self.session.code().ensure_whole()?;
+        let memories = &self.job.memories;
+        let types: BTreeSet<&str> = plan
+            .resources
+            .iter()
+            .filter(|resource| observe::is_eventful(resource) || !memories.is_empty())
+            .map(|resource| resource.address.type_name.as_str())
+            .collect();
+        self.schemas = self.session.schemas(&types).await?;
+
+        let code_digest = self.session.inputs_digest(&self.runner.key);
+        let evidence = Evidence {
+            plan,
+            code: self.session.code(),
+            schemas: &self.schemas,
+            knowledge: &self.job.knowledge,
+            key: &self.runner.match_key,
+            mask_key: &self.runner.key,
+            memories,
+        };
+        Ok(block_in_place(|| Observation {
+            planned: attempt.kind == PlanKind::Normal,
+            unchecked: refresh::unchecked(plan, &attempt.refreshed),
+            code: code_digest,
+            state: attempt.state_revision.unwrap_or_default(),
+            ..observe::observe(&evidence)
+        }))
+    }
+
+    pub fn exposure(&self) -> Exposure<'_> {
+        Exposure { code: self.session.code(), masked: &self.masked_places }
+    }
+
+    /// An outcome without facts, whose error and warnings may be stored and shown.
+    pub fn masked_outcome(&self, error: Option<anyhow::Error>, warnings: Vec<Diagnostic>) -> CheckOutcome {
+        let mirror_prefix = self.session.mirror_prefix();
+        let guard = |diagnostic: &Diagnostic| self.exposure().guard(diagnostic);
+        MessageMasker::new(&self.secrets, &mirror_prefix).outcome(self.job, error, warnings, guard)
+    }
+}

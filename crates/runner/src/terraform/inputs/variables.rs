@@ -1,0 +1,91 @@
+//! Gathers the root module's variables: as flags for Terraform, as values for the index of the code, and as secrets.
+
+use std::fs;
+use std::path::Path;
+
+use anchorwatch_core::model::value::Value;
+use anchorwatch_core::model::workspace::Workspace;
+use anchorwatch_core::plan::{Secrets, is_credential_name};
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use super::Inputs;
+use crate::host;
+use crate::terraform::environment::{Environment, add_unmarked_secret, resolve_settings};
+use crate::terraform::mirror::relative;
+use crate::terraform::source;
+use crate::terraform::terragrunt::{FlagName, UnitFlag};
+
+impl Inputs {
+    /// The sources come in Terraform's order, in which a later value overrides an earlier one.
+    pub(super) fn add_variables(
+        &mut self,
+        workspace: &Workspace,
+        unit_flags: &[UnitFlag],
+        environment: &Environment,
+        secrets: &mut Secrets,
+    ) -> Result<()> {
+        self.add_variable_text("environment.json".into(), environment.terraform_variables_as_json());
+        source::add_default_variable_files(&mut self.code, &self.folder);
+        for flag in unit_flags.iter().filter(|flag| matches!(flag.name, FlagName::Var | FlagName::VarFile)) {
+            self.add_variable_flag(flag);
+        }
+        for file in &workspace.var_files {
+            self.add_variable_file(file)?;
+        }
+        if !workspace.variables.is_empty() {
+            let text = serde_json::to_string(&resolve_settings(&workspace.variables, secrets)?)?;
+            let path = self.write_private("variables.tfvars.json", &text)?;
+            self.variable_flags.push(format!("-var-file={path}"));
+            self.add_variable_text("variables.json".into(), text);
+        }
+        self.note_secret_variables(secrets);
+        Ok(())
+    }
+
+    /// The variable flags for commands other than `plan`. They are given only if the backend or a module's source uses
+    /// variables, since older versions know neither such code nor these flags.
+    pub fn early_variable_flags(&self) -> &[String] {
+        if self.code.init_inputs().uses_variables { &self.variable_flags } else { &[] }
+    }
+
+    fn add_variable_flag(&mut self, flag: &UnitFlag) {
+        self.variable_flags.push(flag.to_argument());
+        if flag.name == FlagName::Var
+            && let Some((name, value)) = flag.value.split_once('=')
+        {
+            self.add_variable_text("flags.json".into(), json!({name: value}).to_string());
+        } else {
+            let text = host::read_code(&self.folder.join(&flag.value)).unwrap_or_default();
+            self.add_variable_text(flag.value.clone(), text);
+        }
+    }
+
+    /// Terraform and the index both read the mirror's copy, which may be a patched one.
+    fn add_variable_file(&mut self, file: &Path) -> Result<()> {
+        let unreadable = || format!("cannot read the variable file {}", file.display());
+        let original = fs::canonicalize(file).with_context(unreadable)?;
+        self.mirror.add(&original)?;
+
+        let copy = self.mirror.place_of(&original);
+        let path = relative(&self.folder, &copy).to_string_lossy().into_owned();
+        self.variable_flags.push(format!("-var-file={path}"));
+        self.add_variable_text(path, host::read_code(&copy).with_context(unreadable)?);
+        Ok(())
+    }
+
+    /// Values that come from no file get a made-up `path`, whose ending tells the index that they are in JSON.
+    fn add_variable_text(&mut self, path: String, text: String) {
+        self.variable_texts.push(text.clone());
+        self.code.add_variable_file(path, text);
+    }
+
+    fn note_secret_variables(&self, secrets: &mut Secrets) {
+        for value in self.code.secret_values(|name| self.code.is_sensitive_variable(name)) {
+            secrets.add_value(&value);
+        }
+        for value in self.code.secret_values(is_credential_name).iter().filter_map(Value::as_str) {
+            add_unmarked_secret(value, secrets);
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! The code that a session plans: where it came from, whether it has changed, and the override files added to it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anchorwatch_core::hcl::Code;
+use anchorwatch_core::model::value::{Digest, MaskKey};
+use anchorwatch_core::model::workspace::Tool;
+use anchorwatch_core::plan::Checkout;
+use anyhow::Result;
+
+use super::Session;
+use crate::git::repository_top;
+use crate::host;
+
+/// Terraform applies override files in the order of their names, and ours has to be the last.
+const OVERRIDE_FILE: &str = "zzz_anchorwatch_override.tf";
+
+impl Session<'_> {
+    pub fn code(&self) -> &Code {
+        &self.inputs.code
+    }
+
+    /// The user's root module, with links resolved.
+    pub fn origin(&self) -> &Path {
+        &self.inputs.origin
+    }
+
+    /// What the mirror puts before the user's absolute paths.
+    pub fn mirror_prefix(&self) -> String {
+        self.inputs.mirror.root().to_string_lossy().into_owned()
+    }
+
+    /// The folders whose paths can turn up in a plan's values.
+    pub fn checkout(&self) -> Checkout {
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        Checkout {
+            mirror_prefix: self.mirror_prefix(),
+            root_module: text(self.origin()),
+            repository: repository_top(self.origin()).map(text),
+        }
+    }
+
+    /// The user's file behind the code's file with this path and text, if there is exactly one.
+    pub fn original_of(&self, path: &str, text: &str) -> Option<PathBuf> {
+        if self.workspace.tool != Tool::Terragrunt {
+            return fs::canonicalize(self.origin().join(path)).ok();
+        }
+
+        // Terragrunt plans a copy of the module in another place, so only the name and the text lead back.
+        let is_same = |file: &&PathBuf| {
+            file.file_name() == Path::new(path).file_name() && host::read_code(file).is_ok_and(|read| read == text)
+        };
+        let matches: Vec<PathBuf> = self.inputs.mirror.originals().filter(is_same).cloned().collect();
+        if let Some(in_unit) = matches.iter().find(|file| file.parent() == Some(self.origin())) {
+            return Some(in_unit.clone());
+        }
+        match matches.as_slice() {
+            [only] => Some(only.clone()),
+            _ => None,
+        }
+    }
+
+    /// The text as the tool's `fmt` lays it out.
+    pub async fn formatted(&self, text: &str) -> Result<String> {
+        let file = self.run_folder.path().join("formatted.tf");
+        fs::write(&file, text)?;
+        let mut command = self.engine.command(&["fmt", "-no-color", "-list=false"]);
+        command.arg(&file);
+        self.engine.output(command).await?;
+        Ok(fs::read_to_string(file)?)
+    }
+
+    /// Takes modules' folders, each with the text of an override file, and writes those for the plans that follow.
+    pub fn add_overrides<'f>(&mut self, files: impl Iterator<Item = (&'f str, String)>) -> Result<()> {
+        for (folder, text) in files {
+            let file = self.inputs.folder.join(folder).join(OVERRIDE_FILE);
+            fs::write(&file, text)?;
+            self.override_files.insert(file);
+        }
+        Ok(())
+    }
+
+    pub fn remove_overrides(&mut self) -> Result<()> {
+        for file in std::mem::take(&mut self.override_files) {
+            fs::remove_file(file)?;
+        }
+        Ok(())
+    }
+
+    /// A digest that changes with the code and the files beside it, the variables, the backend and the provider
+    /// versions.
+    pub fn inputs_digest(&self, key: &MaskKey) -> Digest {
+        let inputs = &self.inputs;
+        let mut texts: Vec<&String> = Vec::new();
+        texts.extend(&inputs.variable_texts);
+        texts.extend(&inputs.backend_texts);
+        texts.push(&inputs.terraform_workspace);
+        if let Some(initialised) = &self.initialised {
+            for provider in &initialised.providers {
+                texts.extend([&provider.address, &provider.version]);
+            }
+        }
+        // A unit's code may have been downloaded or generated, and then it is not among the copied files.
+        if self.workspace.tool == Tool::Terragrunt {
+            texts.extend(inputs.code.files.iter().map(|file| &file.text));
+        }
+        key.of_parts([key.of_parts(inputs.mirror.file_hashes(self.origin())), key.of_parts(texts)])
+    }
+}

@@ -1,0 +1,128 @@
+//! Runs plans, and reads the last one and the schemas that explain it.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
+
+use anchorwatch_core::model::finding::Diagnostic;
+use anchorwatch_core::model::value::{MaskKey, Schemas};
+use anchorwatch_core::plan::stream::Stream;
+use anyhow::{Result, anyhow, bail};
+use tokio::process::Command;
+use tokio::task::block_in_place;
+
+use super::Session;
+use crate::terraform::backend::hcp;
+use crate::terraform::engine::{Subcommand, ToolFailed};
+use crate::terraform::relay::RelayFault;
+use crate::terraform::saved_plan::{self, StateDigests};
+use crate::terraform::shapes;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum PlanKind {
+    Normal,
+    RefreshOnly,
+}
+
+/// How one `plan` command went.
+pub struct PlanRun {
+    /// What it printed while it ran.
+    pub stream: Stream,
+    pub failure: Option<ToolFailed>,
+    /// Whether there is a saved plan to show. Terraform also saves one that fails half way.
+    pub is_saved: bool,
+    /// This is `None` if the saved plan cannot be opened.
+    pub states: Option<StateDigests>,
+}
+
+impl Session<'_> {
+    /// A plan that Terraform itself reports as failed is not an error here: see [`PlanRun::failure`].
+    pub async fn plan(&mut self, kind: PlanKind, flags: &[String], key: &MaskKey) -> Result<PlanRun> {
+        match kind {
+            PlanKind::Normal => self.effort.normal_plans += 1,
+            PlanKind::RefreshOnly => self.effort.refresh_only_plans += 1,
+        }
+        let _ = fs::remove_file(self.plan_file());
+        let command = self.plan_command(kind, flags);
+
+        self.report("plan");
+        if let Some(relay) = &mut self.relay {
+            relay.warm_up();
+        }
+        let mut stream = Stream::default();
+        let on_stdout = |chunk: &[u8]| {
+            stream.feed(chunk);
+            self.report(&format!("plan, resources refreshed: {}", stream.refreshed.len()));
+        };
+        let exit = self.engine.group.run(command, self.workspace.lock, on_stdout).await?;
+        // The last line may lack its end.
+        stream.feed(b"\n");
+        self.ensure_no_relay_fault()?;
+
+        // With `-detailed-exitcode`, which a wrapper may add, 2 means that there are changes.
+        let has_failed =
+            !matches!(exit.status.code(), Some(0 | 2)) || stream.diagnostics.iter().any(Diagnostic::is_error);
+        let is_saved = !has_failed || self.plan_file().exists();
+        self.has_planned |= is_saved;
+        let failure = has_failed.then(|| self.engine.failure(Subcommand::Plan, &exit, stream.diagnostics.clone()));
+        if let Some(failure) = &failure {
+            hcp::refuse_remote_run(&failure.diagnostics)?;
+        }
+
+        let states = block_in_place(|| saved_plan::read(&self.plan_file(), key));
+        Ok(PlanRun { stream, failure, is_saved, states })
+    }
+
+    fn plan_command(&self, kind: PlanKind, flags: &[String]) -> Command {
+        let lock_flag = format!("-lock={}", self.workspace.lock);
+        let mut command = self.relayed_command(&["plan", "-json", "-input=false", &lock_flag]);
+        if kind == PlanKind::RefreshOnly {
+            command.arg("-refresh-only");
+        }
+        command.args(&self.inputs.variable_flags).args(flags);
+        if self.inputs.backend.is_hcp() {
+            command.arg(hcp::LOCAL_ONLY_FLAG);
+        }
+        command.arg(format!("-out={}", self.plan_file().display()));
+        command
+    }
+
+    fn plan_file(&self) -> PathBuf {
+        self.run_folder.path().join("plan")
+    }
+
+    fn ensure_no_relay_fault(&self) -> Result<()> {
+        match self.relay_fault() {
+            Some(RelayFault::Refused(call)) => {
+                bail!("the plan asked a provider for {call}, which would change something, and was refused")
+            }
+            Some(RelayFault::Broken(reason)) => bail!("the provider relay failed: {reason}"),
+            None => Ok(()),
+        }
+    }
+
+    /// The last plan as JSON, with its secrets in the clear.
+    pub async fn show(&self) -> Result<String> {
+        self.report("show");
+        let mut command = self.command(&["show", "-json", "-no-color"]);
+        command.arg(self.plan_file());
+        let printed = self.engine.output(command).await?;
+        String::from_utf8(printed).map_err(|_| anyhow!("`show -json` printed something other than text"))
+    }
+
+    /// The schemas of these resource types. The relay has them at hand if it serves all providers.
+    pub async fn schemas(&self, types: &BTreeSet<&str>) -> Result<Schemas> {
+        if self.may_relay
+            && let Some(relay) = &self.relay
+        {
+            return Ok(relay.shapes(types));
+        }
+        match &self.initialised {
+            Some(initialised) if !types.is_empty() => {
+                let print_schemas = self.command(&["providers", "schema", "-json"]);
+                shapes::of(types, &initialised.providers, &self.engine, print_schemas, self.cache).await
+            }
+            _ => Ok(Schemas::new()),
+        }
+    }
+}
