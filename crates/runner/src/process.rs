@@ -59,7 +59,7 @@ pub struct Exit {
 }
 
 /// How a command ended, and all that it printed.
-pub struct Output {
+pub struct CommandOutput {
     pub exit: Exit,
     pub stdout: Vec<u8>,
 }
@@ -106,10 +106,10 @@ impl ProcessGroup {
     }
 
     /// Runs a command that holds no lock, and collects what it prints. A failing exit status is not an error here.
-    pub async fn output(&self, command: Command) -> Result<Output> {
+    pub async fn output(&self, command: Command) -> Result<CommandOutput> {
         let mut stdout = Vec::new();
         let exit = self.run(command, false, |chunk| stdout.extend_from_slice(chunk)).await?;
-        Ok(Output { exit, stdout })
+        Ok(CommandOutput { exit, stdout })
     }
 
     /// Runs a command to its end, or to the limits. Only a command that `holds_lock` is asked to stop before it is

@@ -16,7 +16,7 @@ use tokio::process::Command;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::process::{Limits, Output, ProcessGroup};
+use crate::process::{CommandOutput, Limits, ProcessGroup};
 
 const TIMEOUT: Duration = Duration::from_secs(10 * 60);
 /// Terraform's files anywhere in a repository, as git pathspecs.
@@ -61,7 +61,7 @@ impl Git {
             command.env_remove(name);
         }
 
-        let Output { exit, stdout } = self.group.output(command).await?;
+        let CommandOutput { exit, stdout } = self.group.output(command).await?;
         if !exit.status.success() {
             bail!("git {} failed: {}", words[0], self.secrets.scrubber().scrub(exit.stderr.trim()));
         }

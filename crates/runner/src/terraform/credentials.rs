@@ -10,7 +10,7 @@ use tokio::process::Command;
 
 use super::environment::{Environment, add_unmarked_secret};
 use crate::cloud::aws;
-use crate::process::{Output, ProcessGroup};
+use crate::process::{CommandOutput, ProcessGroup};
 
 /// A variable whose name ends so holds no secret. Its value also stands in resources' own attributes, which masking it
 /// would hide.
@@ -23,7 +23,7 @@ impl Environment {
         let Some((program, arguments)) = workspace.credentials_command.split_first() else { return Ok(environment) };
         let mut command = Command::new(program);
         command.args(arguments).env_clear().envs(&environment.variables).env("ANCHORWATCH_WORKSPACE", &workspace.name);
-        let Output { exit, stdout } = group.output(command).await?;
+        let CommandOutput { exit, stdout } = group.output(command).await?;
 
         // The secrets are noted first, since the error of a command that then fails may quote them.
         let variables = str::from_utf8(&stdout).ok().and_then(parse);

@@ -12,7 +12,7 @@ use rustix::process::Signal;
 use tokio::process::Command;
 
 use super::environment::Environment;
-use crate::process::{Exit, Output, ProcessGroup};
+use crate::process::{CommandOutput, Exit, ProcessGroup};
 
 /// The program, with the folder and the environment that it runs in.
 pub struct Engine {
@@ -72,7 +72,7 @@ impl Engine {
     /// What the command prints. If it fails, the error is a [`ToolFailed`].
     pub async fn output(&self, command: Command) -> Result<Vec<u8>> {
         let name = command.as_std().get_args().next().unwrap_or_default().to_string_lossy().into_owned();
-        let Output { exit, stdout } = self.group.output(command).await?;
+        let CommandOutput { exit, stdout } = self.group.output(command).await?;
         if exit.status.success() {
             Ok(stdout)
         } else {

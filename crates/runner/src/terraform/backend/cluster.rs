@@ -12,7 +12,7 @@ use tokio::process::Command;
 use url::Url;
 
 use super::{Backend, kubeconfig};
-use crate::process::Output;
+use crate::process::CommandOutput;
 use crate::terraform::engine::Engine;
 use crate::terraform::environment::Environment;
 
@@ -112,7 +112,7 @@ impl ClusterAccess {
 
     async fn take_credentials_from_exec(&mut self, engine: &Engine) -> Result<()> {
         let program = self.exec["command"].as_str().unwrap_or_default();
-        let Output { exit, stdout } = engine.group.output(self.exec_command(program, engine)).await?;
+        let CommandOutput { exit, stdout } = engine.group.output(self.exec_command(program, engine)).await?;
         ensure!(exit.status.success(), "{program} gave no credentials ({}): {}", exit.status, exit.stderr.trim());
         // The parser's error is dropped, since it could quote a credential.
         let answer: Json =

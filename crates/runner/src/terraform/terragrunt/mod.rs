@@ -27,7 +27,7 @@ use super::binary::{find_binary, find_tool};
 use super::environment::Environment;
 use super::inputs::BaseMirror;
 use super::version::VersionPin;
-use crate::process::{Exit, Output, ProcessGroup};
+use crate::process::{CommandOutput, Exit, ProcessGroup};
 
 pub const UNIT_FILES: [&str; 2] = ["terragrunt.hcl", "terragrunt.hcl.json"];
 /// These could create a backend, plan other units, or write outside the mirror.
@@ -164,7 +164,7 @@ impl Terragrunt<'_> {
     }
 
     /// Runs a script, and meanwhile initialises the dependencies whose outputs Terragrunt asks for.
-    async fn run_with_dependencies(&self, script: &str, secrets: &mut Secrets) -> Result<Output> {
+    async fn run_with_dependencies(&self, script: &str, secrets: &mut Secrets) -> Result<CommandOutput> {
         tokio::select! {
             output = self.group.output(self.command(script)) => output,
             Err(error) = dependencies::serve(&self.stand_ins, &self.environment, self.group, secrets) => Err(error),
@@ -188,7 +188,7 @@ impl Terragrunt<'_> {
     /// The unit's `terraform_binary` may name a program other than `terraform` or `tofu`. That one would go around the
     /// stand-ins on PATH, and really plan, with the unit's hooks and flags.
     async fn stand_in_for_named_engine(&mut self, secrets: &mut Secrets) -> Result<()> {
-        let Output { exit, stdout } = self.run_with_dependencies(r#"exec "$0" render --json"#, secrets).await?;
+        let CommandOutput { exit, stdout } = self.run_with_dependencies(r#"exec "$0" render --json"#, secrets).await?;
         ensure!(exit.status.success(), failure(&exit));
         let settings: Json = serde_json::from_slice(&stdout).context("`terragrunt render` printed no JSON")?;
 
