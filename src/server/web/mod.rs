@@ -23,7 +23,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 pub use self::hooks::Hooks;
-pub use self::site::Website;
+pub use self::website::Website;
 use crate::server::alerts::Alerts;
 use crate::server::jobs::{Progress, PullRequests};
 use crate::server::metrics::Metrics;

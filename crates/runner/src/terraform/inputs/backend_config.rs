@@ -42,11 +42,11 @@ impl Inputs {
         // A setting that a later layer overrides may still be a secret.
         let all_layers = layers.iter().chain([&in_code.settings]);
         for (name, value) in all_layers.filter_map(Json::as_object).flatten() {
-            let Some(value) = value.as_str() else { continue };
-            if self.is_path_of_users_state(name, value) {
-                self.mirror.add(&self.origin.join(value))?;
-            } else if is_credential_name(name) {
-                add_unmarked_secret(value, secrets);
+            note_credentials(name, value, secrets);
+            if let Some(path) = value.as_str()
+                && self.is_path_of_users_state(name, path)
+            {
+                self.mirror.add(&self.origin.join(path))?;
             }
         }
 
@@ -118,5 +118,28 @@ impl Inputs {
         matches!(name, "path" | "workspace_dir")
             && self.backend.is_local()
             && !Path::new(value).starts_with(self.mirror.root())
+    }
+}
+
+/// Also looks into nested settings, such as the token in `assume_role_with_web_identity`.
+fn note_credentials(name: &str, value: &Json, secrets: &mut Secrets) {
+    match value {
+        Json::String(text) if is_credential_name(name) => add_unmarked_secret(text, secrets),
+        Json::Array(items) => items.iter().for_each(|item| note_credentials(name, item, secrets)),
+        Json::Object(fields) => fields.iter().for_each(|(name, field)| note_credentials(name, field, secrets)),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_credential_in_a_nested_setting_is_a_secret() {
+        let mut secrets = Secrets::default();
+        let setting = json!([{"role_arn": "visible-role", "web_identity_token": "planted-token"}]);
+        note_credentials("assume_role_with_web_identity", &setting, &mut secrets);
+        assert_eq!(secrets.scrubber().scrub("visible-role planted-token"), "visible-role (sensitive)");
     }
 }
