@@ -8,7 +8,9 @@ const SECRET: &str = "whsec_YW5jaG9yd2F0Y2gtdGVzdC1zaWduaW5nLWtleQ==";
 
 #[test]
 fn alerts_outlive_an_outage_and_a_crash_in_order_and_signed() {
-    let (mut sandbox, flaky, steady) = (Sandbox::new("tofu"), Receiver::start(), Receiver::start());
+    let mut sandbox = Sandbox::new("tofu");
+    let flaky = Receiver::start();
+    let steady = Receiver::start();
     sandbox.apply_one_file("app");
     sandbox.delete_file_of("app");
     sandbox.set("SIGNING", SECRET);
@@ -39,7 +41,8 @@ fn alerts_outlive_an_outage_and_a_crash_in_order_and_signed() {
 
 #[test]
 fn retry_after_is_obeyed() {
-    let (sandbox, slack) = (Sandbox::new("terraform"), Receiver::start());
+    let sandbox = Sandbox::new("terraform");
+    let slack = Receiver::start();
     sandbox.apply_one_file("app");
     sandbox.delete_file_of("app");
     slack.refuse_with(Some(429));
@@ -61,7 +64,8 @@ fn pager_table(sandbox: &mut Sandbox, pager: &Receiver) -> String {
 
 #[test]
 fn a_channel_that_works_again_hears_what_is_still_open_and_no_end_of_what_it_never_heard() {
-    let (mut sandbox, cloud) = (Sandbox::new("tofu"), RestCloud::start());
+    let mut sandbox = Sandbox::new("tofu");
+    let cloud = RestCloud::start();
     let [hook, slack, pager] = [(); 3].map(|()| Receiver::start());
     sandbox.write("app/main.tf", cloud.workspace(&["ends", "passes", "stays"]));
     sandbox.apply("app");
@@ -97,7 +101,9 @@ fn a_channel_that_works_again_hears_what_is_still_open_and_no_end_of_what_it_nev
 
 #[test]
 fn a_slack_channel_that_is_archived_or_has_not_invited_the_bot_hears_it_afterwards() {
-    let (mut sandbox, cloud, bot) = (Sandbox::new("tofu"), RestCloud::start(), Receiver::start());
+    let mut sandbox = Sandbox::new("tofu");
+    let cloud = RestCloud::start();
+    let bot = Receiver::start();
     sandbox.write("app/main.tf", cloud.workspace(&["one", "two"]));
     sandbox.apply("app");
     sandbox.set("KEY", "bot-token");
@@ -122,7 +128,9 @@ fn a_slack_channel_that_is_archived_or_has_not_invited_the_bot_hears_it_afterwar
 
 #[test]
 fn a_message_that_is_too_large_goes_again_shorter() {
-    let (sandbox, hook, slack) = (Sandbox::new("tofu"), Receiver::start(), Receiver::start());
+    let sandbox = Sandbox::new("tofu");
+    let hook = Receiver::start();
+    let slack = Receiver::start();
     let code = |text: &str| {
         format!("resource \"terraform_data\" \"it\" {{\n count = 6\n input = {:?}\n}}\n", text.repeat(3000))
     };
@@ -144,7 +152,9 @@ fn a_message_that_is_too_large_goes_again_shorter() {
 
 #[test]
 fn an_archived_workspace_closes_its_incidents_and_opens_them_again_when_it_returns() {
-    let (mut sandbox, hook, pager) = (Sandbox::new("tofu"), Receiver::start(), Receiver::start());
+    let mut sandbox = Sandbox::new("tofu");
+    let hook = Receiver::start();
+    let pager = Receiver::start();
     sandbox.plain_state();
     sandbox.apply_one_file("app");
     sandbox.delete_file_of("app");

@@ -17,7 +17,8 @@ fn lists_are_filtered_and_paged_and_errors_are_problem_documents() {
     service.first_check("calm");
     assert!(sandbox.path("home/.local/share/anchorwatch/anchorwatch.db").exists());
 
-    let (mut pages, mut cursor) = (Vec::new(), json!(""));
+    let mut pages = Vec::new();
+    let mut cursor = json!("");
     while let Some(after) = cursor.as_str() {
         let page = service.get(&format!("findings?workspace=app&state=&limit=2&cursor={after}"));
         pages.push(rows(&page["items"], &["id"]).join(" "));

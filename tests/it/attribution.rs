@@ -30,7 +30,8 @@ fn cloudtrail(log: Log) -> String {
                 && resource["ResourceName"] == request["LookupAttributes"][0]["AttributeValue"]
                 && (request["StartTime"].as_i64().unwrap()..=request["EndTime"].as_i64().unwrap()).contains(&at)
         };
-        let (log, skipped) = (log.lock().unwrap(), request["NextToken"].as_str().map_or(0, |it| it.parse().unwrap()));
+        let log = log.lock().unwrap();
+let skipped = request["NextToken"].as_str().map_or(0, |it| it.parse().unwrap());
         let all: Vec<_> = log.iter().rev().filter(is_wanted).skip(skipped).collect();
         let page = all.iter().take(50).map(|(_, resource, record)| json!({"Resources": [resource], "CloudTrailEvent": record.to_string()}));
         (StatusCode::OK, Json(json!({"Events": page.collect::<Value>(), "NextToken": (all.len() > 50).then(|| (skipped + 50).to_string())})))
@@ -39,7 +40,9 @@ fn cloudtrail(log: Log) -> String {
 
 #[test]
 fn the_last_write_between_two_checks_is_named_after_the_alert_and_nothing_is_guessed() {
-    let (mut sandbox, hook, log) = (Sandbox::with_aws("tofu"), Receiver::start(), Log::default());
+    let mut sandbox = Sandbox::with_aws("tofu");
+    let hook = Receiver::start();
+    let log = Log::default();
     sandbox.set("AWS_REGION", "eu-west-1");
     sandbox.set("AWS_DEFAULT_REGION", "eu-west-1");
     sandbox.set("AWS_ENDPOINT_URL_CLOUDTRAIL", &cloudtrail(log.clone()));

@@ -97,7 +97,8 @@ fn nothing_is_created_in_kubernetes_and_its_lease_shows_an_apply() {
 
 with_each_tool!(nothing_is_created_in_postgres);
 fn nothing_is_created_in_postgres(tool: &'static str) {
-    let (mut sandbox, postgres) = (Sandbox::new(tool), Postgres::start());
+    let mut sandbox = Sandbox::new(tool);
+    let postgres = Postgres::start();
     sandbox.set("TG_TF_PATH", tool);
     sandbox.set("PG_CONN_STR", &postgres.url);
     let in_schema = |name: &str| backend("pg", &format!("schema_name = {name:?}\nskip_index_creation = false"));

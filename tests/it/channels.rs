@@ -60,7 +60,8 @@ fn five_hundred_findings_with_any_text_make_one_valid_message_everywhere() {
 
 #[test]
 fn a_finding_opens_and_closes_in_alertmanager_mail_pagerduty_and_a_slack_thread() {
-    let (mut sandbox, cloud) = (Sandbox::new("terraform"), RestCloud::start());
+    let mut sandbox = Sandbox::new("terraform");
+    let cloud = RestCloud::start();
     let free =
         [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap()).map(|it| it.local_addr().unwrap().to_string());
     let [alertmanager, smtp, inbox] = &free;
@@ -79,7 +80,8 @@ fn a_finding_opens_and_closes_in_alertmanager_mail_pagerduty_and_a_slack_thread(
         "mailpit",
         &["--smtp", smtp, "--listen", inbox, "--disable-version-check", "--smtp-disable-rdns", "--database", "mail.db"],
     );
-    let (bot, pager) = (Receiver::start(), Receiver::start());
+    let bot = Receiver::start();
+    let pager = Receiver::start();
     sandbox.set("KEY", ROUTING_KEY);
     sandbox.write("app/main.tf", cloud.workspace(&["one", "two"]));
     sandbox.apply("app");
@@ -173,7 +175,10 @@ fn a_finding_opens_and_closes_in_alertmanager_mail_pagerduty_and_a_slack_thread(
 
 #[test]
 fn one_failure_in_many_workspaces_is_merged_for_people_and_not_for_the_webhook() {
-    let (sandbox, chat, hook, switch) = (Sandbox::new("tofu"), Receiver::start(), Receiver::start(), Receiver::start());
+    let sandbox = Sandbox::new("tofu");
+    let chat = Receiver::start();
+    let hook = Receiver::start();
+    let switch = Receiver::start();
     sandbox.write("app/main.tf", "");
     let workspaces: String =
         (0..9).map(|it| sandbox.workspace_table("app").replacen("app", &format!("w{it}"), 1)).collect();
@@ -208,7 +213,9 @@ fn one_failure_in_many_workspaces_is_merged_for_people_and_not_for_the_webhook()
 
 #[test]
 fn the_shipped_rules_and_dashboard_hold_for_the_real_metrics() {
-    let (sandbox, hook, root) = (Sandbox::new("tofu"), Receiver::start(), env!("CARGO_MANIFEST_DIR"));
+    let sandbox = Sandbox::new("tofu");
+    let hook = Receiver::start();
+    let root = env!("CARGO_MANIFEST_DIR");
     sandbox.run("promtool", &["test", "rules", &format!("{root}/tests/prometheus-rules.yml")]).expect(0);
     let read = |name: &str| std::fs::read_to_string(format!("{root}/config/monitoring/{name}")).unwrap();
     let dashboard: Value = serde_json::from_str(&read("grafana-dashboard.json")).unwrap();
@@ -221,7 +228,8 @@ fn the_shipped_rules_and_dashboard_hold_for_the_real_metrics() {
 
     sandbox.write("app/main.tf", "");
     let service = sandbox.serve(&(sandbox.workspace_table("app") + &hook.table("hook", "webhook")));
-    let (metrics, shipped) = (service.text("/metrics"), read("grafana-dashboard.json") + &read("prometheus-rules.yml"));
+    let metrics = service.text("/metrics");
+    let shipped = read("grafana-dashboard.json") + &read("prometheus-rules.yml");
     for name in
         shipped.split(|it: char| !it.is_ascii_lowercase() && it != '_').filter(|word| word.starts_with("anchorwatch_"))
     {

@@ -91,7 +91,8 @@ fn a_file_that_is_no_plan_is_named_for_what_it_is(tool: &'static str) {
 
 #[test]
 fn every_configuration_in_the_manual_is_valid() {
-    let (mut sandbox, mut count) = (Sandbox::new("tofu"), 0);
+    let mut sandbox = Sandbox::new("tofu");
+    let mut count = 0;
     sandbox.copy_in("../docs", "docs");
     sandbox.copy_in("../deploy", "docs");
     sandbox.write("docs/README.md", include_str!("../../README.md"));
@@ -127,7 +128,8 @@ fn every_configuration_in_the_manual_is_valid() {
 
 #[test]
 fn the_doctor_says_what_to_mend_and_sends_nothing() {
-    let (sandbox, receiver) = (Sandbox::new("tofu"), Receiver::start());
+    let sandbox = Sandbox::new("tofu");
+    let receiver = Receiver::start();
     sandbox.plain_state();
     sandbox.write(
         "unreachable/main.tf",

@@ -18,7 +18,8 @@ const LISTS: [&str; 8] = [
 
 #[test]
 fn a_backup_made_while_serving_restores_with_its_masking_key() {
-    let (sandbox, cloud) = (Sandbox::new("tofu"), RestCloud::start());
+    let sandbox = Sandbox::new("tofu");
+    let cloud = RestCloud::start();
     sandbox
         .write("app/main.tf", cloud.workspace(&["one"]).replace("colour = \"blue\"", "password = \"PLANTED-first\""));
     sandbox.apply("app");
@@ -41,7 +42,8 @@ fn a_backup_made_while_serving_restores_with_its_masking_key() {
 
 #[test]
 fn pruning_takes_what_has_ended_and_keeps_what_is_open() {
-    let (sandbox, receiver) = (Sandbox::new("tofu").with_settable_clock(), Receiver::start());
+    let sandbox = Sandbox::new("tofu").with_settable_clock();
+    let receiver = Receiver::start();
     sandbox.write("app/terraform.tfstate", sandbox.plain_state());
     let resources =
         |names: &[&str]| names.iter().map(|name| PLAIN.replace("\"it\"", &format!("{name:?}"))).collect::<String>();
@@ -109,7 +111,8 @@ fn with_data_of(release: &str) -> Sandbox {
 
 #[test]
 fn what_the_first_release_gave_up_is_told_and_its_stale_patches_are_withdrawn() {
-    let (sandbox, receiver) = (with_data_of("0.1.0"), Receiver::start());
+    let sandbox = with_data_of("0.1.0");
+    let receiver = Receiver::start();
     for statement in [
         "UPDATE deliveries SET status = 'failed'",
         "UPDATE findings SET triage = NULL, triage_status = 'untriaged'",
@@ -144,7 +147,9 @@ fn the_work_that_the_first_release_left_unfinished_is_done() {
 
 #[test]
 fn a_check_on_the_first_releases_data_has_no_news() {
-    let (mut sandbox, cloud, receiver) = (with_data_of("0.1.0-drifted"), RestCloud::start(), Receiver::start());
+    let mut sandbox = with_data_of("0.1.0-drifted");
+    let cloud = RestCloud::start();
+    let receiver = Receiver::start();
     sandbox.copy_in("releases/0.1.0-drifted/app", "app");
     *cloud.objects.lock().unwrap() = serde_json::from_str(&sandbox.read("data/cloud.json")).unwrap();
     sandbox.set("REST_API_URI", &cloud.url);

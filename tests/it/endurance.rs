@@ -9,7 +9,8 @@ use crate::support::*;
 
 #[test]
 fn fifty_kills_lose_no_alert_and_leave_nothing_behind() {
-    let (sandbox, receiver) = (Sandbox::new("terraform"), Receiver::start());
+    let sandbox = Sandbox::new("terraform");
+    let receiver = Receiver::start();
     sandbox.apply_one_file("app");
     let content = sandbox.read("cloud/app");
     // Links would otherwise hold the port, and a repeated delivery would read as a new one after a restart.
@@ -25,7 +26,8 @@ fn fifty_kills_lose_no_alert_and_leave_nothing_behind() {
     drop(service);
 
     for round in 0..50u8 {
-        let (service, chance) = (sandbox.serve(&config), *blake3::hash(&[round]).as_bytes());
+        let service = sandbox.serve(&config);
+        let chance = *blake3::hash(&[round]).as_bytes();
         if service.list("findings?state=open") == json!([]) {
             let _ = std::fs::remove_file(sandbox.path("cloud/app"));
         } else {
@@ -68,7 +70,8 @@ fn fifty_kills_lose_no_alert_and_leave_nothing_behind() {
 
 #[test]
 fn a_tool_or_a_cloud_that_misbehaves_fails_the_check_and_resolves_nothing() {
-    let (sandbox, cloud) = (Sandbox::new("terraform"), RestCloud::start());
+    let sandbox = Sandbox::new("terraform");
+    let cloud = RestCloud::start();
     sandbox.write("app/main.tf", cloud.workspace(&["one"]));
     sandbox.apply("app");
     cloud.paint("one", "red");
@@ -109,7 +112,8 @@ fn a_tool_or_a_cloud_that_misbehaves_fails_the_check_and_resolves_nothing() {
 
 #[test]
 fn a_database_that_cannot_grow_loses_nothing_and_goes_on_once_it_can() {
-    let (sandbox, receiver) = (Sandbox::new("tofu"), Receiver::start());
+    let sandbox = Sandbox::new("tofu");
+    let receiver = Receiver::start();
     sandbox.apply_one_file("app");
     sandbox.wrapper("wrapper", "while [ -e \"$HOME/hold\" ]; do sleep 0.1; done");
     let service =
@@ -139,7 +143,8 @@ fn a_database_that_cannot_grow_loses_nothing_and_goes_on_once_it_can() {
 
 #[test]
 fn a_clock_that_jumps_either_way_raises_no_alarm_and_stops_no_schedule() {
-    let (sandbox, receiver) = (Sandbox::new("tofu").with_settable_clock(), Receiver::start());
+    let sandbox = Sandbox::new("tofu").with_settable_clock();
+    let receiver = Receiver::start();
     sandbox.plain_state();
     let service =
         sandbox.serve(&(sandbox.workspace_table("plain").replace("300d", "2s") + &receiver.table("ops", "webhook")));

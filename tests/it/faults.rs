@@ -48,7 +48,8 @@ fn what_terraform_calls_a_success_without_looking_is_a_failure(tool: &'static st
 
 with_each_tool!(a_failed_check_opens_what_it_saw_and_resolves_nothing);
 fn a_failed_check_opens_what_it_saw_and_resolves_nothing(tool: &'static str) {
-    let (sandbox, cloud) = (Sandbox::new(tool), RestCloud::start());
+    let sandbox = Sandbox::new(tool);
+    let cloud = RestCloud::start();
     sandbox.write("app/main.tf", cloud.workspace(&["one", "two"]));
     sandbox.apply("app");
     let paint = |name: &str, colour: &str| {
@@ -88,7 +89,8 @@ fn a_check_that_hangs_delays_no_other_and_never_overlaps_itself() {
     let service = sandbox.serve(&config);
     eventually("the hang", || is_hanging(&sandbox).then_some(()));
 
-    let (first, second) = (service.post("workspaces/stuck/checks").1, service.post("workspaces/stuck/checks").1);
+    let first = service.post("workspaces/stuck/checks").1;
+    let second = service.post("workspaces/stuck/checks").1;
     assert_eq!(first["id"], second["id"]);
     service.first_check("fine");
     service.check_succeeds("fine");

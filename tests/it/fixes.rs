@@ -110,7 +110,8 @@ resource "aws_cloudwatch_log_group" "two" {
 #[test]
 fn the_service_proves_a_fix_proposes_it_once_and_withdraws_it_when_outdated() {
     for (kind, head, text) in [("github", "head", "body"), ("gitlab", "source_branch", "description")] {
-        let (mut sandbox, cloud) = (Sandbox::new("terraform"), RestCloud::start());
+        let mut sandbox = Sandbox::new("terraform");
+        let cloud = RestCloud::start();
         sandbox.write("infra/app/main.tf", cloud.workspace(&["one"]));
         sandbox.publish("infra", "remotes/acme/infra.git");
         sandbox.apply("infra/app");

@@ -65,7 +65,9 @@ fn absorbed_drift_stays_open_until_it_is_undone_or_accepted() {
 
 #[test]
 fn a_finding_changes_follows_a_move_and_says_how_it_ended() {
-    let (sandbox, cloud, receiver) = (Sandbox::new("terraform"), RestCloud::start(), Receiver::start());
+    let sandbox = Sandbox::new("terraform");
+    let cloud = RestCloud::start();
+    let receiver = Receiver::start();
     sandbox.write("app/things.tf", cloud.workspace(&["one"]));
     sandbox.apply_one_file("app");
     let service = sandbox.serve(&(sandbox.workspace_table("app") + &receiver.table("ops", "webhook")));
@@ -105,7 +107,8 @@ fn a_finding_changes_follows_a_move_and_says_how_it_ended() {
 
 #[test]
 fn a_diff_that_outlives_an_apply_is_perpetual() {
-    let (sandbox, cloud) = (Sandbox::new("tofu"), RestCloud::start());
+    let sandbox = Sandbox::new("tofu");
+    let cloud = RestCloud::start();
     sandbox.write("app/main.tf", cloud.workspace(&["one"]));
     sandbox.apply("app");
     sandbox.edit("app/main.tf", "blue", "ultraviolet");
@@ -142,7 +145,9 @@ fn refresh_only_mode_runs_no_normal_plan_and_resolves_no_planned_finding() {
 
 #[test]
 fn new_code_on_a_drifted_resource_is_news() {
-    let (sandbox, cloud, receiver) = (Sandbox::new("tofu"), RestCloud::start(), Receiver::start());
+    let sandbox = Sandbox::new("tofu");
+    let cloud = RestCloud::start();
+    let receiver = Receiver::start();
     sandbox.write("app/main.tf", cloud.workspace(&["one"]).replace("colour", "size = 1, colour"));
     sandbox.apply("app");
     cloud.paint("one", "red");
@@ -167,7 +172,8 @@ resource "aws_security_group" "db" {
 
 #[test]
 fn a_different_change_always_alerts_and_a_suggested_rule_hides_only_what_came_back() {
-    let (sandbox, receiver) = (Sandbox::with_aws("tofu"), Receiver::start());
+    let sandbox = Sandbox::with_aws("tofu");
+    let receiver = Receiver::start();
     sandbox.write("app/main.tf", GROUP);
     sandbox.apply("app");
     let service =
@@ -179,7 +185,8 @@ def rule(verb, port, cidr): getattr(ec2, verb + '_security_group_ingress')(Group
 def tag(verb, name): getattr(ec2, verb + '_tags')(Resources=[id], Tags=[{'Key': name, 'Value': 'x'}])";
         sandbox.boto(&format!("{group}\n{}", calls.join("\n")));
     };
-    let (open, close) = ("rule('authorize', 22, '10.1.2.3/32')", "rule('revoke', 22, '10.1.2.3/32')");
+    let open = "rule('authorize', 22, '10.1.2.3/32')";
+    let close = "rule('revoke', 22, '10.1.2.3/32')";
     let steps = [
         &[open, "tag('create', 'Once')"][..],
         &[close, "tag('delete', 'Once')"],

@@ -35,7 +35,8 @@ ec2.{verb}_security_group_ingress(GroupId=group['GroupId'], IpPermissions=[ssh])
 
 with_each_tool!(a_rule_added_by_hand_is_new_then_resolved_then_recurring_and_survives_a_crash);
 fn a_rule_added_by_hand_is_new_then_resolved_then_recurring_and_survives_a_crash(tool: &'static str) {
-    let (sandbox, receiver) = (Sandbox::with_aws(tool), Receiver::start());
+    let sandbox = Sandbox::with_aws(tool);
+    let receiver = Receiver::start();
     sandbox.write("network/main.tf", NETWORK);
     sandbox.apply("network");
     let folder = sandbox.files("network");

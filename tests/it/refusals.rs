@@ -38,7 +38,8 @@ fn another_version_than_the_pinned_one_is_refused_and_a_shim_may_install_it() {
 
 #[test]
 fn a_file_that_only_terraform_can_parse_fails_the_check() {
-    let (sandbox, cloud) = (Sandbox::new("terraform"), RestCloud::start());
+    let sandbox = Sandbox::new("terraform");
+    let cloud = RestCloud::start();
     let ignoring = "  lifecycle {\n    ignore_changes = [data]\n  }\n  path ";
     let code = cloud.workspace(&["one"]).replace("  path ", ignoring);
     sandbox.write("app/main.tf", &code);

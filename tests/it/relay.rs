@@ -66,7 +66,8 @@ resource "aws_sns_topic" "it" {
 
 with_each_tool!(both_paths_give_the_same_plan);
 fn both_paths_give_the_same_plan(tool: &'static str) {
-    let (sandbox, cloud) = (Sandbox::with_aws(tool), RestCloud::start());
+    let sandbox = Sandbox::with_aws(tool);
+    let cloud = RestCloud::start();
     sandbox.write("app/main.tf", CODE);
     sandbox.write("app/protocol6.tf", cloud.workspace(&["one"]));
     sandbox.write("app/gone.tf", "resource \"aws_ecr_repository\" \"gone\" {\n name = \"gone\"\n}\n");
@@ -88,7 +89,9 @@ fn both_paths_give_the_same_plan(tool: &'static str) {
         plan["relevant_attributes"].as_array_mut().into_iter().for_each(|all| all.sort_by_key(Value::to_string));
         (sandbox.read("home/attached"), plan, output.workspace())
     };
-    let (cold, warm, plain) = (run(&[]), run(&[]), run(&["--no-relay"]));
+    let cold = run(&[]);
+    let warm = run(&[]);
+    let plain = run(&["--no-relay"]);
     assert!(
         warm.0.contains("\"ProtocolVersion\":5") && warm.0.contains("\"ProtocolVersion\":6") && cold.0.contains("aws")
     );

@@ -20,7 +20,9 @@ resource "terraform_data" "gate" {
 
 #[test]
 fn a_check_beside_an_apply_neither_blocks_it_nor_raises_an_alert() {
-    let (sandbox, cloud, receiver) = (Sandbox::with_aws("terraform"), RestCloud::start(), Receiver::start());
+    let sandbox = Sandbox::with_aws("terraform");
+    let cloud = RestCloud::start();
+    let receiver = Receiver::start();
     sandbox.boto(
         "client('s3').create_bucket(Bucket='states')
 client('dynamodb').create_table(TableName='locks', BillingMode='PAY_PER_REQUEST', KeySchema=[{'AttributeName': 'LockID', 'KeyType': 'HASH'}],
@@ -90,8 +92,10 @@ client('dynamodb').create_table(TableName='locks', BillingMode='PAY_PER_REQUEST'
 
 #[test]
 fn an_apply_whose_lock_cannot_be_seen_raises_no_alert_and_drift_still_does() {
-    let (sandbox, cloud, receiver, backend) =
-        (Sandbox::new("tofu"), RestCloud::start(), Receiver::start(), HttpBackend::start());
+    let sandbox = Sandbox::new("tofu");
+    let cloud = RestCloud::start();
+    let receiver = Receiver::start();
+    let backend = HttpBackend::start();
     for folder in ["app", "branch"] {
         sandbox.write(&format!("{folder}/main.tf"), cloud.workspace(&["one"]) + GATE + &backend.block);
     }

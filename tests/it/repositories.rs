@@ -137,7 +137,8 @@ fn a_monorepo_of_thirty_roots_is_found_checked_and_followed_through_pushes() {
 
 #[test]
 fn a_token_or_a_key_opens_a_private_repository_and_a_wrong_one_is_loud() {
-    let (mut sandbox, receiver) = (Sandbox::new("tofu"), Receiver::start());
+    let mut sandbox = Sandbox::new("tofu");
+    let receiver = Receiver::start();
     sandbox.write("repo/app/terraform.tfstate", sandbox.plain_state());
     sandbox.write("repo/app/main.tf", PLAIN);
     sandbox.publish("repo", "remote.git");

@@ -85,7 +85,9 @@ fn a_remote_state_is_read_under_another_runs_lock_and_never_written() {
 
 #[test]
 fn no_secret_is_stored_logged_or_sent_and_a_rotation_still_shows() {
-    let (mut sandbox, cloud, receiver) = (Sandbox::new("tofu"), RestCloud::start(), Receiver::start());
+    let mut sandbox = Sandbox::new("tofu");
+    let cloud = RestCloud::start();
+    let receiver = Receiver::start();
     let code = cloud.workspace(&["one"]).replace("colour = \"blue\"", "note = var.phrase")
         + "variable \"phrase\" {\n sensitive = true\n}\n";
     sandbox.write("app/main.tf", code);

@@ -24,7 +24,8 @@ fn assert_service_kept_no_secret(sandbox: &Sandbox, service: &Service, receiver:
 
 with_each_tool!(an_error_is_withheld_if_its_block_can_reach_a_secret);
 fn an_error_is_withheld_if_its_block_can_reach_a_secret(tool: &'static str) {
-    let (sandbox, receiver) = (Sandbox::new(tool), Receiver::start());
+    let sandbox = Sandbox::new(tool);
+    let receiver = Receiver::start();
     let reading =
         |name: &str, value: &str| format!("data \"local_file\" {name:?} {{\n filename = \"/nope/${{{value}}}\"\n}}\n");
     sandbox.write("app/terraform.tfstate", sandbox.plain_state());
@@ -148,7 +149,8 @@ fn a_revert_command_names_its_secret_variables_without_their_values() {
 
 #[test]
 fn what_is_sensitive_in_one_workspace_is_masked_in_another_that_shares_the_object() {
-    let (sandbox, receiver) = (Sandbox::with_aws("tofu"), Receiver::start());
+    let sandbox = Sandbox::with_aws("tofu");
+    let receiver = Receiver::start();
     let group = |tag: &str| {
         format!("resource \"aws_cloudwatch_log_group\" \"it\" {{\n name = \"shared\"\n tags = {{ Pin = {tag} }}\n}}\n")
     };

@@ -34,7 +34,8 @@ inputs = { name = dependency.base.outputs.name, api_token = "PLANTED-input" }
 
 with_each_tool!(a_unit_is_planned_with_its_dependencys_outputs_and_nothing_is_written);
 fn a_unit_is_planned_with_its_dependencys_outputs_and_nothing_is_written(tool: &'static str) {
-    let (mut sandbox, cloud) = (Sandbox::new(tool), RestCloud::start());
+    let mut sandbox = Sandbox::new(tool);
+    let cloud = RestCloud::start();
     sandbox.set("TG_TF_PATH", tool);
     let variables = "variable \"name\" {}\nvariable \"path\" {}\nvariable \"api_token\" {}\n";
     let module = cloud.workspace(&["one"]).replace("id = \"one\"", "id = var.name").replace("\"/things\"", "var.path");

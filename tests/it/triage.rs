@@ -5,7 +5,8 @@ use crate::support::*;
 
 /// Two drifted things in the workspace `app`.
 pub fn drifted_things() -> (Sandbox, RestCloud) {
-    let (sandbox, cloud) = (Sandbox::new("terraform"), RestCloud::start());
+    let sandbox = Sandbox::new("terraform");
+    let cloud = RestCloud::start();
     sandbox.write("app/main.tf", cloud.workspace(&["one", "two"]));
     sandbox.apply("app");
     cloud.paint("one", "</pre><script>window.wasRun = true</script>");

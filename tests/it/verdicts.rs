@@ -167,7 +167,8 @@ fn workspaces_are_compared_by_what_they_own_and_never_by_a_bare_name() {
 
 #[test]
 fn a_provider_without_a_table_gets_the_general_rules_and_the_users_own() {
-    let (sandbox, cloud) = (Sandbox::new("terraform"), RestCloud::start());
+    let sandbox = Sandbox::new("terraform");
+    let cloud = RestCloud::start();
     sandbox.write("app/main.tf", cloud.workspace(&["one", "two"]));
     sandbox.apply("app");
     sandbox.check(&["app"]).expect(0);

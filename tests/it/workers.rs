@@ -28,8 +28,8 @@ impl Fleet {
     }
 
     fn nats(&self) -> Running {
-        let (mut command, config) =
-            (self.sandbox.command("nats-server"), concat!(env!("CARGO_MANIFEST_DIR"), "/config/nats-server.conf"));
+        let mut command = self.sandbox.command("nats-server");
+        let config = concat!(env!("CARGO_MANIFEST_DIR"), "/config/nats-server.conf");
         Running(
             command.args(["-c", config, "-a", "127.0.0.1", "-p", &self.port]).stderr(Stdio::null()).spawn().unwrap(),
         )
@@ -87,8 +87,10 @@ impl Fleet {
 
 #[test]
 fn each_check_is_recorded_once_whichever_of_a_worker_nats_and_the_server_dies() {
-    let (fleet, receiver) = (Fleet::new(), Receiver::start());
-    let (sandbox, names) = (&fleet.sandbox, [("p1", "prod"), ("p2", "prod"), ("d1", "dev"), ("unlisted", "dev")]);
+    let fleet = Fleet::new();
+    let receiver = Receiver::start();
+    let sandbox = &fleet.sandbox;
+    let names = [("p1", "prod"), ("p2", "prod"), ("d1", "dev"), ("unlisted", "dev")];
     for name in ["p1", "p2", "d1"] {
         sandbox.write(&format!("{name}/terraform.tfstate"), sandbox.plain_state());
         sandbox.write(&format!("{name}/main.tf"), PLAIN);
@@ -134,7 +136,8 @@ fn each_check_is_recorded_once_whichever_of_a_worker_nats_and_the_server_dies() 
     // This time NATS also loses all that it had stored.
     drop(nats);
     std::fs::remove_dir_all(sandbox.path("jetstream")).unwrap();
-    let (service, _nats) = (fleet.serve(&names, &receiver.table("ops", "webhook")), fleet.nats());
+    let service = fleet.serve(&names, &receiver.table("ops", "webhook"));
+    let _nats = fleet.nats();
     assert_eq!(service.finished(&id)["status"], "succeeded");
 
     service.wait_for_the_outbox("ops");
@@ -147,7 +150,8 @@ fn each_check_is_recorded_once_whichever_of_a_worker_nats_and_the_server_dies() 
 
 #[test]
 fn a_pool_masks_under_its_own_key_and_makes_fixes_and_reports_of_any_size() {
-    let (fleet, cloud) = (Fleet::new(), RestCloud::start());
+    let fleet = Fleet::new();
+    let cloud = RestCloud::start();
     let sandbox = &fleet.sandbox;
     sandbox.write(
         "app/main.tf",
@@ -158,7 +162,8 @@ fn a_pool_masks_under_its_own_key_and_makes_fixes_and_reports_of_any_size() {
         |password: &str| cloud.objects.lock().unwrap().get_mut("/things/one").unwrap()["password"] = password.into();
     rotate("PLANTED-second");
     cloud.paint("two", "red");
-    let (_nats, service) = (fleet.nats(), fleet.serve(&[("app", "prod")], ""));
+    let _nats = fleet.nats();
+    let service = fleet.serve(&[("app", "prod")], "");
     let worker = fleet.worker("one", ("prod", "prod"), "a", &["app"]);
     assert_eq!(service.first_check("app")["open_findings"], 2);
     assert_eq!(service.fix(&json!(2), "adopt")["result"]["outcome"], "verified");
@@ -188,8 +193,10 @@ fn a_pool_masks_under_its_own_key_and_makes_fixes_and_reports_of_any_size() {
 
 #[test]
 fn the_doctor_tries_the_queue_and_malformed_credentials_never_load() {
-    let (fleet, doctor) = (Fleet::new(), ["doctor", "--pool", "prod"]);
-    let (sandbox, _nats) = (&fleet.sandbox, fleet.nats());
+    let fleet = Fleet::new();
+    let doctor = ["doctor", "--pool", "prod"];
+    let sandbox = &fleet.sandbox;
+    let _nats = fleet.nats();
     sandbox.write("anchorwatch.toml", fleet.queue("prod"));
     assert_holds(sandbox.anchorwatch(&doctor).expect(0).stdout, "ok    queue");
     sandbox.edit("anchorwatch.toml", "NATS_PROD", "NATS_DEV");
@@ -203,7 +210,8 @@ fn the_doctor_tries_the_queue_and_malformed_credentials_never_load() {
 
 #[test]
 fn a_new_row_in_the_servers_tables_counts_in_a_pools_next_check() {
-    let (fleet, cloud) = (Fleet::new(), RestCloud::start());
+    let fleet = Fleet::new();
+    let cloud = RestCloud::start();
     fleet.sandbox.write("app/main.tf", cloud.workspace(&["one"]));
     fleet.sandbox.apply("app");
     cloud.paint("one", "red");

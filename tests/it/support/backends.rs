@@ -154,7 +154,8 @@ pub struct HttpBackend {
 impl HttpBackend {
     pub fn start() -> Self {
         let methods = Arc::new(Mutex::new(Vec::new()));
-        let (log, state) = (methods.clone(), Arc::new(Mutex::new(None::<String>)));
+        let log = methods.clone();
+        let state = Arc::new(Mutex::new(None::<String>));
         let url = super::serve(axum::Router::new().fallback(async move |method: Method, body: String| {
             log.lock().unwrap().push(method.to_string());
             let mut state = state.lock().unwrap();

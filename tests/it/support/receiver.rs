@@ -37,7 +37,8 @@ impl Receiver {
         let state = Arc::new(Mutex::new(State::default()));
         let shared = state.clone();
         let receive = async move |uri: Uri, headers: HeaderMap, body: String| {
-            let (mut state, path) = (shared.lock().unwrap(), uri.path().to_owned());
+            let mut state = shared.lock().unwrap();
+            let path = uri.path().to_owned();
             let message: Value = serde_json::from_str(&body).unwrap_or_default();
             let is_valid = match path.split('/').nth(1).unwrap() {
                 "slack" => is_valid_for_slack(&message),

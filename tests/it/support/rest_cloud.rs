@@ -18,7 +18,8 @@ impl RestCloud {
     pub fn start() -> Self {
         let objects = Arc::new(Mutex::new(BTreeMap::<String, Value>::new()));
         let trouble = Arc::new(Mutex::new(None));
-        let (shared, shared_trouble) = (objects.clone(), trouble.clone());
+        let shared = objects.clone();
+        let shared_trouble = trouble.clone();
         let answer = async move |method: Method, uri: Uri, body: String| {
             let trouble = *shared_trouble.lock().unwrap();
             match trouble.map(StatusCode::from_u16) {
@@ -26,7 +27,8 @@ impl RestCloud {
                 Some(Err(_)) => std::future::pending().await,
                 None => {}
             }
-            let (mut objects, mut path) = (shared.lock().unwrap(), uri.path().to_owned());
+            let mut objects = shared.lock().unwrap();
+            let mut path = uri.path().to_owned();
             if let Ok(object) = serde_json::from_str::<Value>(&body) {
                 if method == Method::POST {
                     path = format!("{path}/{}", object["id"].as_str().unwrap());

@@ -238,7 +238,8 @@ impl Drop for Sandbox {
 }
 
 fn files_in(root: &Path) -> BTreeMap<String, Vec<u8>> {
-    let (mut files, mut waiting) = (BTreeMap::new(), vec![root.to_owned()]);
+    let mut files = BTreeMap::new();
+    let mut waiting = vec![root.to_owned()];
     while let Some(folder) = waiting.pop() {
         for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
             let name = entry.path().strip_prefix(root).unwrap().to_str().unwrap().to_owned();
