@@ -52,7 +52,7 @@ fn samples(receiver: &dyn Receiver) -> Result<Vec<News>> {
     if receiver.keeps_alerts_open() {
         let mut resolved = sample_event(Notice::Resolved)?;
         resolved.finding.resolution = Some(Resolution::Reverted);
-        resolved.call.former_severity = Some(Severity::Low);
+        resolved.announcement.former_severity = Some(Severity::Low);
 
         let mut end = sample_news(resolved);
         end.ended_incidents.insert(SAMPLE_INCIDENT.into());
@@ -77,12 +77,12 @@ fn sample_event(notice: Notice) -> Result<Event> {
         "severity": "low", "summary": "This is a test. Tag Owner was added outside Terraform. The next apply removes it.",
         "changes": [{"path": ["tags", "Owner"], "before": null, "after": "payments"}],
     }))?;
-    let call = Announcement {
+    let announcement = Announcement {
         event: notice,
         is_flapping: false,
         growth: 0,
         incident: SAMPLE_INCIDENT.into(),
         former_severity: None,
     };
-    Ok(Event { finding, call })
+    Ok(Event { finding, announcement })
 }

@@ -11,6 +11,7 @@ pub mod model;
 pub mod observe;
 pub mod patch;
 pub mod plan;
+mod providers;
 pub mod render;
 pub mod routing;
 #[cfg(test)]

@@ -14,7 +14,7 @@ pub fn key() -> MaskKey {
     MaskKey::new([7; 32])
 }
 
-/// From a small alphabet, so that two values often share parts.
+/// Any JSON value. It is made from a small alphabet, so that two values often share parts.
 pub fn any_json() -> impl Strategy<Value = Json> {
     let leaf = prop_oneof![
         Just(Json::Null),

@@ -89,12 +89,14 @@ async fn news_of(
 ) -> Result<Vec<News>> {
     let mut news = no_news.clone();
     let mut attributions = no_news.clone();
-    for (id, call) in review.calls {
-        let message = if call.event == Notice::Attributed { &mut attributions } else { &mut news };
-        message.events.push(Event { finding: transaction.finding(id).await?, call });
+    for (id, announcement) in review.announcements {
+        let message = if announcement.event == Notice::Attributed { &mut attributions } else { &mut news };
+        message.events.push(Event { finding: transaction.finding(id).await?, announcement });
     }
-    news.is_first_check =
-        news.events.iter().all(|event| event.call.event == Notice::New && event.call.incident == FIRST_CHECK);
+    news.is_first_check = news
+        .events
+        .iter()
+        .all(|event| event.announcement.event == Notice::New && event.announcement.incident == FIRST_CHECK);
 
     if channel.receiver.wants_one_incident_per_message() {
         news.ended_incidents = review.ended_incidents;

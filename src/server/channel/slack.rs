@@ -188,7 +188,7 @@ fn cannot_edit(failure: &SendFailure) -> bool {
 fn is_urgent(news: &News) -> bool {
     news.events.iter().any(|event| {
         let is_bad_news =
-            matches!(event.call.event, Notice::New | Notice::Recurring | Notice::Changed | Notice::Reminder);
+            matches!(event.announcement.event, Notice::New | Notice::Recurring | Notice::Changed | Notice::Reminder);
         is_bad_news && event.finding.finding.severity >= Severity::High
     })
 }

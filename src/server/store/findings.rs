@@ -191,7 +191,7 @@ impl Transaction {
             "UPDATE findings SET address = ?, kind = ?, severity = ?, priority = (? << 48) + id, body = ?, trail = ?
              WHERE id = ?",
         )
-        .bind(&finding.address)
+        .bind(finding.address.as_str())
         .bind(finding.kind.to_string())
         .bind(finding.severity.to_string())
         .bind(finding.severity as i64)

@@ -57,8 +57,8 @@ impl ConditionRow {
     fn into_condition(self) -> Result<FindingCondition> {
         Ok(FindingCondition {
             id: self.id,
-            address: self.address,
-            root: self.root,
+            address: self.address.into(),
+            root: self.root.map(Into::into),
             kind: self.kind,
             severity: self.severity,
             resolved_at: self.resolved_at,

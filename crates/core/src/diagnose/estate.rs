@@ -3,87 +3,120 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::Context;
-use crate::knowledge::PLACE_ATTRIBUTES;
 use crate::model::facts::{Case, Claim, Inventory, Neighbour, Observation};
-use crate::model::value::{Digest, DigestKey};
+use crate::model::value::{Address, Digest, DigestKey};
+use crate::providers;
 
-/// A resource that points at another by one of its fields.
+/// All resources that are known, in this workspace and in its neighbours.
+#[derive(Default)]
+pub struct Estate<'a> {
+    /// By the handle that they refer to.
+    referrers: HashMap<Digest, Vec<Referrer<'a>>>,
+    /// By the identity of the object that they manage.
+    owners: HashMap<Digest, Vec<Owner<'a>>>,
+}
+
+/// A resource that names another in one of its fields.
 #[derive(Clone, Copy)]
-pub struct Pointer<'a> {
+pub struct Referrer<'a> {
     pub claim: &'a Claim,
     pub field: &'a str,
-    /// Absent for the workspace's own.
+    /// Absent for a resource of this workspace.
     pub workspace: Option<&'a str>,
 }
 
-pub struct Estate<'a> {
-    pointers: HashMap<Digest, Vec<Pointer<'a>>>,
-    owners: HashMap<Digest, Vec<(Option<&'a str>, &'a str)>>,
+struct Owner<'a> {
+    address: &'a Address,
+    /// Absent for a resource of this workspace.
+    workspace: Option<&'a str>,
 }
 
-pub fn describe(address: &str, workspace: Option<&str>) -> String {
-    workspace.map_or_else(|| address.to_owned(), |workspace| format!("{address} in workspace {workspace}"))
+impl<'a> Estate<'a> {
+    pub fn new(observation: &'a Observation, context: &Context<'a>) -> Self {
+        let own = &observation.inventory;
+        let mut estate = Self::default();
+        estate.add_owners(None, own);
+        estate.add_referrers(None, &observation.claims);
+        for Neighbour { name, inventory } in context.neighbours {
+            if name == context.workspace {
+                continue;
+            }
+            estate.add_owners(Some(name), inventory);
+            // A claim may name its parent by a bare name, and names repeat from one account to the next.
+            if !are_in_different_accounts(own, inventory) {
+                estate.add_referrers(Some(name), &inventory.claims);
+            }
+        }
+        estate
+    }
+
+    fn add_owners(&mut self, workspace: Option<&'a str>, inventory: &'a Inventory) {
+        for object in &inventory.identities {
+            self.owners.entry(object.digest).or_default().push(Owner { address: &object.address, workspace });
+        }
+    }
+
+    fn add_referrers(&mut self, workspace: Option<&'a str>, claims: &'a [Claim]) {
+        for claim in claims {
+            for (field, links) in &claim.links {
+                for link in links {
+                    self.referrers.entry(*link).or_default().push(Referrer { claim, field, workspace });
+                }
+            }
+        }
+    }
+
+    /// The other resources that name this one.
+    pub fn referrers_of(&self, case: &Case, key: &DigestKey) -> Vec<Referrer<'a>> {
+        let handles: BTreeSet<&Digest> = case.handles.iter().collect();
+        let mut found = Vec::new();
+        for referrer in handles.into_iter().filter_map(|handle| self.referrers.get(handle)).flatten() {
+            let is_itself = referrer.workspace.is_none() && referrer.claim.address == case.address;
+            // A full name holds anywhere. A replica, for one, is by its nature in another region.
+            let means_this_object =
+                providers::is_global_link(referrer.field) || is_in_same_place(case, referrer.claim, key);
+            if !is_itself && means_this_object {
+                found.push(*referrer);
+            }
+        }
+        found
+    }
+
+    /// Words for another resource that manages the same cloud object. A deposed object may have the name of the one
+    /// that replaces it, so within a workspace neither counts as the other's owner.
+    pub fn other_owner(&self, case: &Case) -> Option<String> {
+        if case.deposed {
+            return None;
+        }
+        let is_other = |owner: &&Owner| {
+            owner.workspace.is_some() || (*owner.address != case.address && !owner.address.is_deposed())
+        };
+        let other = self.owners.get(&case.identity?)?.iter().find(is_other)?;
+        Some(describe(other.address, other.workspace))
+    }
 }
 
-impl Pointer<'_> {
+impl Referrer<'_> {
     pub fn describe(&self) -> String {
         describe(&self.claim.address, self.workspace)
     }
 }
 
-impl<'a> Estate<'a> {
-    pub fn new(observation: &'a Observation, context: &Context<'a>) -> Self {
-        let mut estate = Self { pointers: HashMap::new(), owners: HashMap::new() };
-        let own = &observation.inventory;
-        estate.add(None, &observation.claims, own);
-        for Neighbour { name, inventory } in
-            context.neighbours.iter().filter(|neighbour| neighbour.name != context.workspace)
-        {
-            // Names repeat from one account to the next.
-            let is_elsewhere = !own.accounts.is_empty()
-                && !inventory.accounts.is_empty()
-                && own.accounts.is_disjoint(&inventory.accounts);
-            estate.add(Some(name), if is_elsewhere { &[] } else { &inventory.claims }, inventory);
-        }
-        estate
+fn describe(address: &Address, workspace: Option<&str>) -> String {
+    match workspace {
+        Some(workspace) => format!("{address} in workspace {workspace}"),
+        None => address.to_string(),
     }
+}
 
-    fn add(&mut self, workspace: Option<&'a str>, claims: &'a [Claim], inventory: &'a Inventory) {
-        for (claim, (field, links)) in claims.iter().flat_map(|claim| claim.links.iter().map(move |link| (claim, link)))
-        {
-            links
-                .iter()
-                .for_each(|link| self.pointers.entry(*link).or_default().push(Pointer { claim, field, workspace }));
-        }
-        for identity in &inventory.identities {
-            self.owners.entry(identity.digest).or_default().push((workspace, &identity.address));
-        }
-    }
+fn are_in_different_accounts(left: &Inventory, right: &Inventory) -> bool {
+    !left.accounts.is_empty() && !right.accounts.is_empty() && left.accounts.is_disjoint(&right.accounts)
+}
 
-    pub fn pointing_at(&self, case: &Case, key: &DigestKey) -> Vec<Pointer<'a>> {
-        let in_same_place = |claim: &Claim| {
-            PLACE_ATTRIBUTES.iter().all(|name| {
-                case.cloud(name)
-                    .zip(claim.fields.get(*name))
-                    .is_none_or(|(mine, theirs)| theirs.contains(&key.of(mine)))
-            })
-        };
-        let handles: BTreeSet<_> = case.handles.iter().collect();
-        let all = handles.into_iter().filter_map(|handle| self.pointers.get(handle)).flatten();
-        let is_other = |pointer: &&Pointer| pointer.workspace.is_some() || pointer.claim.address != case.address;
-        // A replica is, by its nature, in another region.
-        all.filter(is_other)
-            .filter(|pointer| pointer.field.ends_with("arn") || in_same_place(pointer.claim))
-            .copied()
-            .collect()
-    }
-
-    /// Another resource that manages the same cloud object.
-    pub fn other_owner(&self, case: &Case) -> Option<String> {
-        let owners = self.owners.get(&case.identity?)?;
-        let other = owners
-            .iter()
-            .find(|(workspace, address)| workspace.is_some() || (*address != case.address && !address.ends_with(')')));
-        other.filter(|_| !case.deposed).map(|(workspace, address)| describe(address, *workspace))
-    }
+/// Whether the two agree in region, project and the like, as far as both have one.
+fn is_in_same_place(case: &Case, claim: &Claim, key: &DigestKey) -> bool {
+    providers::PLACE_ATTRIBUTES.iter().all(|name| match (case.cloud(name), claim.fields.get(*name)) {
+        (Some(mine), Some(theirs)) => theirs.contains(&key.of(mine)),
+        _ => true,
+    })
 }

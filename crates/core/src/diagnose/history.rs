@@ -1,4 +1,5 @@
-//! What one plan cannot show: drift that the state has absorbed, and a diff that outlives an apply.
+//! What one plan cannot show, and so is handed from check to check. Once an apply or a refresh has written drift into
+//! the state, Terraform no longer reports it, although it is still in the cloud.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -7,36 +8,47 @@ use super::sift::Sifted;
 use crate::model::facts::{Action, Case, Memory, Observation};
 use crate::model::value::{Change, Digest, DigestKey, Path};
 
+/// A difference between the cloud and what it once had, before it is known whether that is noise.
+pub struct CloudChange {
+    pub change: Change,
+    /// The state holds the new value, and only history shows the change.
+    pub absorbed: bool,
+}
+
 /// What was remembered of this very object. A replacement starts afresh.
 pub fn memory_of<'a>(case: &Case, context: &Context<'a>) -> Option<&'a Memory> {
     let memory = context.memories.get(case.known_as.as_ref()?)?;
-    (memory.id == case.id || case.id == Digest::default()).then_some(memory)
+    let is_same_object = memory.id == case.id || case.id == Digest::default();
+    if is_same_object { Some(memory) } else { None }
 }
 
-/// The drift since before the finding opened, each change with whether the state has absorbed it. Other
-/// differences from that old value are the work of later applies.
-pub fn with_absorbed(memory: &Memory, since_baseline: Vec<Change>, live: &[Change]) -> Vec<(Change, bool)> {
-    let live_paths: HashSet<_> = live.iter().map(|change| &change.path).collect();
-    let seen: HashSet<_> = since_baseline.iter().map(|change| change.path.clone()).collect();
-    // Live drift that is neither remembered nor a difference from the baseline undoes a later apply.
-    let later = live.iter().filter(|change| {
-        !seen.contains(&change.path) && !memory.drifted_paths.iter().any(|path| is_same_place(path, change))
-    });
-    let later: Vec<_> = later.map(|change| (change.clone(), false)).collect();
-    let relevant = since_baseline
-        .into_iter()
-        .filter(|change| live_paths.contains(&change.path) || memory.drifted_paths.contains(&change.path));
-    let with_flag = |change: Change| {
-        let absorbed = !live_paths.contains(&change.path);
-        (change, absorbed)
-    };
-    relevant.map(with_flag).chain(later).collect()
+/// Merges two diffs against the cloud: from the value before the finding opened, and from the state's value.
+pub fn with_absorbed(memory: &Memory, since_baseline: Vec<Change>, since_state: &[Change]) -> Vec<CloudChange> {
+    let live_paths: HashSet<&Path> = since_state.iter().map(|change| &change.path).collect();
+    let paths_since_baseline: HashSet<Path> = since_baseline.iter().map(|change| change.path.clone()).collect();
+
+    let mut changes = Vec::new();
+    for change in since_baseline {
+        // Any other difference from the baseline is the work of a later apply.
+        let is_live = live_paths.contains(&change.path);
+        if is_live || memory.drifted_paths.contains(&change.path) {
+            changes.push(CloudChange { change, absorbed: !is_live });
+        }
+    }
+    for change in since_state {
+        // Here the cloud has the baseline's value again. That ends a remembered drift, or else undoes a later apply.
+        let is_remembered = || memory.drifted_paths.iter().any(|path| is_same_place(path, change));
+        if !paths_since_baseline.contains(&change.path) && !is_remembered() {
+            changes.push(CloudChange { change: change.clone(), absorbed: false });
+        }
+    }
+    changes
 }
 
 /// An element is named by the cloud's side, so a reverted edit may come back under another name.
 fn is_same_place(path: &Path, change: &Change) -> bool {
-    *path == change.path
-        || (!change.before.is_empty() && !change.after.is_empty() && path.keys().eq(change.path.keys()))
+    let is_edit = !change.before.is_empty() && !change.after.is_empty();
+    *path == change.path || (is_edit && path.keys().eq(change.path.keys()))
 }
 
 /// An apply of the whole workspace leaves nothing to create or destroy that was pending before it.
@@ -46,55 +58,42 @@ pub fn whole_apply_may_have_run(observation: &Observation, context: &Context) ->
     !observation.cases.iter().any(|case| matches!(case.action, Action::Create | Action::Destroy) && was_pending(case))
 }
 
-pub fn diff_digest(key: &DigestKey, changes: &[Change]) -> Digest {
-    key.of_parts(
-        changes
-            .iter()
-            .flat_map(|change| [key.of_text(&change.path.to_string()), key.of(&change.before), key.of(&change.after)]),
-    )
-}
-
-/// The same diff under the same code, although the state was written since, by a run that reached this resource.
-pub fn outlived_apply(sifted: &Sifted, now: &Memory, whole_apply: bool) -> bool {
-    sifted.memory.is_some_and(|then| {
-        let was_reached = then.unstored.is_none() || then.unstored != now.unstored;
-        let was_applied = whole_apply && then.state != now.state && then.code == now.code && was_reached;
-        then.diff.is_some() && then.diff == now.diff && (then.outlived_apply || was_applied)
-    })
-}
-
+/// What the next check has to know, if this resource turns out to have a finding.
 pub fn remember(sifted: &Sifted, observation: &Observation, key: &DigestKey) -> Memory {
     let case = sifted.case;
-    let baseline =
-        sifted.drift.iter().map(|drift| drift.change.path.attribute()).collect::<HashSet<_>>().into_iter().map(
-            |name| {
-                let earlier = sifted.memory.and_then(|memory| memory.baseline.get(name));
-                (name.to_owned(), earlier.unwrap_or(&case.attributes[name].stored).clone())
-            },
-        );
-    let baseline: BTreeMap<_, _> = baseline.collect();
-    let unstored: Vec<_> = case
-        .attributes
-        .iter()
-        .filter(|(_, attribute)| attribute.stored != attribute.cloud)
-        .map(|(name, _)| name)
-        .collect();
+    let mut baseline = BTreeMap::new();
+    for name in sifted.drift.iter().map(|drift| drift.change.path.attribute()) {
+        if !baseline.contains_key(name) {
+            let remembered = sifted.memory.and_then(|memory| memory.baseline.get(name));
+            baseline.insert(name.to_owned(), remembered.unwrap_or(&case.attributes[name].stored).clone());
+        }
+    }
     Memory {
         id: case.id,
-        deleted: is_deleted(sifted),
+        deleted: sifted.is_deleted(),
         cloud: case.cloud_digest(key, baseline.keys()),
         baseline,
         drifted_paths: sifted.drift.iter().map(|drift| drift.change.path.clone()).collect(),
-        diff: (!sifted.planned.is_empty()).then(|| diff_digest(key, &sifted.planned)),
+        diff: diff_digest(&sifted.planned, key),
         code: observation.code,
         state: observation.state,
-        unstored: (!unstored.is_empty()).then(|| key.of_parts(unstored)),
+        unstored: unstored_digest(case, key),
         outlived_apply: false,
         masked_under: observation.masked_under,
     }
 }
 
-/// After `apply -refresh-only`, a deleted resource looks like new code.
-pub fn is_deleted(sifted: &Sifted) -> bool {
-    sifted.case.deleted || (sifted.case.action == Action::Create && sifted.memory.is_some_and(|memory| memory.deleted))
+fn diff_digest(planned: &[Change], key: &DigestKey) -> Option<Digest> {
+    if planned.is_empty() {
+        return None;
+    }
+    let parts =
+        |change: &Change| [key.of_text(&change.path.to_string()), key.of(&change.before), key.of(&change.after)];
+    Some(key.of_parts(planned.iter().flat_map(parts)))
+}
+
+fn unstored_digest(case: &Case, key: &DigestKey) -> Option<Digest> {
+    let lagging = case.attributes.iter().filter(|(_, attribute)| attribute.stored != attribute.cloud);
+    let names: Vec<&String> = lagging.map(|(name, _)| name).collect();
+    if names.is_empty() { None } else { Some(key.of_parts(names)) }
 }

@@ -1,41 +1,50 @@
-//! Gives each resource one verdict, from a check's facts, the open findings and the other workspaces.
+//! Gives each resource at most one verdict, from a check's facts, the open findings and the other workspaces.
 //!
-//! `sift` sorts a resource's differences into drift, planned changes and noise. `verdict` then asks the causes in
-//! the order deleted, changed, perpetual, knock-on, unapplied.
+//! It decides in this order:
+//!
+//! 1. `sift` sorts each resource's differences into drift, planned changes and noise.
+//! 2. `chains` links each planned change to the resource whose change it follows from.
+//! 3. `verdict` sets aside the resources that can have no finding, such as those that an ignore rule covers.
+//! 4. `causes` tries each cause in the order of its list, and the first that fits explains the resource.
+//!    If none fits, what is left is bookkeeping, such as a move or an import.
+//! 5. `severity` rates the explanation.
+//! 6. `marks` digests what is wrong, and `history` notes what the next check has to know.
 
+mod causes;
+mod chains;
 mod copies;
-mod echo;
 mod estate;
 mod history;
-mod iam;
-mod knock_on;
 mod marks;
-mod noise;
-mod perpetual;
 mod severity;
 mod sift;
 mod verdict;
 mod wording;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
-pub use copies::{Copies, PathSet};
-use estate::Estate;
-pub use severity::is_tag_attribute;
-pub use sift::{Drift, Fate};
-pub use wording::{list, verb};
-
+use self::causes::Inquiry;
+use self::chains::Chains;
+pub(crate) use self::copies::{Copies, PathSet};
+use self::estate::Estate;
+pub use self::sift::{Drift, Fate};
+use self::sift::{SetAside, Sifted};
+use self::verdict::Ruling;
+pub use self::verdict::Verdict;
+pub use self::wording::{list, verb};
 use crate::knowledge::Knowledge;
 use crate::model::facts::{Memory, Neighbour, Observation};
-use crate::model::finding::{Finding, Noise, NoiseReason};
-use crate::model::value::{Change, Digest, DigestKey};
+use crate::model::finding::{Noise, NoiseReason};
+use crate::model::value::{Address, Change, DigestKey};
 
+/// What a diagnosis knows beyond the facts of the check.
 pub struct Context<'a> {
     pub workspace: &'a str,
     pub key: &'a DigestKey,
     pub knowledge: &'a Knowledge,
-    /// By the address of each open finding.
-    pub memories: &'a BTreeMap<String, Memory>,
+    /// What earlier checks saw, by the address of each open finding.
+    pub memories: &'a BTreeMap<Address, Memory>,
     pub neighbours: &'a [Neighbour],
 }
 
@@ -46,59 +55,61 @@ pub struct Diagnosis {
     pub noise: Vec<Noise>,
 }
 
-pub struct Verdict {
-    pub finding: Finding,
-    /// The address of the open finding that this continues.
-    pub known_as: Option<String>,
-    /// One for each thing that is wrong. A mark that was not there before means that it drifted further.
-    pub marks: BTreeSet<Digest>,
-    /// The same for what the code plans, beside any drift. Absent without a normal plan.
-    pub code_marks: Option<BTreeSet<Digest>>,
-    /// Its marks depend on the masking key.
-    pub holds_secret: bool,
-    pub memory: Memory,
-    pub drift: Vec<Drift>,
-    /// Cloud, then code.
-    pub planned: Vec<Change>,
-    /// A member that nobody here accounts for could be a standalone resource of another workspace.
-    pub may_be_a_neighbours: bool,
-}
-
 pub fn diagnose(observation: &Observation, context: &Context) -> Diagnosis {
     let estate = Estate::new(observation, context);
-    let mut sifted: Vec<_> = observation.cases.iter().map(|case| sift::sift(case, &estate, context)).collect();
-    let mut diagnosis = Diagnosis::default();
-    let applied = history::whole_apply_may_have_run(observation, context);
-    let stories = knock_on::Stories::new(&sifted);
-    let mut set_aside = Vec::new();
-    for (position, one) in sifted.iter().enumerate() {
-        let facts =
-            verdict::Facts { sifted: one, story: stories.of(position, &sifted), estate: &estate, observation, applied };
-        match verdict::judge(&facts, context) {
-            verdict::Outcome::Finding(verdict) => diagnosis.verdicts.push(*verdict),
-            verdict::Outcome::Noise(reason, summary) => set_aside.push((position, reason, summary)),
-            verdict::Outcome::Nothing => {}
-        }
-    }
-    for (position, reason, summary) in set_aside {
-        sifted[position].noise.entry((reason, summary)).or_default();
-    }
-    knock_on::list_on_roots(&mut diagnosis.verdicts);
-    diagnosis.verdicts.sort_by_key(|verdict| (std::cmp::Reverse(verdict.finding.severity), verdict.finding.kind));
+    let all_sifted: Vec<Sifted> = observation.cases.iter().map(|case| sift::sift(case, &estate, context)).collect();
+    let chains = Chains::new(&all_sifted);
+    let may_follow_an_apply = history::whole_apply_may_have_run(observation, context);
 
-    for one in sifted {
-        diagnosis.noise.extend(one.noise.into_iter().map(|((reason, summary), changes)| Noise {
-            address: one.case.address.clone(),
-            reason,
-            summary,
-            changes: changes.iter().map(Change::shown).collect(),
-        }));
+    let mut verdicts = Vec::new();
+    let mut noise = Vec::new();
+    for (position, sifted) in all_sifted.iter().enumerate() {
+        let inquiry = Inquiry {
+            case: sifted.case,
+            sifted,
+            upstream: chains.leading_to(position),
+            memory: history::remember(sifted, observation, context.key),
+            may_follow_an_apply,
+            estate: &estate,
+            observation,
+            context,
+        };
+        let mut whole_resource = None;
+        match verdict::judge(inquiry) {
+            Ruling::Finding(verdict) => verdicts.push(*verdict),
+            Ruling::Noise(set_aside) => whole_resource = Some(set_aside),
+            Ruling::Nothing => {}
+        }
+        noise.extend(noise_of(sifted, whole_resource));
     }
-    diagnosis.noise.extend(observation.changed_outputs.iter().map(|name| Noise {
-        address: format!("output.{name}"),
+    noise.extend(observation.changed_outputs.iter().map(|name| noise_of_output(name)));
+
+    chains::list_knock_ons_on_roots(&mut verdicts);
+    verdicts.sort_by_key(|verdict| (Reverse(verdict.finding.severity), verdict.finding.kind));
+    Diagnosis { verdicts, noise }
+}
+
+/// `whole_resource` is the reason for which the resource has no finding, if that is worth listing.
+fn noise_of(sifted: &Sifted, whole_resource: Option<SetAside>) -> Vec<Noise> {
+    let mut by_reason: BTreeMap<&SetAside, &[Change]> =
+        sifted.noise.iter().map(|(set_aside, changes)| (set_aside, changes.as_slice())).collect();
+    if let Some(set_aside) = &whole_resource {
+        by_reason.entry(set_aside).or_default();
+    }
+    let to_noise = |(set_aside, changes): (&SetAside, &[Change])| Noise {
+        address: sifted.case.address.clone(),
+        reason: set_aside.reason,
+        summary: set_aside.summary.clone(),
+        changes: changes.iter().map(Change::shown).collect(),
+    };
+    by_reason.into_iter().map(to_noise).collect()
+}
+
+fn noise_of_output(name: &str) -> Noise {
+    Noise {
+        address: Address::of_output(name),
         reason: NoiseReason::OutputOnly,
         summary: "An output changes, which touches nothing in the cloud.".into(),
         changes: Vec::new(),
-    }));
-    diagnosis
+    }
 }

@@ -1,36 +1,60 @@
 //! The sentences of a verdict.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::fmt;
+use std::sync::Arc;
 
-use super::sift::{Fate, Sifted, forces_replacement};
+use super::sift::{Fate, Sifted};
 use crate::model::facts::Action;
 use crate::model::text::shorten;
 use crate::model::value::{Change, Step, Value};
+use crate::providers::{self, policy};
 
 const MAX_VALUE_CHARACTERS: usize = 110;
+const MAX_PARTS_OF_VALUE: usize = 20;
 const MAX_NAMED: usize = 3;
+const MAX_STATEMENTS: usize = 5;
+
+/// What a change does, as far as the choice of words depends on it.
+enum Effect {
+    ElementAdded,
+    ElementRemoved,
+    Set,
+    Removed,
+    SecretChanged,
+    Changed,
+}
+
+/// What a sentence calls the place of a change.
+enum Place<'a> {
+    Tag(&'a str),
+    Label(&'a str),
+    Path(String),
+}
 
 /// A value in a few words: without its empty fields, and cut short.
 pub fn show(value: &Value) -> String {
-    fn compact(value: &Value) -> String {
-        match value {
-            Value::Null => "nothing".into(),
-            Value::Unknown => "a value known after apply".into(),
-            _ if matches!(value, Value::Sensitive(_)) || value.is_secret_list() => "a secret".into(),
-            Value::Document(document) => compact(&document.tree),
-            Value::List(items) if items.len() == 1 => compact(&items[0]),
-            Value::List(items) => format!("[{}]", items.iter().take(20).map(compact).collect::<Vec<_>>().join(", ")),
-            Value::Object(fields) => {
-                let set = fields.iter().filter(|(_, field)| !field.is_zero()).take(20);
-                format!(
-                    "{{{}}}",
-                    set.map(|(name, field)| format!("{name} = {}", compact(field))).collect::<Vec<_>>().join(", ")
-                )
-            }
-            scalar => scalar.to_json().to_string(),
-        }
-    }
     shorten(&compact(value), MAX_VALUE_CHARACTERS)
+}
+
+fn compact(value: &Value) -> String {
+    match value {
+        Value::Null => "nothing".into(),
+        Value::Unknown => "a value known after apply".into(),
+        _ if matches!(value, Value::Sensitive(_)) || value.is_secret_list() => "a secret".into(),
+        Value::Document(document) => compact(&document.tree),
+        Value::List(items) if items.len() == 1 => compact(&items[0]),
+        Value::List(items) => {
+            let shown: Vec<String> = items.iter().take(MAX_PARTS_OF_VALUE).map(compact).collect();
+            format!("[{}]", shown.join(", "))
+        }
+        Value::Object(fields) => {
+            let set = fields.iter().filter(|(_, field)| !field.is_zero()).take(MAX_PARTS_OF_VALUE);
+            let shown: Vec<String> = set.map(|(name, field)| format!("{name} = {}", compact(field))).collect();
+            format!("{{{}}}", shown.join(", "))
+        }
+        scalar => scalar.to_json().to_string(),
+    }
 }
 
 /// "a", "a and b", or "a, b, c and 4 more".
@@ -39,12 +63,20 @@ pub fn list(names: BTreeSet<String>) -> String {
     join(names.into_iter().take(MAX_NAMED).collect(), total)
 }
 
+/// The paths of these changes, as a [`list`].
+pub fn paths(changes: &[Change]) -> String {
+    list(changes.iter().map(|change| change.path.to_string()).collect())
+}
+
 fn join(mut named: Vec<String>, total: usize) -> String {
-    let last = if total > named.len() { Some(format!("{} more", total - named.len())) } else { named.pop() };
-    let last = last.unwrap_or_default();
+    if total > named.len() {
+        named.push(format!("{} more", total - named.len()));
+    }
+    let last = named.pop().unwrap_or_default();
     if named.is_empty() { last } else { format!("{} and {last}", named.join(", ")) }
 }
 
+/// What an apply does to a resource, as in "the next apply replaces it".
 pub fn verb(action: Action) -> &'static str {
     match action {
         Action::Replace => "replaces",
@@ -54,96 +86,142 @@ pub fn verb(action: Action) -> &'static str {
     }
 }
 
-fn subject(change: &Change) -> String {
-    match change.path.0.as_slice() {
-        [Step::Key(map), Step::Key(name)] if map == "tags" || map == "tags_all" => format!("tag {name}"),
-        [Step::Key(map), Step::Key(name)] if map.ends_with("labels") => format!("label {name}"),
-        _ => change.path.to_string(),
-    }
-}
-
-/// For an element that came or went: its collection.
-fn collection(change: &Change) -> Option<String> {
-    let is_element = !matches!(change.path.0.last(), Some(Step::Key(_)))
-        && (change.before == Value::Null || change.after == Value::Null);
-    is_element.then(|| change.path.keys().collect::<Vec<_>>().join("."))
-}
-
-/// What happened, as a clause that "outside Terraform" can follow.
+/// What happened, as the start of a sentence that "outside Terraform" can follow. There has to be a change.
 pub fn drift(changes: &[Change]) -> String {
-    let clause = |change: &Change| match (collection(change), change.before.is_empty(), change.after.is_empty()) {
-        (Some(collection), true, _) => format!("{collection} gained {}", show(&change.after)),
-        (Some(collection), ..) => format!("{collection} lost {}", show(&change.before)),
-        (None, true, _) if change.path.0.len() > 1 && change.members.is_empty() => {
-            format!("{} was added", subject(change))
-        }
-        (None, true, _) => format!("{} was set to {}", subject(change), show(&change.after)),
-        (None, _, true) => format!("{} was removed", subject(change)),
-        _ if change.before.holds_secret() || change.after.holds_secret() => {
-            format!("the secret in {} was changed", subject(change))
-        }
-        _ => format!("{} was changed from {} to {}", subject(change), show(&change.before), show(&change.after)),
-    };
-    let text = match changes {
-        [_] | [_, _] => changes.iter().map(clause).collect::<Vec<_>>().join(", and "),
-        _ => format!("{}, and {} other values changed", clause(&changes[0]), changes.len() - 1),
-    };
+    let first = &changes[0];
+    let mut opening = drift_clause(first);
     // An attribute's name keeps its case.
-    match ["tag ", "label ", "the "].iter().any(|word| text.starts_with(word)) {
-        true => text[..1].to_uppercase() + &text[1..],
-        false => text,
+    if matches!(Effect::of(first), Effect::SecretChanged) || Place::of(first).opens_with_a_noun() {
+        opening[..1].make_ascii_uppercase();
+    }
+    match changes {
+        [_] => opening,
+        [_, second] => format!("{opening}, and {}", drift_clause(second)),
+        _ => format!("{opening}, and {} other values changed", changes.len() - 1),
     }
 }
 
-/// What the code does, as a predicate.
-pub fn planned(changes: &[Change]) -> String {
-    let clause = |change: &Change| match (collection(change), change.before.is_empty(), change.after.is_empty()) {
-        (Some(collection), true, _) => format!("adds {} to {collection}", show(&change.after)),
-        (Some(collection), ..) => format!("removes {} from {collection}", show(&change.before)),
-        (None, true, _) => format!("sets {} to {}", subject(change), show(&change.after)),
-        (None, _, true) => format!("removes {}", subject(change)),
-        _ if change.before.holds_secret() || change.after.holds_secret() => {
-            format!("changes the secret in {}", subject(change))
-        }
-        _ => format!("changes {} from {} to {}", subject(change), show(&change.before), show(&change.after)),
-    };
-    join(changes.iter().take(2).map(clause).collect(), changes.len())
+fn drift_clause(change: &Change) -> String {
+    let place = Place::of(change);
+    let is_map_entry = change.path.0.len() > 1 && change.members.is_empty();
+    match Effect::of(change) {
+        Effect::ElementAdded => format!("{place} gained {}", show(&change.after)),
+        Effect::ElementRemoved => format!("{place} lost {}", show(&change.before)),
+        Effect::Set if is_map_entry => format!("{place} was added"),
+        Effect::Set => format!("{place} was set to {}", show(&change.after)),
+        Effect::Removed => format!("{place} was removed"),
+        Effect::SecretChanged => format!("the secret in {place} was changed"),
+        Effect::Changed => format!("{place} was changed from {} to {}", show(&change.before), show(&change.after)),
+    }
 }
 
-/// What the next apply does about the drift.
+/// What the code does, as words that can follow "the code".
+pub fn planned(changes: &[Change]) -> String {
+    join(changes.iter().take(2).map(planned_clause).collect(), changes.len())
+}
+
+fn planned_clause(change: &Change) -> String {
+    let place = Place::of(change);
+    match Effect::of(change) {
+        Effect::ElementAdded => format!("adds {} to {place}", show(&change.after)),
+        Effect::ElementRemoved => format!("removes {} from {place}", show(&change.before)),
+        Effect::Set => format!("sets {place} to {}", show(&change.after)),
+        Effect::Removed => format!("removes {place}"),
+        Effect::SecretChanged => format!("changes the secret in {place}"),
+        Effect::Changed => format!("changes {place} from {} to {}", show(&change.before), show(&change.after)),
+    }
+}
+
+/// What the next apply does about the drift. It is empty if no normal plan says so.
 pub fn next_apply(sifted: &Sifted) -> String {
-    let having = |fate| sifted.drift.iter().filter(move |drift| drift.fate == fate).map(|drift| &drift.change);
-    let names = |fate| list(having(fate).map(|change| change.path.attribute().to_owned()).collect());
+    let with_fate = |fate: Fate| -> Vec<&Change> {
+        sifted.drift.iter().filter(|drift| drift.fate == fate).map(|drift| &drift.change).collect()
+    };
+    let reverted = with_fate(Fate::Reverted);
+    let silent = with_fate(Fate::Silent);
     let it = if sifted.drift.len() == 1 { "it" } else { "them" };
-    match (sifted.case.action, having(Fate::Reverted).count(), having(Fate::Silent).count()) {
-        (Action::Unplanned, ..) => String::new(),
-        (Action::Destroy, ..) => "The next apply destroys the resource.".into(),
-        (Action::Replace, ..) if having(Fate::Reverted).any(|change| forces_replacement(sifted.case, &change.path)) => {
+    match sifted.case.action {
+        Action::Unplanned => String::new(),
+        Action::Destroy => "The next apply destroys the resource.".into(),
+        Action::Replace if reverted.iter().any(|change| sifted.case.forces_replacement(&change.path)) => {
             format!("To undo {it}, the next apply replaces the resource.")
         }
-        (Action::Replace, ..) => "The next apply replaces the resource, for another reason.".into(),
-        (_, 0, _) => format!("An apply leaves {it} in place."),
-        (_, _, 0) if having(Fate::Reverted).all(|change| change.before.is_empty()) => {
-            format!("The next apply removes {it}.")
+        Action::Replace => "The next apply replaces the resource, for another reason.".into(),
+        _ if reverted.is_empty() => format!("An apply leaves {it} in place."),
+        _ if !silent.is_empty() => {
+            format!("The next apply reverts {} but leaves {} in place.", attributes(&reverted), attributes(&silent))
         }
-        (_, _, 0) if having(Fate::Reverted).all(|change| change.after.is_empty()) => {
-            format!("The next apply restores {it}.")
-        }
-        (_, _, 0) => format!("The next apply reverts {it}."),
-        _ => format!("The next apply reverts {} but leaves {} in place.", names(Fate::Reverted), names(Fate::Silent)),
+        _ if reverted.iter().all(|change| change.before.is_empty()) => format!("The next apply removes {it}."),
+        _ if reverted.iter().all(|change| change.after.is_empty()) => format!("The next apply restores {it}."),
+        _ => format!("The next apply reverts {it}."),
     }
 }
 
-/// The whole of each policy statement in which something differs.
-pub fn statements(changes: &[Change]) -> Vec<String> {
-    let mut seen = std::collections::HashSet::new();
-    let members =
-        changes.iter().filter_map(super::iam::statement).filter(|member| seen.insert(std::sync::Arc::as_ptr(member)));
-    let edited = members.filter(|member| member.before != Value::Null && member.after != Value::Null);
-    edited
-        .take(5)
-        .map(|member| {
-            format!("The statement that differs reads {}, and was {}.", member.after.to_json(), member.before.to_json())
-        })
-        .collect()
+fn attributes(changes: &[&Change]) -> String {
+    list(changes.iter().map(|change| change.path.attribute().to_owned()).collect())
+}
+
+/// One sentence for each policy statement that was edited, which quotes the whole statement.
+pub fn policy_statements(changes: &[Change]) -> Vec<String> {
+    let mut seen = HashSet::new();
+    let mut sentences = Vec::new();
+    for statement in changes.iter().filter_map(policy::statement_around) {
+        let is_first_change_in_it = seen.insert(Arc::as_ptr(statement));
+        if is_first_change_in_it && !statement.is_added_or_removed() && sentences.len() < MAX_STATEMENTS {
+            let before = statement.before.to_json();
+            let after = statement.after.to_json();
+            sentences.push(format!("The statement that differs reads {after}, and was {before}."));
+        }
+    }
+    sentences
+}
+
+fn adds_or_removes_element(change: &Change) -> bool {
+    change.path.ends_at_element() && (change.before == Value::Null || change.after == Value::Null)
+}
+
+impl Effect {
+    fn of(change: &Change) -> Self {
+        if adds_or_removes_element(change) {
+            if change.before.is_empty() { Self::ElementAdded } else { Self::ElementRemoved }
+        } else if change.before.is_empty() {
+            Self::Set
+        } else if change.after.is_empty() {
+            Self::Removed
+        } else if change.holds_secret() {
+            Self::SecretChanged
+        } else {
+            Self::Changed
+        }
+    }
+}
+
+impl<'a> Place<'a> {
+    /// For an element that came or went, the place is its collection.
+    fn of(change: &'a Change) -> Self {
+        match change.path.0.as_slice() {
+            _ if adds_or_removes_element(change) => Self::Path(change.path.dotted_keys()),
+            [Step::Key(map), Step::Key(name)] if providers::is_tag_map(map) => Self::Tag(name),
+            [Step::Key(map), Step::Key(name)] if providers::is_label_map(map) => Self::Label(name),
+            _ => Self::Path(change.path.to_string()),
+        }
+    }
+
+    /// An attribute that is itself called `tag` or `label` reads as that noun too.
+    fn opens_with_a_noun(&self) -> bool {
+        match self {
+            Self::Tag(_) | Self::Label(_) => true,
+            Self::Path(path) => path == "tag" || path == "label",
+        }
+    }
+}
+
+impl fmt::Display for Place<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Tag(name) => write!(out, "tag {name}"),
+            Self::Label(name) => write!(out, "label {name}"),
+            Self::Path(path) => out.write_str(path),
+        }
+    }
 }

@@ -1,8 +1,10 @@
 //! What to call a set's element in a path.
 
 use crate::model::value::Value;
+use crate::providers::policy;
 
-const NAMING_FIELDS: &[&str] = &["name", "Sid", "Name", "device_name", "key", "rule_no", "rule_id", "id"];
+const NAMING_FIELDS: &[&str] =
+    &["name", policy::STATEMENT_ID, "Name", "device_name", "key", "rule_no", "rule_id", "id"];
 const MAX_FIELDS: usize = 4;
 const MAX_CHARACTERS: usize = 120;
 
@@ -12,20 +14,21 @@ pub fn name_of(element: &Value) -> Option<String> {
 }
 
 pub fn of(element: &Value) -> String {
-    let label =
-        name_of(element).or_else(|| element.scalar_text()).or_else(|| of_statement(element)).unwrap_or_else(|| {
-            let telling = element.entries().filter(|(name, value)| !value.is_zero() && *name != "description");
-            let fields = telling.filter_map(|(name, value)| Some(format!("{name}={}", value.scalar_text()?)));
-            fields.take(MAX_FIELDS).collect::<Vec<_>>().join(" ")
-        });
     match element {
-        Value::Sensitive(_) => "(sensitive)".into(),
-        Value::Unknown => "(unknown)".into(),
-        _ if label.is_empty() => "(unnamed)".into(),
-        _ => label.chars().take(MAX_CHARACTERS).collect(),
+        Value::Sensitive(_) => return "(sensitive)".into(),
+        Value::Unknown => return "(unknown)".into(),
+        _ => {}
     }
+    let label = name_of(element)
+        .or_else(|| element.scalar_text())
+        .or_else(|| policy::statement_label(element))
+        .unwrap_or_else(|| first_fields(element));
+    if label.is_empty() { "(unnamed)".into() } else { label.chars().take(MAX_CHARACTERS).collect() }
 }
 
-fn of_statement(element: &Value) -> Option<String> {
-    Some(format!("{} {}", element.get("Effect").as_str()?, element.get("Action").items().first()?.as_str()?))
+/// Such as `from_port=22 protocol=tcp to_port=22`.
+fn first_fields(element: &Value) -> String {
+    let telling = element.entries().filter(|(name, value)| !value.is_zero() && *name != "description");
+    let fields = telling.filter_map(|(name, value)| Some(format!("{name}={}", value.scalar_text()?)));
+    fields.take(MAX_FIELDS).collect::<Vec<_>>().join(" ")
 }

@@ -1,4 +1,4 @@
-//! Two spellings of one value.
+//! Recognises two spellings of one value, such as `6` and `tcp`. A cloud often gives back its own spelling.
 
 use std::net::IpAddr;
 
@@ -7,12 +7,11 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::model::value::{Digest, DigestKey, Path, Value};
 use crate::model::workspace::parse_length;
+use crate::providers;
 
 /// An API stores these as given, so another spelling there is somebody's edit.
 const FREE_TEXT: &[&str] = &[
     "tags",
-    "tags_all",
-    "volume_tags",
     "labels",
     "annotations",
     "description",
@@ -24,7 +23,6 @@ const FREE_TEXT: &[&str] = &[
     "environment",
     "environment_variables",
     "env",
-    "app_settings",
     "data",
     "metadata",
     "input",
@@ -35,83 +33,111 @@ const FREE_TEXT: &[&str] = &[
     "user_data",
 ];
 
+/// Takes a field's name and its text in lower case. Returns the canonical spelling, if the text is of the rule's kind.
+type SpellingRule = fn(&str, &str) -> Option<String>;
+
+/// Each rule with what a message calls its kind of value. [`network`] is not here, since it holds one way only.
+const RULES: [(SpellingRule, &str); 5] =
+    [(protocol, "protocol"), (number, "number"), (duration, "duration"), (instant, "time"), (host_name, "host name")];
+
 /// One text for all spellings of a scalar.
 pub fn canonical(field: &str, value: &Value) -> Option<String> {
     let text = value.scalar_text()?.trim().to_lowercase();
-    let rules = [network, protocol, number, duration, instant, host_name];
-    Some(rules.iter().find_map(|rule| rule(field, &text)).unwrap_or(text))
+    let spelled = network(&text).or_else(|| RULES.iter().find_map(|(rule, _)| rule(field, &text)));
+    Some(spelled.unwrap_or(text))
 }
 
 /// The digests under which a leaf is recognised: as it is, which a masked copy shares, and in its canonical spelling.
 pub fn digests(key: &DigestKey, field: &str, leaf: &Value) -> Vec<Digest> {
     let mut digests = vec![key.of(leaf)];
-    digests.extend(canonical(field, leaf).map(|text| key.of_text(&text)));
+    if let Some(text) = canonical(field, leaf) {
+        digests.push(key.of_text(&text));
+    }
     digests.dedup();
     digests
 }
 
 pub fn is_free_text(path: &Path) -> bool {
-    path.keys().any(|key| FREE_TEXT.contains(&key))
+    path.keys().any(|key| FREE_TEXT.contains(&key) || providers::is_free_text(key))
 }
 
-/// How the cloud's value is merely its own way of writing the other one, if it is.
+/// If the cloud's value is merely its own way of writing the other one, returns what kind of value both are.
 pub fn respelling(path: &Path, written: &Value, cloud: &Value) -> Option<&'static str> {
     if is_free_text(path) {
         return None;
     }
-    let field = path.keys().next_back()?;
-    let (written, cloud) = (written.scalar_text()?, cloud.scalar_text()?);
-    let (lower_written, lower_cloud) = (written.to_lowercase(), cloud.to_lowercase());
-    let agree = |rule: fn(&str, &str) -> Option<String>| {
-        rule(field, &lower_written).is_some_and(|spelled| rule(field, &lower_cloud) == Some(spelled))
-    };
+    let field = path.last_key()?;
+    let written = written.scalar_text()?;
+    let cloud = cloud.scalar_text()?;
     if written == cloud {
-        None
-    } else if network(field, &lower_written).is_some_and(|spelled| spelled == cloud) {
-        Some("address")
-    } else if lower_written == lower_cloud {
-        // Azure also rewrites the case of parts of its ids.
-        let is_folded = cloud == lower_cloud || cloud == cloud.to_uppercase() || cloud.starts_with("/subscriptions/");
-        is_folded.then_some("text, in another letter case")
-    } else if written.trim() == cloud {
-        Some("text, without its outer white space")
-    } else {
-        type Canonical = fn(&str, &str) -> Option<String>;
-        let rules: [(Canonical, _); 5] = [
-            (protocol, "protocol"),
-            (number, "number"),
-            (duration, "duration"),
-            (instant, "time"),
-            (host_name, "host name"),
-        ];
-        rules.into_iter().find(|(rule, _)| agree(*rule)).map(|(_, name)| name)
+        return None;
     }
+
+    let lower_written = written.to_lowercase();
+    let lower_cloud = cloud.to_lowercase();
+    if network(&lower_written).is_some_and(|spelled| spelled == cloud) {
+        return Some("address");
+    }
+    if lower_written == lower_cloud {
+        // A cloud folds a text to one case. Any other change of case is somebody's edit.
+        let is_folded = cloud == lower_cloud || cloud == cloud.to_uppercase() || providers::may_change_case(&cloud);
+        return if is_folded { Some("text, in another letter case") } else { None };
+    }
+    if written.trim() == cloud {
+        return Some("text, without its outer white space");
+    }
+    for (rule, kind) in RULES {
+        let spelled = rule(field, &lower_written);
+        if spelled.is_some() && spelled == rule(field, &lower_cloud) {
+            return Some(kind);
+        }
+    }
+    None
 }
 
-fn network(_field: &str, text: &str) -> Option<String> {
-    let (address, length) = text.split_once('/').map_or((text, None), |(address, length)| (address, Some(length)));
-    let address: IpAddr = address.parse().ok()?;
-    match length {
-        Some(length) => Some(IpNet::new(address, length.parse().ok()?).ok()?.trunc().to_string()),
-        None => Some(address.to_string()),
+/// An IP address, or a CIDR block without its host bits.
+fn network(text: &str) -> Option<String> {
+    match text.split_once('/') {
+        Some((address, length)) => {
+            Some(IpNet::new(address.parse().ok()?, length.parse().ok()?).ok()?.trunc().to_string())
+        }
+        None => Some(text.parse::<IpAddr>().ok()?.to_string()),
     }
 }
 
 fn protocol(field: &str, text: &str) -> Option<String> {
-    let numbers = [("all", "-1"), ("icmp", "1"), ("tcp", "6"), ("udp", "17"), ("icmpv6", "58")];
-    let found = numbers.iter().find(|(name, number)| field.ends_with("protocol") && (text == *name || text == *number));
-    found.map(|(name, _)| (*name).to_owned())
+    if !field.ends_with("protocol") {
+        return None;
+    }
+    let name = match text {
+        "all" | "-1" => "all",
+        "icmp" | "1" => "icmp",
+        "tcp" | "6" => "tcp",
+        "udp" | "17" => "udp",
+        "icmpv6" | "58" => "icmpv6",
+        _ => return None,
+    };
+    Some(name.to_owned())
 }
 
-/// Version 1.10 is not 1.1, and an id's leading zeros count.
 fn number(field: &str, text: &str) -> Option<String> {
-    let is_decimal = text.bytes().all(|b| b.is_ascii_digit() || b == b'.' || b == b'-') && text.len() <= 15;
+    /// A float holds no more digits than these exactly.
+    const MAX_LENGTH: usize = 15;
+    let is_decimal = text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.' || byte == b'-');
+    // Version 1.10 is not 1.1, and an id's leading zeros count.
     let is_identifier = field.contains("version") || field.ends_with("id") || field.ends_with("name");
-    (is_decimal && !is_identifier).then(|| text.parse::<f64>().ok()).flatten().map(|number| number.to_string())
+    if !is_decimal || text.len() > MAX_LENGTH || is_identifier {
+        return None;
+    }
+    Some(text.parse::<f64>().ok()?.to_string())
 }
 
 fn duration(_field: &str, text: &str) -> Option<String> {
-    let length = text.parse::<SignedDuration>().ok().or_else(|| parse_length(text)).filter(|_| !text.contains(':'))?;
+    // `01:30:00` would parse as a duration, but may be a time of day.
+    if text.contains(':') {
+        return None;
+    }
+    let length = text.parse::<SignedDuration>().ok().or_else(|| parse_length(text))?;
     Some(format!("{length:#}"))
 }
 
@@ -123,6 +149,7 @@ fn host_name(_field: &str, text: &str) -> Option<String> {
     let name = text.strip_suffix('.').unwrap_or(text);
     // The host is the last word of an MX or SRV record.
     let host = name.rsplit(' ').next()?;
-    let is_host = host.contains('.') && host.bytes().all(|b| b.is_ascii_alphanumeric() || b".-_*".contains(&b));
-    is_host.then(|| name.to_owned())
+    let is_host =
+        host.contains('.') && host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_*".contains(&byte));
+    if is_host { Some(name.to_owned()) } else { None }
 }

@@ -1,3 +1,5 @@
+//! Examples and properties of the diff.
+
 use proptest::prelude::*;
 use serde_json::{Value as Json, json};
 
@@ -28,7 +30,8 @@ fn null_against_empty_is_no_change() {
 #[test]
 fn an_edited_rule_shows_as_its_changed_fields() {
     let named = |port, access| json!({"name": "ssh", "port": port, "access": access});
-    let (stored, cloud) = (json!([named(22, "deny"), rule(1, 80)]), json!([rule(1, 80), named(2222, "allow")]));
+    let stored = json!([named(22, "deny"), rule(1, 80)]);
+    let cloud = json!([rule(1, 80), named(2222, "allow")]);
     assert_eq!(shown(Some(&set_shape()), stored, cloud), [r#"it[ssh].access "deny" "allow""#, "it[ssh].port 22 2222"]);
 }
 
@@ -62,7 +65,9 @@ proptest! {
 
     #[test]
     fn values_that_differ_in_meaning_give_a_change_and_each_change_is_real(stored in any_json(), cloud in any_json()) {
-        let (key, stored, cloud) = (key(), value_of(stored), value_of(cloud));
+        let key = key();
+        let stored = value_of(stored);
+        let cloud = value_of(cloud);
         let changes = drift(&key, "it", None, &stored, &cloud);
         prop_assert_eq!(changes.is_empty(), key.of(&stored) == key.of(&cloud));
         prop_assert!(changes.iter().all(|change| change.before != change.after || change.members.last().is_some()));
@@ -70,7 +75,9 @@ proptest! {
 
     #[test]
     fn the_planned_change_that_undoes_a_drift_is_its_mirror_image(stored in any_json(), cloud in any_json()) {
-        let (key, stored, cloud) = (key(), value_of(stored), value_of(cloud));
+        let key = key();
+        let stored = value_of(stored);
+        let cloud = value_of(cloud);
         let undone: Vec<Change> = drift(&key, "it", None, &stored, &cloud).iter().map(Change::reversed).collect();
         prop_assert_eq!(planned(&key, "it", None, &cloud, &stored), undone);
     }

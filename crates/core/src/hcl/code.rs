@@ -1,11 +1,12 @@
-//! The modules of a workspace and the blocks in them.
+//! The code of a workspace: its files, its modules, and the calls that lead to each module.
 
 use std::collections::BTreeMap;
 
-use super::syntax::{Attribute, Block, Expr, Span, SyntaxError};
-use super::{Modules, json, native};
+use super::module::{self, Module};
+use super::syntax::{Argument, Block, Expr, Span, SyntaxError};
+use super::{json, native};
 use crate::model::finding::Location;
-use crate::model::value::Address;
+use crate::model::value::{InstanceAddress, InstanceKey, ModulePath};
 use crate::model::workspace::Tool;
 use crate::plan::Plan;
 
@@ -21,30 +22,21 @@ pub struct Folder {
     pub files: Vec<(String, String)>,
 }
 
-pub struct File {
+/// A file in native syntax. Files in JSON syntax are not kept, since nothing points into them.
+pub struct SourceFile {
     pub path: String,
     pub text: String,
     line_starts: Vec<usize>,
 }
 
 #[derive(Default)]
-pub struct Module {
-    pub folder: String,
-    /// By the name that the module's own code uses, such as `data.aws_ami.linux`, `module.vpc` or `var.name`.
-    pub blocks: BTreeMap<String, Block>,
-    pub locals: BTreeMap<String, Attribute>,
-    /// `terraform`, `provider`, `import`, `removed` and the like.
-    pub other: Vec<Block>,
-}
-
-#[derive(Default)]
 pub struct Code {
-    pub files: Vec<File>,
+    pub files: Vec<SourceFile>,
     pub modules: Vec<Module>,
-    /// The chain of call names that leads to a module, and its place in `modules`.
+    /// For each chain of call names, the position in `modules` of the module that it leads to.
     calls: BTreeMap<Vec<String>, usize>,
     /// What variable files assign, weakest first.
-    pub assignments: Vec<Attribute>,
+    pub assignments: Vec<Argument>,
     unparsed: Option<UnparsedFile>,
 }
 
@@ -63,24 +55,30 @@ impl Code {
     /// dotted call names, as `init` records them.
     pub fn index(&mut self, tool: Tool, installed: &BTreeMap<String, String>, read: &mut impl FnMut(&str) -> Folder) {
         let mut by_folder: BTreeMap<String, usize> =
-            self.modules.iter().map(|module| module.folder.clone()).zip(0..).collect();
+            self.modules.iter().enumerate().map(|(position, module)| (module.folder.clone(), position)).collect();
         let mut waiting = vec![(Vec::<String>::new(), String::from("."))];
         while let Some((chain, path)) = waiting.pop() {
-            let place = self.calls.get(&chain).copied().unwrap_or_else(|| {
-                let folder = read(&path);
-                *by_folder.entry(folder.path.clone()).or_insert_with(|| self.add_module(folder, tool))
-            });
-            let module = &self.modules[place];
-            for call in module.blocks.values().filter(|block| block.kind == "module" && chain.len() < MAX_MODULE_DEPTH)
-            {
-                let inner = [chain.clone(), call.labels.clone()].concat();
-                let local = call.value("source").and_then(Expr::as_str).filter(|source| source.starts_with('.'));
-                let path = local
-                    .map(|source| join(&module.folder, source))
-                    .or_else(|| installed.get(&inner.join(".")).cloned());
-                waiting.extend(path.map(|path| (inner, path)));
+            let position = match self.calls.get(&chain) {
+                Some(&position) => position,
+                None => {
+                    let folder = read(&path);
+                    *by_folder.entry(folder.path.clone()).or_insert_with(|| self.add_module(folder, tool))
+                }
+            };
+            if chain.len() < MAX_MODULE_DEPTH {
+                let module = &self.modules[position];
+                for call in module.blocks.values().filter(|block| block.kind == "module") {
+                    let inner_chain = [chain.clone(), call.labels.clone()].concat();
+                    let path = match call.value("source").and_then(Expr::as_str) {
+                        Some(local) if local.starts_with('.') => Some(join(&module.folder, local)),
+                        _ => installed.get(&inner_chain.join(".")).cloned(),
+                    };
+                    if let Some(path) = path {
+                        waiting.push((inner_chain, path));
+                    }
+                }
             }
-            self.calls.insert(chain, place);
+            self.calls.insert(chain, position);
         }
     }
 
@@ -91,32 +89,46 @@ impl Code {
         }
     }
 
+    pub fn add_variable_file(&mut self, path: String, text: String) {
+        let parsed = self.parse(path, text, json::parse_variables);
+        self.assignments.extend(parsed.arguments);
+    }
+
     /// Fails with the first file that could not be parsed.
     pub fn ensure_whole(&self) -> Result<(), UnparsedFile> {
-        self.unparsed.clone().map_or(Ok(()), Err)
+        match &self.unparsed {
+            Some(file) => Err(file.clone()),
+            None => Ok(()),
+        }
+    }
+
+    /// Returns the module's position.
+    fn add_module(&mut self, folder: Folder, tool: Tool) -> usize {
+        let mut module = Module { folder: folder.path, ..Module::default() };
+        for (name, text) in module::files_to_load(folder.files, tool) {
+            let parsed = self.parse(join(&module.folder, &name), text, json::parse_file);
+            for block in parsed.blocks {
+                module.add(block);
+            }
+        }
+        self.modules.push(module);
+        self.modules.len() - 1
     }
 
     fn add_recorded_module(&mut self, chain: &[String], recorded: &serde_json::Value) {
-        let place = *self.calls.entry(chain.to_vec()).or_insert_with(|| {
+        let position = *self.calls.entry(chain.to_vec()).or_insert_with(|| {
             self.modules.push(Module::default());
             self.modules.len() - 1
         });
         for block in json::recorded_module(recorded) {
-            if let Some(name) = block_name(&block) {
-                self.modules[place].blocks.entry(name).or_insert(block);
-            }
+            self.modules[position].add_if_missing(block);
         }
         for (name, call) in recorded["module_calls"].as_object().into_iter().flatten() {
             self.add_recorded_module(&[chain, std::slice::from_ref(name)].concat(), &call["module"]);
         }
     }
 
-    pub fn add_variable_file(&mut self, path: String, text: String) {
-        let parsed = self.parse(path, text, json::parse_variables);
-        self.assignments.extend(parsed.attributes);
-    }
-
-    /// A file that does not parse reads as empty, since Terraform explains a real mistake better.
+    /// A file that does not parse reads as empty for now, since Terraform explains a real mistake better.
     fn parse(&mut self, path: String, text: String, parse_json: fn(&str) -> Result<Block, SyntaxError>) -> Block {
         let parsed = if path.ends_with(".json") { parse_json(&text) } else { self.parse_native(path.clone(), text) };
         parsed.unwrap_or_else(|SyntaxError { line, message }| {
@@ -128,32 +140,34 @@ impl Code {
     fn parse_native(&mut self, path: String, text: String) -> Result<Block, SyntaxError> {
         let parsed = native::parse_file(&text, self.files.len());
         let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-        self.files.push(File { path, text, line_starts });
+        self.files.push(SourceFile { path, text, line_starts });
         parsed
     }
 
-    fn add_module(&mut self, folder: Folder, tool: Tool) -> usize {
-        let mut module = Module { folder: folder.path, ..Module::default() };
-        let names: Vec<String> = folder.files.iter().map(|(name, _)| name.clone()).collect();
-        let mut files: Vec<_> = folder.files.into_iter().filter(|(name, _)| is_loaded(name, &names, tool)).collect();
-        files.sort_by_key(|(name, _)| is_override(name));
-        for (name, text) in files {
-            let parsed = self.parse(join(&module.folder, &name), text, json::parse_file);
-            parsed.blocks.into_iter().for_each(|block| module.add(block));
-        }
-        self.modules.push(module);
-        self.modules.len() - 1
+    pub fn root(&self) -> Option<&Module> {
+        self.module(&[])
     }
 
-    pub fn module<K>(&self, chain: &[(String, K)]) -> Option<&Module> {
-        let names: Vec<String> = chain.iter().map(|(name, _)| name.clone()).collect();
-        self.calls.get(&names).map(|&place| &self.modules[place])
+    /// The module that these calls lead to. Their instance keys do not matter.
+    pub fn module(&self, calls: &[(String, Option<InstanceKey>)]) -> Option<&Module> {
+        let names: Vec<String> = calls.iter().map(|(name, _)| name.clone()).collect();
+        self.calls.get(&names).map(|&position| &self.modules[position])
     }
 
     /// Each module once for every chain of calls that leads to it.
-    pub fn called_modules(&self) -> impl Iterator<Item = (Modules, &Module)> {
+    pub fn called_modules(&self) -> impl Iterator<Item = (ModulePath, &Module)> {
         let without_keys = |chain: &[String]| chain.iter().map(|name| (name.clone(), None)).collect();
-        self.calls.iter().map(move |(chain, &place)| (without_keys(chain), &self.modules[place]))
+        self.calls.iter().map(move |(chain, &position)| (without_keys(chain), &self.modules[position]))
+    }
+
+    pub fn block(&self, address: &InstanceAddress) -> Option<&Block> {
+        self.module(&address.modules)?.blocks.get(&address.block_name())
+    }
+
+    /// The root module's `backend` or `cloud` block.
+    pub fn backend(&self) -> Option<&Block> {
+        let settings = self.root()?.blocks_of("terraform").flat_map(|block| &block.blocks);
+        settings.rev().find(|block| block.kind == "backend" || block.kind == "cloud")
     }
 
     /// The root module's defaults and then its assignments, so the last of each name counts.
@@ -164,96 +178,42 @@ impl Code {
         defaults.chain(self.assignments.iter().map(|assignment| (&assignment.name, &assignment.value)))
     }
 
-    pub fn root(&self) -> Option<&Module> {
-        self.module::<()>(&[])
-    }
-
-    pub fn block(&self, address: &Address) -> Option<&Block> {
-        self.module(&address.modules)?.blocks.get(&address.block_name())
-    }
-
-    pub fn location(&self, span: Option<Span>) -> Option<Location> {
-        let (span, file) = span.map(|span| (span, &self.files[span.file]))?;
-        Some(Location { file: file.path.clone(), line: file.line_starts.partition_point(|&start| start <= span.start) })
-    }
-
-    pub fn covers(&self, span: Span, place: &Location) -> bool {
-        let file = &self.files[span.file];
-        let line_of = |offset: usize| file.line_starts.partition_point(|&start| start <= offset);
-        file.path == place.file && (line_of(span.start)..=line_of(span.end)).contains(&place.line)
-    }
-
-    /// The root module's `backend` or `cloud` block.
-    pub fn backend(&self) -> Option<&Block> {
-        let settings = self.root()?.other.iter().filter(|block| block.kind == "terraform");
-        settings.flat_map(|block| &block.blocks).rfind(|block| block.kind == "backend" || block.kind == "cloud")
-    }
-
     /// Whether a `removed` block covers the resource, in which case Terraform may not refresh it.
-    pub fn is_removed(&self, address: &Address) -> bool {
+    pub fn is_removed(&self, address: &InstanceAddress) -> bool {
+        // The block may stand in any module on the way, and names the resource or one of its modules from there.
         (0..=address.modules.len()).any(|depth| {
             let (outer, inner) = address.modules.split_at(depth);
+            let Some(module) = self.module(outer) else { return false };
             let calls = inner.iter().flat_map(|(name, _)| ["module", name]);
             let steps: Vec<String> = calls.chain([&*address.type_name, &address.name]).map(str::to_owned).collect();
-            let removals =
-                self.module(outer).into_iter().flat_map(|module| &module.other).filter(|block| block.kind == "removed");
-            removals
-                .filter_map(|block| native::unquoted(block.value("from")?).static_steps())
-                .any(|from| steps.starts_with(&from))
+            let mut removed =
+                module.blocks_of("removed").filter_map(|block| native::unquoted(block.value("from")?).static_steps());
+            removed.any(|from| steps.starts_with(&from))
         })
     }
-}
 
-impl Module {
-    fn add(&mut self, block: Block) {
-        match block_name(&block) {
-            Some(name) => match self.blocks.get_mut(&name) {
-                Some(overridden) => override_block(overridden, block),
-                None => drop(self.blocks.insert(name, block)),
-            },
-            None if block.kind == "locals" => {
-                self.locals.extend(block.attributes.into_iter().map(|local| (local.name.clone(), local)))
-            }
-            None => self.other.push(block),
-        }
+    pub fn text(&self, span: Span) -> &str {
+        &self.files[span.file].text[span.start..span.end]
     }
 
-    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
-        let in_blocks = self.blocks.values().chain(&self.other).flat_map(Block::expressions);
-        in_blocks.chain(self.locals.values().map(|local| &local.value))
+    /// The line on which a span starts.
+    pub fn location(&self, span: Option<Span>) -> Option<Location> {
+        let span = span?;
+        let file = &self.files[span.file];
+        Some(Location { file: file.path.clone(), line: file.line_of(span.start) })
+    }
+
+    /// Whether the place is one of the span's lines.
+    pub fn covers(&self, span: Span, place: &Location) -> bool {
+        let file = &self.files[span.file];
+        file.path == place.file && (file.line_of(span.start)..=file.line_of(span.end)).contains(&place.line)
     }
 }
 
-fn override_block(base: &mut Block, mut over: Block) {
-    base.attributes.retain(|attribute| over.attribute(&attribute.name).is_none());
-    base.attributes.append(&mut over.attributes);
-    base.blocks.retain(|block| block.kind == "lifecycle" || over.blocks_of(&block.kind).next().is_none());
-    base.blocks.splice(0..0, over.blocks);
-}
-
-fn block_name(block: &Block) -> Option<String> {
-    match (block.kind.as_str(), block.labels.as_slice()) {
-        ("resource", [type_name, name]) => Some(format!("{type_name}.{name}")),
-        ("data", [type_name, name]) => Some(format!("data.{type_name}.{name}")),
-        ("variable", [name]) => Some(format!("var.{name}")),
-        (kind @ ("module" | "output"), [name]) => Some(format!("{kind}.{name}")),
-        _ => None,
+impl SourceFile {
+    fn line_of(&self, offset: usize) -> usize {
+        self.line_starts.partition_point(|&start| start <= offset)
     }
-}
-
-/// OpenTofu reads `x.tofu` in place of `x.tf`; Terraform does not read it at all.
-fn is_loaded(name: &str, all: &[String], tool: Tool) -> bool {
-    let (stem, json) = name.strip_suffix(".json").map_or((name, ""), |stem| (stem, ".json"));
-    match stem.rsplit_once('.') {
-        _ if name.starts_with('.') => false,
-        Some((base, "tf")) => tool != Tool::Tofu || !all.contains(&format!("{base}.tofu{json}")),
-        Some((_, "tofu")) => tool == Tool::Tofu,
-        _ => false,
-    }
-}
-
-fn is_override(name: &str) -> bool {
-    name.starts_with("override.") || name.contains("_override.")
 }
 
 pub(super) fn join(folder: &str, path: &str) -> String {

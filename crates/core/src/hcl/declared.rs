@@ -1,8 +1,6 @@
 //! Which parts of an attribute the code sets. An argument that comes to null, as a module's optional input often
 //! does, is not set.
 
-use std::collections::BTreeMap;
-
 use super::syntax::Block;
 use super::{Reader, Scope};
 use crate::model::facts::Declared;
@@ -13,29 +11,33 @@ impl<'a> Reader<'a> {
         if let Some(expression) = block.value(name) {
             return self.evaluate(expression, scope).map_or(Declared::Unsure, |value| of_value(&value));
         }
-        let written = block.blocks_of(name).map(|inner| self.fields(inner, scope));
-        let generated = block.dynamic_blocks_of(name).map(|dynamic| {
-            match dynamic.value("for_each").and_then(|collection| self.evaluate(collection, scope)) {
-                Some(Value::Unknown) | None => Declared::Unsure,
-                Some(collection) if collection.items().is_empty() && collection.entries().next().is_none() => {
-                    Declared::Unset
-                }
-                Some(_) => dynamic
-                    .blocks_of("content")
-                    .map(|content| self.fields(content, scope))
-                    .fold(Declared::Unset, either),
-            }
-        });
+        let written = block.blocks_of(name).map(|inner| self.declared_fields(inner, scope));
+        let generated = block.dynamic_blocks_of(name).map(|dynamic| self.declared_by_dynamic(dynamic, scope));
         written.chain(generated).fold(Declared::Unset, either)
     }
 
-    fn fields(&self, block: &'a Block, scope: &Scope<'a>) -> Declared {
-        let inner = block
-            .blocks
-            .iter()
-            .map(|inner| inner.labels.first().filter(|_| inner.kind == "dynamic").unwrap_or(&inner.kind));
-        let names = block.attributes.iter().map(|attribute| &attribute.name).chain(inner);
-        Declared::Fields(names.map(|name| (name.clone(), self.declared(block, name, scope))).collect())
+    fn declared_by_dynamic(&self, dynamic: &'a Block, scope: &Scope<'a>) -> Declared {
+        match dynamic.value("for_each").and_then(|collection| self.evaluate(collection, scope)) {
+            Some(Value::Unknown) | None => Declared::Unsure,
+            Some(collection) if collection.items().is_empty() && collection.entries().next().is_none() => {
+                Declared::Unset
+            }
+            Some(_) => {
+                let contents = dynamic.blocks_of("content").map(|content| self.declared_fields(content, scope));
+                contents.fold(Declared::Unset, either)
+            }
+        }
+    }
+
+    fn declared_fields(&self, block: &'a Block, scope: &Scope<'a>) -> Declared {
+        let arguments = block.arguments.iter().map(|argument| &argument.name);
+        let nested = block.blocks.iter().map(|inner| match inner.labels.first() {
+            Some(generated_kind) if inner.kind == "dynamic" => generated_kind,
+            _ => &inner.kind,
+        });
+        Declared::Fields(
+            arguments.chain(nested).map(|name| (name.clone(), self.declared(block, name, scope))).collect(),
+        )
     }
 }
 
@@ -54,16 +56,14 @@ fn of_value(value: &Value) -> Declared {
 fn either(left: Declared, right: Declared) -> Declared {
     match (left, right) {
         (Declared::Fields(mut all), Declared::Fields(more)) => {
-            let merged: BTreeMap<_, _> = more
-                .into_iter()
-                .map(|(name, field)| (name.clone(), either(all.remove(&name).unwrap_or_default(), field)))
-                .collect();
-            all.extend(merged);
+            for (name, field) in more {
+                let earlier = all.remove(&name).unwrap_or_default();
+                all.insert(name, either(earlier, field));
+            }
             Declared::Fields(all)
         }
-        (Declared::Unset, other) | (other, Declared::Unset) | (Declared::Unsure, other) | (other, Declared::Unsure) => {
-            other
-        }
+        (Declared::Unset, other) | (other, Declared::Unset) => other,
+        (Declared::Unsure, other) | (other, Declared::Unsure) => other,
         _ => Declared::Set,
     }
 }

@@ -5,8 +5,8 @@
 use std::collections::BTreeMap;
 
 use super::resolve::Keys;
-use super::syntax::{Expr, Syntax};
-use super::{Reader, Scope, Target};
+use super::syntax::{CONDITIONAL, Expr, FILTERED_FOR, FOR, Syntax};
+use super::{Reader, Resolved, Scope};
 use crate::model::value::Value;
 use crate::plan::value_of;
 
@@ -22,13 +22,13 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn value_of(&self, target: Target<'a>) -> Option<Value> {
+    pub fn value_of(&self, target: Resolved<'a>) -> Option<Value> {
         match target {
-            Target::Written(expression, scope, keys) => self.compute(expression, &scope)?.pick(&keys).cloned(),
-            Target::RootVariable(name, keys) => self.variables.get(&name)?.pick(&keys).cloned(),
-            Target::Missing => Some(Value::Null),
-            Target::Resource(..) | Target::Module(_) => Some(Value::Unknown),
-            Target::Known(value) => Some(value),
+            Resolved::Written(expression, scope, keys) => self.compute(expression, &scope)?.pick(&keys).cloned(),
+            Resolved::RootVariable(name, keys) => self.variables.get(&name)?.pick(&keys).cloned(),
+            Resolved::Missing => Some(Value::Null),
+            Resolved::Resource(..) | Resolved::Module(_) => Some(Value::Unknown),
+            Resolved::Known(value) => Some(value),
         }
     }
 
@@ -45,8 +45,10 @@ impl<'a> Reader<'a> {
                 let text: Option<String> = parts.iter().map(|piece| part(piece).scalar_text()).collect();
                 Some(text.map_or(Value::Unknown, |text| value_of(text.into())))
             }
-            Syntax::Access(_, steps) => steps.iter().any(Option::is_none).then_some(Value::Unknown),
-            Syntax::Variable(_) => None,
+            // A splat always gives a list.
+            Syntax::Access(_, steps) if steps.iter().any(Option::is_none) => Some(Value::Unknown),
+            Syntax::Access(..) | Syntax::Variable(_) => None,
+            // Before the plan, a path is only needed to open a file, and the unexpanded one does for that.
             Syntax::Call(name, arguments)
                 if self.workspace.is_some() && ["abspath", "pathexpand"].contains(&name.as_str()) =>
             {
@@ -60,25 +62,26 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn call(name: &str, values: Vec<Option<Value>>) -> Option<Value> {
-    let is_value = |value: &Option<Value>| value.as_ref().is_some_and(|value| *value != Value::Null);
-    match (name, values.as_slice()) {
-        ("?", [_, yes, no]) => (is_value(yes) && is_value(no)).then_some(Value::Unknown),
+/// The result of a call whose arguments may not all be worked out.
+fn call(name: &str, arguments: Vec<Option<Value>>) -> Option<Value> {
+    let is_not_null = |value: &Option<Value>| value.as_ref().is_some_and(|value| *value != Value::Null);
+    match (name, arguments.as_slice()) {
+        (CONDITIONAL, [_, yes, no]) if is_not_null(yes) && is_not_null(no) => Some(Value::Unknown),
+        (CONDITIONAL, [_, _, _]) => None,
         ("toset" | "sensitive" | "nonsensitive", [only]) => only.clone(),
-        ("try", [Some(Value::Null), .., Some(last)]) if last.is_empty() && values.len() == 2 => Some(last.clone()),
-        ("for" | "for if", [Some(collection), ..]) if collection.is_empty() => Some(Value::List(Vec::new())),
-        ("for", [Some(collection), ..]) if collection.is_collection() => Some(Value::List(vec![Value::Unknown])),
+        // Null may stand for a missing key here. With an empty fallback, the result is empty either way.
+        ("try", [Some(Value::Null), Some(fallback)]) if fallback.is_empty() => Some(fallback.clone()),
+        (FOR | FILTERED_FOR, [Some(collection), ..]) if collection.is_empty() => Some(Value::List(Vec::new())),
+        (FOR, [Some(collection), ..]) if collection.is_collection() => Some(Value::List(vec![Value::Unknown])),
         _ if MAY_GIVE_NULL.contains(&name) => None,
-        _ => Some(
-            values
-                .into_iter()
-                .collect::<Option<Vec<_>>>()
-                .and_then(|values| apply(name, &values))
-                .unwrap_or(Value::Unknown),
-        ),
+        _ => {
+            let values: Option<Vec<Value>> = arguments.into_iter().collect();
+            Some(values.and_then(|values| apply(name, &values)).unwrap_or(Value::Unknown))
+        }
     }
 }
 
+/// The few functions and operators that are worked out.
 fn apply(name: &str, values: &[Value]) -> Option<Value> {
     let is_plain = |value: &Value| !value.holds_unknown() && !value.holds_secret();
     Some(match (name, values) {
@@ -111,7 +114,7 @@ fn apply(name: &str, values: &[Value]) -> Option<Value> {
     })
 }
 
-/// Knows only `%s`.
+/// Terraform's `format`, for a pattern that holds no verb but `%s`.
 fn format_plainly(pattern: &str, arguments: &[Value]) -> Option<String> {
     let pieces: Vec<&str> = pattern.split("%s").collect();
     if pieces.len() != arguments.len() + 1 || pieces.iter().any(|piece| piece.contains('%')) {

@@ -1,10 +1,10 @@
-//! The two JSON forms of code into the syntax tree: `.tf.json` files, and a plan's `configuration`.
+//! Reads the two JSON forms of code into the syntax tree: `.tf.json` files, and a plan's `configuration`.
 
 use serde_json::Value as Json;
 
 use super::native;
 use super::repeated_keys::WithRepeatedKeys;
-use super::syntax::{Attribute, Block, Expr, Syntax, SyntaxError, UNRECORDED};
+use super::syntax::{Argument, Block, Expr, Syntax, SyntaxError, UNRECORDED};
 use crate::plan::value_of;
 
 pub fn parse_file(text: &str) -> Result<Block, SyntaxError> {
@@ -15,24 +15,26 @@ pub fn parse_file(text: &str) -> Result<Block, SyntaxError> {
 /// Variable files hold plain values: their strings are not templates.
 pub fn parse_variables(text: &str) -> Result<Block, SyntaxError> {
     let json: Json = serde_json::from_str(text).map_err(syntax_error)?;
-    let attributes = entries(&json).map(|(name, value)| attribute(name, constant(value)));
-    Ok(Block { attributes: attributes.collect(), ..Block::default() })
+    let arguments = entries(&json).map(|(name, value)| argument(name, constant(value)));
+    Ok(Block { arguments: arguments.collect(), ..Block::default() })
 }
 
 fn syntax_error(error: serde_json::Error) -> SyntaxError {
     SyntaxError { line: error.line(), message: error.to_string() }
 }
 
+/// Terraform takes a list of objects wherever it takes one, and the key `//` for a comment.
 fn entries(json: &Json) -> impl Iterator<Item = (&String, &Json)> {
     let objects = json.as_array().map_or(std::slice::from_ref(json), Vec::as_slice);
     objects.iter().filter_map(Json::as_object).flatten().filter(|(name, _)| *name != "//")
 }
 
-fn attribute(name: &str, value: Expr) -> Attribute {
-    Attribute { name: name.to_owned(), value, span: None }
+fn argument(name: &str, value: Expr) -> Argument {
+    Argument { name: name.to_owned(), value, span: None }
 }
 
-/// JSON does not tell blocks from attributes. These are the language's own blocks; a provider's read as objects.
+/// How many labels a block of this kind has. JSON does not tell blocks from arguments, so only the language's own
+/// blocks are known here, and a provider's read as objects.
 fn label_count(parent: &str, kind: &str) -> Option<usize> {
     match (parent, kind) {
         ("", "resource" | "data") => Some(2),
@@ -47,21 +49,26 @@ fn label_count(parent: &str, kind: &str) -> Option<usize> {
 fn file_block(kind: &str, labels: Vec<String>, json: &Json) -> Block {
     let mut block = Block { kind: kind.to_owned(), labels, ..Block::default() };
     for (name, value) in entries(json) {
-        let Some(count) = label_count(kind, name) else {
-            block.attributes.push(attribute(name, file_expression(value)));
-            continue;
-        };
-        let mut found = vec![(Vec::new(), value)];
-        for _ in 0..count {
-            let deeper = found.iter().flat_map(|(labels, json)| {
-                entries(json)
-                    .map(move |(label, inner)| ([labels.as_slice(), std::slice::from_ref(label)].concat(), inner))
-            });
-            found = deeper.collect();
+        match label_count(kind, name) {
+            Some(count) => block.blocks.extend(labelled_blocks(name, Vec::new(), count, value)),
+            None => block.arguments.push(argument(name, file_expression(value))),
         }
-        block.blocks.extend(found.into_iter().map(|(labels, body)| file_block(name, labels, body)));
     }
     block
+}
+
+/// Each label is one more level of objects.
+fn labelled_blocks(kind: &str, labels: Vec<String>, count: usize, json: &Json) -> Vec<Block> {
+    if labels.len() == count {
+        return vec![file_block(kind, labels, json)];
+    }
+    let mut blocks = Vec::new();
+    for (label, inner) in entries(json) {
+        let mut labels = labels.clone();
+        labels.push(label.clone());
+        blocks.extend(labelled_blocks(kind, labels, count, inner));
+    }
+    blocks
 }
 
 fn file_expression(json: &Json) -> Expr {
@@ -72,6 +79,7 @@ fn constant(json: &Json) -> Expr {
     tree(json, &|_| None)
 }
 
+/// A string for which `read_string` gives nothing is a literal.
 fn tree(json: &Json, read_string: &impl Fn(&str) -> Option<Expr>) -> Expr {
     let key = |name: &str| Syntax::Literal(name.into()).into();
     match json {
@@ -88,32 +96,36 @@ fn tree(json: &Json, read_string: &impl Fn(&str) -> Option<Expr>) -> Expr {
 /// The blocks of one module in a plan's `configuration`.
 pub fn recorded_module(module: &Json) -> Vec<Block> {
     let text = |json: &Json| json.as_str().unwrap_or_default().to_owned();
-    let resources = module["resources"].as_array().into_iter().flatten().map(|resource| {
+    let mut blocks = Vec::new();
+    for resource in module["resources"].as_array().into_iter().flatten() {
         let kind = if resource["mode"] == "data" { "data" } else { "resource" };
-        recorded_block(kind, vec![text(&resource["type"]), text(&resource["name"])], resource)
-    });
-    let calls = entries(&module["module_calls"]).map(|(name, call)| recorded_block("module", vec![name.clone()], call));
-    let single = |kind: &str, name: &String, attribute: Option<Attribute>| Block {
-        kind: kind.to_owned(),
-        labels: vec![name.clone()],
-        attributes: attribute.into_iter().collect(),
-        ..Block::default()
-    };
-    let outputs = entries(&module["outputs"]).map(|(name, output)| {
-        single("output", name, Some(attribute("value", recorded_expression(&output["expression"]))))
-    });
-    let variables = entries(&module["variables"])
-        .map(|(name, variable)| single("variable", name, Some(attribute("default", constant(&variable["default"])))));
-    resources.chain(calls).chain(outputs).chain(variables).collect()
+        blocks.push(recorded_block(kind, vec![text(&resource["type"]), text(&resource["name"])], resource));
+    }
+    for (name, call) in entries(&module["module_calls"]) {
+        blocks.push(recorded_block("module", vec![name.clone()], call));
+    }
+    for (name, output) in entries(&module["outputs"]) {
+        blocks.push(block_with("output", name, argument("value", recorded_expression(&output["expression"]))));
+    }
+    for (name, variable) in entries(&module["variables"]) {
+        blocks.push(block_with("variable", name, argument("default", constant(&variable["default"]))));
+    }
+    blocks
+}
+
+fn block_with(kind: &str, label: &str, argument: Argument) -> Block {
+    Block { kind: kind.to_owned(), labels: vec![label.to_owned()], arguments: vec![argument], ..Block::default() }
 }
 
 fn recorded_block(kind: &str, labels: Vec<String>, json: &Json) -> Block {
     let mut block = Block { labels, ..recorded_body(kind, &json["expressions"]) };
     for (name, field) in [("count", "count_expression"), ("for_each", "for_each_expression")] {
-        block.attributes.extend(json.get(field).map(|expression| attribute(name, recorded_expression(expression))));
+        if let Some(expression) = json.get(field) {
+            block.arguments.push(argument(name, recorded_expression(expression)));
+        }
     }
     if let Some(list) = json.get("depends_on") {
-        block.attributes.push(attribute("depends_on", Syntax::List(references(list)).into()));
+        block.arguments.push(argument("depends_on", Syntax::List(references(list)).into()));
     }
     block
 }
@@ -126,12 +138,13 @@ fn recorded_body(kind: &str, expressions: &Json) -> Block {
         match json {
             Json::Array(bodies) => block.blocks.extend(bodies.iter().map(|body| recorded_body(name, body))),
             Json::Object(fields) if !is_expression(fields) => block.blocks.push(recorded_body(name, json)),
-            _ => block.attributes.push(attribute(name, recorded_expression(json))),
+            _ => block.arguments.push(argument(name, recorded_expression(json))),
         }
     }
     block
 }
 
+/// A plan records a constant's value, and of any other expression only what it refers to.
 fn recorded_expression(json: &Json) -> Expr {
     let mut references = references(&json["references"]);
     match (json.get("constant_value"), references.len()) {
@@ -142,14 +155,16 @@ fn recorded_expression(json: &Json) -> Expr {
     }
 }
 
-/// A plan follows each reference with its prefixes, which add nothing.
 fn references(list: &Json) -> Vec<Expr> {
+    let mut references = Vec::new();
     let mut previous = "";
-    let texts = list.as_array().into_iter().flatten().filter_map(Json::as_str);
-    texts
-        .filter(|text| {
-            !std::mem::replace(&mut previous, text).strip_prefix(*text).is_some_and(|rest| rest.starts_with(['.', '[']))
-        })
-        .filter_map(native::parse_expression)
-        .collect()
+    for text in list.as_array().into_iter().flatten().filter_map(Json::as_str) {
+        // A plan follows each reference with its prefixes, as `a.b.id` with `a.b`, and those add nothing.
+        let is_prefix = previous.strip_prefix(text).is_some_and(|rest| rest.starts_with(['.', '[']));
+        if !is_prefix && let Some(reference) = native::parse_expression(text) {
+            references.push(reference);
+        }
+        previous = text;
+    }
+    references
 }

@@ -1,10 +1,11 @@
-//! `.terraform.lock.hcl`.
+//! Reads and writes `.terraform.lock.hcl`.
 
 use std::collections::BTreeSet;
 
 use super::native;
 use super::syntax::{Block, Expr};
 
+/// One provider's entry in the lock file.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Locked {
     pub address: String,
@@ -12,7 +13,7 @@ pub struct Locked {
     pub hashes: BTreeSet<String>,
 }
 
-/// `None` for a file that Terraform will reject itself.
+/// Returns `None` for a file that Terraform will reject itself.
 pub fn parse(text: &str) -> Option<Vec<Locked>> {
     let locked = |block: &Block| {
         let hashes = block.value("hashes").into_iter().flat_map(Expr::children).filter_map(Expr::as_str);
@@ -25,7 +26,7 @@ pub fn parse(text: &str) -> Option<Vec<Locked>> {
     native::parse_file(text, 0).ok()?.blocks_of("provider").map(locked).collect()
 }
 
-/// Without the constraints, which only inform a reader.
+/// Leaves out the version constraints, which only inform a reader.
 pub fn write(providers: &[Locked]) -> String {
     let block = |Locked { address, version, hashes }: &Locked| {
         format!("provider {address:?} {{\n  version = {version:?}\n  hashes = {:?}\n}}\n", Vec::from_iter(hashes))

@@ -1,10 +1,10 @@
-//! Native HCL into the syntax tree.
+//! Reads native HCL into the syntax tree.
 
 use hcl_edit::expr::{Expression, ObjectKey, TraversalOperator};
 use hcl_edit::structure::Body;
 use hcl_edit::template::{Directive, Element};
 
-use super::syntax::{Attribute, Block, Expr, Span, Syntax, SyntaxError};
+use super::syntax::{Argument, Block, CONDITIONAL, Expr, FILTERED_FOR, FOR, Span, Syntax, SyntaxError};
 use crate::model::value::Value;
 use crate::plan::value_of;
 
@@ -12,20 +12,25 @@ pub fn parse_file(text: &str, file: usize) -> Result<Block, SyntaxError> {
     // The error's own `Display` quotes the line, which may hold a secret.
     let body = hcl_edit::parser::parse_body(text)
         .map_err(|error| SyntaxError { line: error.location().line(), message: error.message().to_owned() })?;
-    Ok(Converter { origin: Some((file, 0)) }.body(&body))
+    Ok(Converter { origin: Some(TextStart { file, offset: 0 }) }.body(&body))
 }
 
 pub fn parses(text: &str) -> bool {
     parse_file(text, 0).is_ok()
 }
 
-/// The JSON in a heredoc, which reads as HCL too, interpolations included.
+/// The JSON in a heredoc, which reads as HCL too, interpolations included. `text` is the source at `span`.
 pub fn parse_heredoc(text: &str, span: Span) -> Option<Expr> {
-    let (head, rest) = text.starts_with("<<").then(|| text.split_once('\n'))??;
-    let body = rest.trim_end().rsplit_once('\n')?.0.trim_end();
-    let (json, margin) = (body.trim_start(), body.len() - body.trim_start().len());
-    let expression = hcl_edit::parser::parse_expr(json).ok()?;
-    Some(Converter { origin: Some((span.file, span.start + head.len() + 1 + margin)) }.expression(&expression))
+    if !text.starts_with("<<") {
+        return None;
+    }
+    let (opening_line, rest) = text.split_once('\n')?;
+    let (body, _closing_line) = rest.trim_end().rsplit_once('\n')?;
+    let expression = hcl_edit::parser::parse_expr(body.trim()).ok()?;
+
+    let margin = body.len() - body.trim_start().len();
+    let offset = span.start + opening_line.len() + "\n".len() + margin;
+    Some(Converter { origin: Some(TextStart { file: span.file, offset }) }.expression(&expression))
 }
 
 pub fn parse_expression(text: &str) -> Option<Expr> {
@@ -44,18 +49,26 @@ pub fn unquoted(entry: &Expr) -> Expr {
 }
 
 struct Converter {
-    /// The file, and where in it the text starts.
-    origin: Option<(usize, usize)>,
+    /// Absent for text that is no part of a file, whose nodes then have no spans.
+    origin: Option<TextStart>,
+}
+
+/// Where the parsed text starts in the code's files.
+#[derive(Clone, Copy)]
+struct TextStart {
+    file: usize,
+    offset: usize,
 }
 
 impl Converter {
     fn span(&self, node: &impl hcl_edit::Span) -> Option<Span> {
-        let ((file, offset), range) = self.origin.zip(node.span())?;
+        let TextStart { file, offset } = self.origin?;
+        let range = node.span()?;
         Some(Span { file, start: offset + range.start, end: offset + range.end })
     }
 
     fn body(&self, body: &Body) -> Block {
-        let attributes = body.attributes().map(|attribute| Attribute {
+        let arguments = body.attributes().map(|attribute| Argument {
             name: attribute.key.as_str().to_owned(),
             value: self.expression(&attribute.value),
             span: self.span(attribute),
@@ -66,7 +79,7 @@ impl Converter {
             span: self.span(block),
             ..self.body(&block.body)
         });
-        Block { attributes: attributes.collect(), blocks: blocks.collect(), ..Block::default() }
+        Block { arguments: arguments.collect(), blocks: blocks.collect(), ..Block::default() }
     }
 
     fn call<'a>(&self, name: &str, arguments: impl IntoIterator<Item = &'a Expression>) -> Syntax {
@@ -88,14 +101,15 @@ impl Converter {
             Expression::StringTemplate(template) => self.template(template.iter()),
             Expression::HeredocTemplate(heredoc) => self.template(heredoc.template.iter()),
             Expression::Parenthesis(inner) => match self.expression(inner.inner()) {
-                // Its span has to end with its own bracket.
+                // A patch adds items before a collection's last byte, so its span must not take in the parentheses.
                 collection @ Expr { syntax: Syntax::List(_) | Syntax::Object(_), .. } => return collection,
                 other => other.syntax,
             },
             Expression::Variable(name) => Syntax::Variable(name.as_str().to_owned()),
             Expression::Conditional(choice) => {
-                self.call("?", [&choice.cond_expr, &choice.true_expr, &choice.false_expr])
+                self.call(CONDITIONAL, [&choice.cond_expr, &choice.true_expr, &choice.false_expr])
             }
+            // The parentheses keep such a call from being taken for a function whose arguments are understood.
             Expression::FuncCall(call) if call.args.expand_final() || call.name.is_namespaced() => {
                 self.call(&format!("({})", call.name.name.as_str()), call.args.iter())
             }
@@ -110,10 +124,10 @@ impl Converter {
             }
             Expression::ForExpr(each) => {
                 let parts = [&each.intro.collection_expr, &each.value_expr].into_iter().chain(&each.key_expr);
-                self.call(
-                    if each.cond.is_some() { "for if" } else { "for" },
-                    parts.chain(each.cond.iter().map(|filter| &filter.expr)),
-                )
+                match &each.cond {
+                    Some(filter) => self.call(FILTERED_FOR, parts.chain([&filter.expr])),
+                    None => self.call(FOR, parts),
+                }
             }
         };
         Expr { syntax, span: self.span(expression) }
@@ -139,29 +153,41 @@ impl Converter {
 
     fn template<'a>(&self, elements: impl Iterator<Item = &'a Element>) -> Syntax {
         let mut parts: Vec<Expr> = elements.map(|element| self.template_part(element)).collect();
+        if parts.len() != 1 {
+            return Syntax::Template(parts);
+        }
         // A template of one interpolation is that value itself, whatever its type.
-        match parts.pop() {
-            Some(only) if parts.is_empty() => match only.as_str() {
-                Some(text) => Syntax::Literal(value_of(text.into())),
-                None => only.syntax,
-            },
-            last => Syntax::Template(parts.into_iter().chain(last).collect()),
+        let only = parts.remove(0);
+        match only.as_str() {
+            Some(text) => Syntax::Literal(value_of(text.into())),
+            None => only.syntax,
         }
     }
 
     fn template_part(&self, element: &Element) -> Expr {
-        let (subject, bodies) = match element {
-            Element::Literal(text) => return Syntax::Literal(text.as_str().into()).into(),
-            Element::Interpolation(interpolation) => return self.expression(&interpolation.expr),
-            Element::Directive(directive) => match &**directive {
-                Directive::If(choice) => {
-                    let otherwise = choice.else_expr.as_ref().map(|branch| &branch.template);
-                    (&choice.if_expr.cond_expr, [Some(&choice.if_expr.template), otherwise])
+        match element {
+            Element::Literal(text) => Syntax::Literal(text.as_str().into()).into(),
+            Element::Interpolation(interpolation) => self.expression(&interpolation.expr),
+            Element::Directive(directive) => self.directive(directive),
+        }
+    }
+
+    /// A `%{ if }` or `%{ for }` is never evaluated. It becomes a call, so that its references are still found.
+    fn directive(&self, directive: &Directive) -> Expr {
+        let mut parts = Vec::new();
+        match directive {
+            Directive::If(choice) => {
+                parts.push(self.expression(&choice.if_expr.cond_expr));
+                parts.push(self.template(choice.if_expr.template.iter()).into());
+                if let Some(otherwise) = &choice.else_expr {
+                    parts.push(self.template(otherwise.template.iter()).into());
                 }
-                Directive::For(each) => (&each.for_expr.collection_expr, [Some(&each.for_expr.template), None]),
-            },
-        };
-        let bodies = bodies.into_iter().flatten().map(|body| self.template(body.iter()).into());
-        Syntax::Call("%".into(), std::iter::once(self.expression(subject)).chain(bodies).collect()).into()
+            }
+            Directive::For(each) => {
+                parts.push(self.expression(&each.for_expr.collection_expr));
+                parts.push(self.template(each.for_expr.template.iter()).into());
+            }
+        }
+        Syntax::Call("%".into(), parts).into()
     }
 }

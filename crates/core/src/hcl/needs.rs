@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::syntax::{Block, Expr, Syntax};
-use super::{Code, Reader, Scope, native};
+use super::{Code, Module, Reader, Scope, native};
 use crate::model::value::Value;
 
 /// All of the code that `init` reads, free of layout and comments.
@@ -17,11 +17,13 @@ pub struct InitInputs {
 impl InitInputs {
     fn add_block(&mut self, block: &Block) {
         self.words.extend([&block.kind].into_iter().chain(&block.labels).cloned());
-        for attribute in block.attributes.iter().filter(|attribute| attribute.name != "required_version") {
-            self.words.push(attribute.name.clone());
-            self.add_expression(&attribute.value);
+        for argument in block.arguments.iter().filter(|argument| argument.name != "required_version") {
+            self.words.push(argument.name.clone());
+            self.add_expression(&argument.value);
         }
-        block.blocks.iter().for_each(|inner| self.add_block(inner));
+        for inner in &block.blocks {
+            self.add_block(inner);
+        }
     }
 
     fn add_expression(&mut self, expression: &Expr) {
@@ -41,14 +43,16 @@ impl Code {
         let mut inputs = InitInputs::default();
         for module in &self.modules {
             inputs.words.push(module.folder.clone());
-            module.other.iter().filter(|block| block.kind == "terraform").for_each(|block| inputs.add_block(block));
+            for settings in module.blocks_of("terraform") {
+                inputs.add_block(settings);
+            }
             for call in module.blocks.values().filter(|block| block.kind == "module") {
                 inputs.words.extend(call.labels.clone());
-                let picked_by = ["source", "version"].into_iter().filter_map(|name| call.value(name));
-                picked_by.for_each(|expression| inputs.add_expression(expression));
+                for expression in ["source", "version"].into_iter().filter_map(|name| call.value(name)) {
+                    inputs.add_expression(expression);
+                }
             }
-            let providers = module.other.iter().filter(|block| block.kind == "provider");
-            for pinned in providers.filter_map(|provider| provider.value("version")) {
+            for pinned in module.blocks_of("provider").filter_map(|provider| provider.value("version")) {
                 inputs.add_expression(pinned);
             }
         }
@@ -62,10 +66,12 @@ impl Code {
     /// The types of all resources, data sources, ephemeral resources and actions that the code mentions.
     pub fn type_names(&self) -> BTreeSet<String> {
         let mut names = BTreeSet::new();
-        let outer = self.modules.iter().flat_map(|module| module.blocks.values().chain(&module.other));
+        let outer = self.modules.iter().flat_map(Module::all_blocks);
+        // A `check` block may hold a data source.
         for block in outer.flat_map(|block| std::iter::once(block).chain(block.blocks_of("data"))) {
             match block.kind.as_str() {
-                "resource" | "data" | "ephemeral" | "action" => names.extend(block.labels.first().cloned()),
+                "resource" | "data" | "ephemeral" | "action" => names.extend(block.labels.iter().take(1).cloned()),
+                // The state still holds the former type. Any step of the address with an underscore may be it.
                 "moved" | "removed" => {
                     let steps = block.value("from").and_then(|from| native::unquoted(from).static_steps());
                     names.extend(steps.into_iter().flatten().filter(|step| step.contains('_')));
@@ -87,6 +93,6 @@ impl Code {
     }
 
     pub fn is_sensitive_variable(&self, name: &str) -> bool {
-        self.root().and_then(|root| root.blocks.get(&format!("var.{name}"))).is_some_and(Block::is_sensitive)
+        self.root().and_then(|root| root.variable(name)).is_some_and(Block::is_sensitive)
     }
 }

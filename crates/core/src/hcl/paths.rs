@@ -7,52 +7,77 @@ use super::code::join;
 use super::syntax::{Expr, Syntax};
 
 impl Code {
-    /// Relative to the root module. A computed path counts as the folder that its fixed beginning names. Some may
-    /// not exist, since it is not known here which module a plain `../x` is joined to.
+    /// The paths are relative to the root module. A computed path counts as the folder that its fixed beginning names.
+    /// Some may not exist, since it is not known here which module a plain `../x` is joined to.
     pub fn outside_paths(&self) -> BTreeSet<String> {
-        let mut paths: BTreeSet<String> = self.modules.iter().map(|module| module.folder.clone()).collect();
-        let assigned = self.assignments.iter().map(|assignment| (&assignment.value, ""));
-        let written = self
-            .modules
-            .iter()
-            .flat_map(|module| module.expressions().map(|expression| (expression, module.folder.as_str())));
-        for (expression, folder) in written.chain(assigned) {
-            collect(expression, folder, &mut paths);
+        let mut paths = BTreeSet::new();
+        for module in &self.modules {
+            paths.insert(module.folder.clone());
+            for expression in module.expressions() {
+                collect(expression, &module.folder, &mut paths);
+            }
+        }
+        for assignment in &self.assignments {
+            collect(&assignment.value, "", &mut paths);
         }
         paths
     }
 }
 
+/// `folder` is that of the module in which the expression stands.
 fn collect(expression: &Expr, folder: &str, paths: &mut BTreeSet<String>) {
-    let mut add = |text: &str, is_whole: bool, base: Option<String>| {
-        // A command line holds several words.
-        for word in text.split_whitespace().chain([text]).filter(|word| word.split('/').any(|part| part == "..")) {
-            let fixed = if is_whole || !text.ends_with(word) {
-                word
-            } else {
-                word.rsplit_once('/').map_or(word, |(fixed, _)| fixed)
+    if let Some(text) = expression.as_str() {
+        add_paths(&upward_paths(text, false), None, folder, paths);
+    } else if let Syntax::Template(parts) = &expression.syntax {
+        for (position, part) in parts.iter().enumerate() {
+            let Some(text) = part.as_str() else {
+                collect(part, folder, paths);
+                continue;
             };
-            let fixed = fixed.split(['*', '%']).next().unwrap_or_default().trim_start_matches('/');
-            match &base {
-                Some(base) => drop(paths.insert(join(base, fixed))),
-                None => paths.extend([fixed.to_owned(), join(folder, fixed)]),
-            }
+            let base = parts[..position].last().and_then(|before| folder_named_by(before, folder));
+            let goes_on = position + 1 < parts.len();
+            add_paths(&upward_paths(text, goes_on), base.as_deref(), folder, paths);
         }
-    };
-    match &expression.syntax {
-        Syntax::Literal(_) => expression.as_str().into_iter().for_each(|text| add(text, true, None)),
-        Syntax::Template(parts) => {
-            for (position, part) in parts.iter().enumerate() {
-                let base = position.checked_sub(1).and_then(|before| folder_named_by(&parts[before], folder));
-                part.as_str().into_iter().for_each(|text| add(text, position + 1 == parts.len(), base.clone()));
-            }
-            parts.iter().filter(|part| part.as_str().is_none()).for_each(|part| collect(part, folder, paths));
+    } else {
+        if let Some(named) = folder_named_by(expression, folder) {
+            paths.insert(named);
         }
-        _ => {
-            paths.extend(folder_named_by(expression, folder));
-            expression.children().into_iter().for_each(|child| collect(child, folder, paths));
+        for child in expression.children() {
+            collect(child, folder, paths);
         }
     }
+}
+
+/// `base` is the folder that stands before the text, as in `"${path.module}/../x"`. Without one, a path may start at
+/// the root module or at the module's own folder.
+fn add_paths(relative: &[&str], base: Option<&str>, folder: &str, paths: &mut BTreeSet<String>) {
+    for path in relative {
+        for start in base.map_or(vec!["", folder], |base| vec![base]) {
+            paths.insert(join(start, path));
+        }
+    }
+}
+
+/// The fixed beginning of each path in the text that has a `..` step. `goes_on` says that an interpolation follows.
+fn upward_paths(text: &str, goes_on: bool) -> Vec<&str> {
+    let mut paths = Vec::new();
+    // The text may be a command line of several words, or one path with spaces.
+    for word in text.split_whitespace().chain([text]) {
+        if !word.split('/').any(|step| step == "..") {
+            continue;
+        }
+        let mut fixed = word;
+        if goes_on
+            && text.ends_with(word)
+            && let Some((folder, _unfinished_name)) = word.rsplit_once('/')
+        {
+            fixed = folder;
+        }
+        // These begin a wildcard of `fileset`, or a verb of `format`.
+        let fixed = fixed.split(['*', '%']).next().unwrap_or_default();
+        paths.push(fixed.trim_start_matches('/'));
+    }
+    paths
 }
 
 fn folder_named_by(expression: &Expr, folder: &str) -> Option<String> {

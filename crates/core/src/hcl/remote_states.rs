@@ -3,10 +3,10 @@
 use serde_json::Value as Json;
 
 use super::syntax::Block;
-use super::{Code, Modules, Reader, Scope};
-use crate::model::value::{InstanceKey, Value};
+use super::{Code, Reader, Scope};
+use crate::model::value::{InstanceKey, ModulePath, Value};
 
-/// Of one block, and of the modules around it.
+/// The most instances that are looked at, of one block and of each module around it.
 const MAX_INSTANCES: usize = 1000;
 
 #[derive(PartialEq)]
@@ -18,16 +18,19 @@ pub struct RemoteState {
 }
 
 impl Code {
-    /// Those that are certain to be read, and whose arguments do not depend on resources.
+    /// The remote states that are certain to be read, and whose arguments do not depend on resources.
     pub fn remote_states(&self, workspace: &str) -> Vec<RemoteState> {
         let variables = self.variables_before_the_plan();
         let reader = Reader::new(self, &variables).before_the_plan(workspace);
         let mut found = Vec::new();
         for (calls, module) in self.called_modules() {
-            let blocks = module.blocks.iter().filter(|(name, _)| name.starts_with("data.terraform_remote_state."));
-            for (name, block) in blocks {
+            for (name, block) in module.blocks.iter().filter(|(_, block)| is_remote_state(block)) {
                 for scope in reader.instances(&calls, block) {
-                    found.extend(reader.remote_state(name, &scope).filter(|remote| !found.contains(remote)));
+                    if let Some(remote) = reader.remote_state(name, &scope)
+                        && !found.contains(&remote)
+                    {
+                        found.push(remote);
+                    }
                 }
             }
         }
@@ -35,33 +38,40 @@ impl Code {
     }
 }
 
+fn is_remote_state(block: &Block) -> bool {
+    block.kind == "data" && block.labels.first().is_some_and(|type_name| type_name == "terraform_remote_state")
+}
+
 impl<'a> Reader<'a> {
-    fn instances(&self, calls: &Modules, block: &'a Block) -> Vec<Scope<'a>> {
-        let mut module_instances: Vec<Modules> = vec![Vec::new()];
+    /// One scope for each instance of the block, in each instance of the modules around it.
+    fn instances(&self, calls: &ModulePath, block: &'a Block) -> Vec<Scope<'a>> {
+        let in_module = |modules: ModulePath| {
+            let keys = self.instance_keys(block, &modules).into_iter();
+            keys.map(move |key| Scope { modules: modules.clone(), block: Some(block), key, iterators: Vec::new() })
+        };
+        self.module_instances(calls).into_iter().flat_map(in_module).take(MAX_INSTANCES).collect()
+    }
+
+    fn module_instances(&self, calls: &ModulePath) -> Vec<ModulePath> {
+        let mut instances = vec![ModulePath::new()];
         for (name, _) in calls {
             let mut inner = Vec::new();
-            for outer in module_instances {
-                let call = self.code.module(&outer).and_then(|module| module.blocks.get(&format!("module.{name}")));
-                for key in call.map(|call| self.instance_keys(call, &outer)).unwrap_or_default() {
+            for outer in instances {
+                let Some(call) = self.code.module(&outer).and_then(|module| module.call(name)) else { continue };
+                for key in self.instance_keys(call, &outer) {
                     inner.push([outer.clone(), vec![(name.clone(), key)]].concat());
                 }
             }
             inner.truncate(MAX_INSTANCES);
-            module_instances = inner;
+            instances = inner;
         }
-        let in_module = |modules: Modules| {
-            let keys = self.instance_keys(block, &modules).into_iter();
-            keys.map(move |key| Scope { modules: modules.clone(), block: Some(block), key, iterators: Vec::new() })
-        };
-        module_instances.into_iter().flat_map(in_module).take(MAX_INSTANCES).collect()
+        instances
     }
 
-    /// None, where `count` or `for_each` cannot be worked out.
-    fn instance_keys(&self, block: &'a Block, modules: &Modules) -> Vec<Option<InstanceKey>> {
+    /// The key of each instance. The list is empty where `count` or `for_each` cannot be worked out.
+    fn instance_keys(&self, block: &'a Block, modules: &ModulePath) -> Vec<Option<InstanceKey>> {
         let Some(repeat) = block.value("count").or(block.value("for_each")) else { return vec![None] };
-        let keys: Vec<InstanceKey> = match self
-            .evaluate(repeat, &Scope { modules: modules.clone(), ..Scope::default() })
-        {
+        let keys: Vec<InstanceKey> = match self.evaluate(repeat, &Scope::of_module(modules.clone())) {
             Some(Value::Object(entries)) => entries.into_keys().map(InstanceKey::Name).collect(),
             Some(Value::List(items)) => items.iter().filter_map(Value::scalar_text).map(InstanceKey::Name).collect(),
             other => {

@@ -8,7 +8,7 @@ use super::syntax::{Block, Syntax};
 use super::{Code, Reader, Scope, native};
 use crate::model::value::Value;
 
-/// In native syntax or JSON. A labelled block lies under its kind, and then under its label.
+/// Reads a file in native syntax or in JSON. A labelled block ends up under its kind, and then under its label.
 pub fn parse(text: &str) -> Option<Json> {
     if text.trim_start().starts_with('{') {
         return serde_json::from_str(text).ok();
@@ -24,8 +24,8 @@ pub fn is_unknown(setting: &Json) -> bool {
 impl<'a> Reader<'a> {
     fn settings(&self, block: &'a Block, scope: &Scope<'a>) -> Json {
         let mut settings = json!({});
-        for attribute in &block.attributes {
-            settings[&attribute.name] = self.evaluate(&attribute.value, scope).unwrap_or(Value::Unknown).to_json();
+        for argument in &block.arguments {
+            settings[&argument.name] = self.evaluate(&argument.value, scope).unwrap_or(Value::Unknown).to_json();
         }
         for inner in &block.blocks {
             let mut place = &mut settings;
@@ -64,7 +64,7 @@ impl Code {
 
     /// The environment gives every variable as text, which Terraform parses unless the variable is a string.
     fn parse_as_declared(&self, name: &str, text: &str) -> Option<Value> {
-        let declared_type = self.root()?.blocks.get(&format!("var.{name}"))?.value("type")?;
+        let declared_type = self.root()?.variable(name)?.value("type")?;
         if matches!(&declared_type.syntax, Syntax::Variable(name) if name == "string") {
             return None;
         }

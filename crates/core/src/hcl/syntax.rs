@@ -5,6 +5,7 @@ use crate::model::value::Value;
 /// A byte range in one of the code's files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span {
+    /// The file's position in [`Code::files`](super::Code::files).
     pub file: usize,
     pub start: usize,
     pub end: usize,
@@ -24,12 +25,17 @@ pub enum Syntax {
     Object(Vec<(Expr, Expr)>),
     Template(Vec<Expr>),
     Variable(String),
-    /// Attribute names and indexes applied to a value. `None` is a splat.
+    /// Argument names and indexes applied to a value. `None` is a splat.
     Access(Box<Expr>, Vec<Option<Expr>>),
-    /// A function, or an operator under its sign: `==`, `?`, `for`.
+    /// A function, or an operator under its sign, such as `==`.
     Call(String, Vec<Expr>),
 }
 
+/// The name of a call that stands for `condition ? yes : no`, with those three as its arguments.
+pub const CONDITIONAL: &str = "?";
+/// The names of the calls that stand for a `for` expression, without and with an `if`. The collection comes first.
+pub const FOR: &str = "for";
+pub const FILTERED_FOR: &str = "for if";
 /// The name of a call that stands for an expression of which a plan records nothing.
 pub const UNRECORDED: &str = "(unrecorded)";
 
@@ -37,13 +43,14 @@ pub const UNRECORDED: &str = "(unrecorded)";
 pub struct Block {
     pub kind: String,
     pub labels: Vec<String>,
-    pub attributes: Vec<Attribute>,
+    pub arguments: Vec<Argument>,
     pub blocks: Vec<Block>,
     pub span: Option<Span>,
 }
 
+/// `name = value`.
 #[derive(Clone, Debug)]
-pub struct Attribute {
+pub struct Argument {
     pub name: String,
     pub value: Expr,
     pub span: Option<Span>,
@@ -93,7 +100,9 @@ impl Expr {
 
     pub fn visit<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
         visit(self);
-        self.children().into_iter().for_each(|child| child.visit(visit));
+        for child in self.children() {
+            child.visit(visit);
+        }
     }
 
     /// The steps of a static traversal, such as `tags["Owner"]` or `path.module`.
@@ -102,11 +111,12 @@ impl Expr {
             Syntax::Variable(name) => Some(vec![name.clone()]),
             Syntax::Literal(value) => Some(vec![value.scalar_text()?]),
             Syntax::Access(base, steps) => {
-                let literal = |step: &Option<Self>| match &step.as_ref()?.syntax {
-                    Syntax::Literal(value) => value.scalar_text(),
-                    _ => None,
-                };
-                base.static_steps()?.into_iter().map(Some).chain(steps.iter().map(literal)).collect()
+                let mut all = base.static_steps()?;
+                for step in steps {
+                    let Syntax::Literal(value) = &step.as_ref()?.syntax else { return None };
+                    all.push(value.scalar_text()?);
+                }
+                Some(all)
             }
             _ => None,
         }
@@ -114,12 +124,12 @@ impl Expr {
 }
 
 impl Block {
-    pub fn attribute(&self, name: &str) -> Option<&Attribute> {
-        self.attributes.iter().find(|attribute| attribute.name == name)
+    pub fn argument(&self, name: &str) -> Option<&Argument> {
+        self.arguments.iter().find(|argument| argument.name == name)
     }
 
     pub fn value(&self, name: &str) -> Option<&Expr> {
-        self.attribute(name).map(|attribute| &attribute.value)
+        self.argument(name).map(|argument| &argument.value)
     }
 
     pub fn blocks_of<'a>(&'a self, kind: &str) -> impl Iterator<Item = &'a Self> {
@@ -130,9 +140,30 @@ impl Block {
         self.blocks_of("dynamic").filter(move |block| block.labels == [kind])
     }
 
+    /// The nested blocks of this kind, and then the `dynamic` blocks that generate more.
+    pub fn plain_and_dynamic_blocks_of<'a>(&'a self, kind: &str) -> impl Iterator<Item = &'a Self> {
+        self.blocks_of(kind).chain(self.dynamic_blocks_of(kind))
+    }
+
+    /// Whether the block has an argument or a nested block for this attribute.
+    pub fn writes(&self, name: &str) -> bool {
+        self.argument(name).is_some() || self.plain_and_dynamic_blocks_of(name).next().is_some()
+    }
+
+    /// The value of an argument in the `lifecycle` block.
+    pub fn lifecycle_value(&self, name: &str) -> Option<&Expr> {
+        self.blocks_of("lifecycle").find_map(|lifecycle| lifecycle.value(name))
+    }
+
+    /// Whether a variable or an output may be secret. A flag counts unless it is plainly `false`.
+    pub fn is_sensitive(&self) -> bool {
+        let mut flags = [self.value("sensitive"), self.value("ephemeral")].into_iter().flatten();
+        flags.any(|flag| !matches!(flag.syntax, Syntax::Literal(Value::Bool(false))))
+    }
+
     /// Every expression in the block and the blocks within it.
     pub fn expressions(&self) -> Vec<&Expr> {
-        let own = self.attributes.iter().map(|attribute| &attribute.value);
+        let own = self.arguments.iter().map(|argument| &argument.value);
         own.chain(self.blocks.iter().flat_map(Self::expressions)).collect()
     }
 
@@ -140,10 +171,9 @@ impl Block {
         self.value("count").or(self.value("for_each")).is_some()
     }
 
-    /// `ignore_changes`, each entry as its steps. An empty entry is `all`.
+    /// The entries of `ignore_changes`, each split into its steps. An entry without steps stands for `all`.
     pub fn ignored_paths(&self) -> Vec<Vec<String>> {
-        let list = self.blocks_of("lifecycle").find_map(|lifecycle| lifecycle.value("ignore_changes"));
-        match list.map(|list| &list.syntax) {
+        match self.lifecycle_value("ignore_changes").map(|list| &list.syntax) {
             None => Vec::new(),
             Some(Syntax::List(entries)) => {
                 entries.iter().filter_map(|entry| super::native::unquoted(entry).static_steps()).collect()

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-/// A side that is left out is nothing: the value was added, or removed.
+/// A side that the rule leaves out is null: the value was added, or removed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(from = "Sides")]
 pub struct ExactChange {
@@ -13,6 +13,7 @@ pub struct ExactChange {
     to: Json,
 }
 
+/// The two sides as the user wrote them.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Sides {

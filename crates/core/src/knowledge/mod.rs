@@ -3,16 +3,17 @@
 
 mod exact_change;
 mod patterns;
-
-use std::collections::BTreeMap;
+mod rows;
 use std::sync::LazyLock;
 
 pub use exact_change::ExactChange;
 pub use patterns::{Conditions, Patterns};
+pub use rows::{Copy, Echo, Identity, Ignore, Risk, Standalone, Throttling, Watch, Writes};
 use serde::{Deserialize, Serialize};
 
-use crate::model::finding::{Diagnostic, Severity};
+use crate::model::finding::Diagnostic;
 use crate::model::value::{Digest, DigestKey};
+use crate::providers;
 
 const BUILT_IN_TABLES: [&str; 4] = [
     include_str!("../../../../config/knowledge/general.toml"),
@@ -23,7 +24,9 @@ const BUILT_IN_TABLES: [&str; 4] = [
 
 static BUILT_IN: LazyLock<Knowledge> = LazyLock::new(|| {
     let mut all = Knowledge::default();
-    BUILT_IN_TABLES.iter().for_each(|text| all.extend(toml::from_str(text).expect("the built-in tables are valid")));
+    for text in BUILT_IN_TABLES {
+        all.extend(toml::from_str(text).expect("the built-in tables are valid"));
+    }
     all
 });
 
@@ -40,146 +43,6 @@ pub struct Knowledge {
     pub writes: Vec<Writes>,
     pub throttling: Vec<Throttling>,
 }
-
-/// A parent's attribute that lists what standalone resources manage.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Echo {
-    pub parent: Patterns,
-    pub attribute: Patterns,
-    pub child: Patterns,
-    /// The child's field that names the parent.
-    pub link: Patterns,
-    /// The parent's field that it names, if not the id, ARN or name.
-    pub handle: Option<String>,
-    #[serde(default)]
-    pub when: BTreeMap<String, String>,
-    /// Fields in which the cloud merges several children into one element.
-    #[serde(default)]
-    pub merged: Vec<String>,
-    /// The element's fields that identify the child. All of them, if empty.
-    #[serde(default)]
-    pub fields: Vec<String>,
-    /// The child manages the whole attribute, and reports any drift in it.
-    #[serde(default)]
-    pub whole: bool,
-}
-
-/// How to write one element of a parent's attribute as a resource of its own. Texts are templates.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Standalone {
-    pub parent: Patterns,
-    pub attribute: Patterns,
-    #[serde(rename = "type")]
-    pub type_name: String,
-    pub name: String,
-    pub import_id: String,
-    pub arguments: BTreeMap<String, serde_json::Value>,
-    /// The element's fields that the resource takes under the same names.
-    pub copy: Option<Patterns>,
-    /// Fields of which each item is a resource, with the arguments that it adds.
-    #[serde(default)]
-    pub each: BTreeMap<String, BTreeMap<String, serde_json::Value>>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Copy {
-    #[serde(rename = "type", default = "Patterns::any")]
-    pub type_name: Patterns,
-    pub attribute: String,
-    pub of: String,
-    /// The copy also lists entries that others added, which an apply leaves in place.
-    #[serde(default)]
-    pub shows_foreign: bool,
-}
-
-/// A read-only attribute whose change matters.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Watch {
-    #[serde(rename = "type")]
-    pub type_name: Patterns,
-    pub attribute: Patterns,
-    #[serde(default)]
-    pub when: Conditions,
-    pub reason: String,
-}
-
-/// What identifies a cloud object that has no ARN or full id.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Identity {
-    #[serde(rename = "type")]
-    pub type_name: Patterns,
-    #[serde(default)]
-    pub attributes: Vec<String>,
-    /// Another type that manages the same objects.
-    pub same_as: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Risk {
-    #[serde(rename = "type", default = "Patterns::any")]
-    pub type_name: Patterns,
-    pub attribute: Patterns,
-    /// The new values that count; `""` is a removal. Without it, any new value does.
-    pub becomes: Option<Patterns>,
-    #[serde(default)]
-    pub when: Conditions,
-    #[serde(default)]
-    pub unless: Conditions,
-    #[serde(default = "critical")]
-    pub severity: Severity,
-    pub reason: String,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Ignore {
-    pub workspace: Option<Patterns>,
-    #[serde(rename = "type")]
-    pub type_name: Option<Patterns>,
-    pub address: Option<Patterns>,
-    pub attribute: Option<Patterns>,
-    pub value: Option<Patterns>,
-    pub change: Option<ExactChange>,
-    /// Only while the code does not set the attribute.
-    #[serde(default)]
-    pub unset: bool,
-    pub reason: Option<String>,
-}
-
-/// An attribute that can lead a provider to write files while it plans.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Writes {
-    /// The last part of its address. A provider that is named here is relayed even with the relay off.
-    pub provider: Option<String>,
-    #[serde(rename = "type", default = "Patterns::any")]
-    pub type_name: Patterns,
-    pub attribute: Patterns,
-    /// Every absolute path is led into the mirror, and not only those in the user's folders.
-    #[serde(default)]
-    pub anywhere: bool,
-}
-
-/// How a cloud or a backend asks for fewer requests.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Throttling {
-    /// For the whole text of one of Terraform's errors.
-    pub error: Patterns,
-}
-
-fn critical() -> Severity {
-    Severity::Critical
-}
-
-/// Two resources of one name are different objects if they differ in one of these.
-pub const PLACE_ATTRIBUTES: [&str; 3] = ["resource_group_name", "project", "region"];
 
 impl Knowledge {
     pub fn built_in() -> Self {
@@ -203,7 +66,7 @@ impl Knowledge {
         })
     }
 
-    /// Of the tables that decide which facts a check gathers.
+    /// The digest of the tables that decide which facts a check gathers.
     pub fn digest(&self) -> Digest {
         let tables = (&self.echo, &self.copy, &self.watch, &self.identity, &self.risk, &self.writes);
         DigestKey::PUBLIC.of_text(&serde_json::to_string(&tables).expect("the tables are plain data"))
@@ -230,7 +93,7 @@ impl Knowledge {
         self.echo.iter().filter(|echo| echo.attribute.matches(attribute) && echo.parent.matches(parent_type)).collect()
     }
 
-    /// A user's table comes after the built-in ones, and wins.
+    /// The last row that matches wins, so a user's row overrides a built-in one.
     pub fn standalone(&self, parent_type: &str, attribute: &str) -> Option<&Standalone> {
         self.standalone.iter().rfind(|table| table.attribute.matches(attribute) && table.parent.matches(parent_type))
     }
@@ -239,15 +102,18 @@ impl Knowledge {
         self.echo.iter().filter(|echo| echo.child.matches(child_type)).collect()
     }
 
-    /// The attributes that some table asks about for this type.
+    /// The attributes of this type that a verdict may ask about although they have not changed.
     pub fn context_attributes(&self, type_name: &str) -> Vec<&str> {
-        let risks = self
-            .risk
-            .iter()
-            .filter(|risk| risk.type_name.matches(type_name))
-            .flat_map(|risk| [&risk.when, &risk.unless]);
-        let watches = self.watch.iter().filter(|watch| watch.type_name.matches(type_name)).map(|watch| &watch.when);
-        risks.chain(watches).flat_map(Conditions::fields).chain(PLACE_ATTRIBUTES).collect()
+        let mut names = Vec::new();
+        for risk in self.risk.iter().filter(|risk| risk.type_name.matches(type_name)) {
+            names.extend(risk.when.fields());
+            names.extend(risk.unless.fields());
+        }
+        for watch in self.watch.iter().filter(|watch| watch.type_name.matches(type_name)) {
+            names.extend(watch.when.fields());
+        }
+        names.extend(providers::PLACE_ATTRIBUTES);
+        names
     }
 }
 

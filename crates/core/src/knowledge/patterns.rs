@@ -53,18 +53,19 @@ impl Patterns {
         (self.include.is_empty() || any(&self.include)) && !any(&self.exclude)
     }
 
-    /// Whether any scalar in the value matches, in lower case. `*` alone is the value "*" here, as firewalls use it.
+    /// Whether any scalar in the value matches, once it is in lower case. An empty value counts as `""`.
     pub fn matches_value(&self, value: &Value) -> bool {
-        let matches = |text: &str| {
-            let wanted = |pattern: &WildMatch| {
-                if pattern.pattern_chars() == ['*'] { text == "*" } else { pattern.matches(text) }
-            };
-            self.include.iter().any(wanted) && !self.exclude.iter().any(wanted)
-        };
         if value.is_empty() {
-            return matches("");
+            return self.matches_scalar("");
         }
-        value.any(&|part| part.scalar_text().is_some_and(|text| matches(&text.to_lowercase())))
+        value.any(&|part| part.scalar_text().is_some_and(|text| self.matches_scalar(&text.to_lowercase())))
+    }
+
+    fn matches_scalar(&self, text: &str) -> bool {
+        // Firewalls use "*" as a value, so that pattern alone matches only itself.
+        let fits =
+            |pattern: &WildMatch| if pattern.pattern_chars() == ['*'] { text == "*" } else { pattern.matches(text) };
+        self.include.iter().any(fits) && !self.exclude.iter().any(fits)
     }
 }
 
@@ -77,6 +78,7 @@ impl Conditions {
         self.0.keys().flat_map(|names| names.split('|'))
     }
 
+    /// For each condition, whether it holds. `field` looks up a value by its name.
     fn results<'a>(&self, field: impl Fn(&str) -> Option<&'a Value>) -> impl Iterator<Item = bool> {
         self.0
             .iter()

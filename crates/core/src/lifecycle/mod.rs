@@ -4,13 +4,14 @@
 pub mod recurrence;
 mod resolution;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use crate::diagnose::{Diagnosis, Verdict};
 use crate::model::facts::{Case, Memory, Observation};
 use crate::model::finding::{Finding, FindingState, Kind, KnownFinding, Noise, OnApply, Resolution, Trail};
-use crate::model::value::DigestKey;
+use crate::model::value::{Address, DigestKey};
 
+/// What one check saw, and what was made of it.
 pub struct Sighting<'a> {
     pub observation: &'a Observation,
     pub diagnosis: &'a Diagnosis,
@@ -20,9 +21,10 @@ pub struct Sighting<'a> {
     pub planned: bool,
 }
 
+/// What has to be stored about one finding.
 #[derive(Debug)]
 pub enum Update {
-    /// New, or recurring if a resolved finding had the same changes.
+    /// The finding is new, or recurring if a resolved one had the same changes.
     Open {
         /// A resolved finding of this resource that still has a trail.
         trailing: Option<i64>,
@@ -33,6 +35,7 @@ pub enum Update {
         id: i64,
         finding: Finding,
         trail: Trail,
+        /// Something more is wrong, or it has become more severe.
         has_grown: bool,
         /// It has grown or shrunk, so a fix from before no longer fits.
         is_different: bool,
@@ -40,48 +43,46 @@ pub enum Update {
     Resolve {
         id: i64,
         resolution: Resolution,
+        /// The state still holds the drifted value. Without the trail, the next check would take that for new drift.
         keep_trail: bool,
     },
     /// The state has caught up with a resolved finding.
-    DropTrail {
-        id: i64,
-    },
+    DropTrail { id: i64 },
 }
 
-pub fn memories(followed: &[KnownFinding]) -> BTreeMap<String, Memory> {
-    followed.iter().map(|known| (known.finding.address.clone(), known.trail.memory.clone())).collect()
+pub fn memories(known_findings: &[KnownFinding]) -> BTreeMap<Address, Memory> {
+    known_findings.iter().map(|known| (known.finding.address.clone(), known.trail.memory.clone())).collect()
 }
 
-/// Findings may have opened, moved or been accepted since the facts were gathered.
-pub fn link_cases(observation: &mut Observation, memories: &BTreeMap<String, Memory>) {
+/// Points each case at its finding anew. Findings may have opened, moved or been accepted since the facts were
+/// gathered.
+pub fn link_cases(observation: &mut Observation, memories: &BTreeMap<Address, Memory>) {
     for case in &mut observation.cases {
-        let names = [Some(case.address.clone()), case.known_as.take()];
-        case.known_as = names.into_iter().flatten().find(|name| memories.contains_key(name));
+        if memories.contains_key(&case.address) {
+            case.known_as = Some(case.address.clone());
+        } else {
+            case.known_as.take_if(|address| !memories.contains_key(&*address));
+        }
     }
 }
 
-pub fn reconcile(followed: &[KnownFinding], seen: &Sighting) -> Vec<Update> {
-    let mut unseen: BTreeMap<&str, &KnownFinding> =
-        followed.iter().map(|known| (known.finding.address.as_str(), known)).collect();
+pub fn reconcile(known_findings: &[KnownFinding], seen: &Sighting) -> Vec<Update> {
+    let mut unseen: BTreeMap<&Address, &KnownFinding> =
+        known_findings.iter().map(|known| (&known.finding.address, known)).collect();
     let mut updates = Vec::new();
-    // A verdict at a finding's own address has the first call on it.
+
+    // A finding goes to the verdict at its own address, before one that has moved away from there can take it.
     let (stayed, moved): (Vec<_>, Vec<_>) =
-        seen.diagnosis.verdicts.iter().partition(|verdict| unseen.contains_key(verdict.finding.address.as_str()));
+        seen.diagnosis.verdicts.iter().partition(|verdict| unseen.contains_key(&verdict.finding.address));
     for verdict in stayed.into_iter().chain(moved) {
-        let known = verdict.known_as.as_deref().and_then(|address| unseen.remove(address));
-        updates.extend(follow(known, verdict, seen.succeeded));
+        let known = verdict.known_as.as_ref().and_then(|address| unseen.remove(address));
+        if let Some(update) = open_or_continue(known, verdict, seen.succeeded) {
+            updates.push(update);
+        }
     }
-    if !seen.succeeded {
-        return updates;
-    }
-    let cases = seen.observation.cases.iter();
-    let cases: HashMap<&str, &Case> = cases.filter_map(|case| Some((case.known_as.as_deref()?, case))).collect();
-    let mut noise: HashMap<&str, Vec<&Noise>> = HashMap::new();
-    seen.diagnosis.noise.iter().for_each(|entry| noise.entry(&entry.address).or_default().push(entry));
-    for (address, known) in unseen {
-        let case = cases.get(address).copied();
-        let noise = case.and_then(|case| noise.get(case.address.as_str())).map_or(&[][..], Vec::as_slice);
-        updates.extend(close(known, case, noise, seen));
+
+    if seen.succeeded {
+        updates.extend(close_all(unseen.into_values(), seen));
     }
     updates
 }
@@ -101,53 +102,101 @@ pub fn trail_of(verdict: &Verdict) -> Trail {
     }
 }
 
-fn follow(known: Option<&KnownFinding>, verdict: &Verdict, succeeded: bool) -> Option<Update> {
-    let finding = verdict.finding.clone();
-    let mut trail = trail_of(verdict);
-    let Some(known) = known.filter(|known| known.state == FindingState::Open) else {
-        return Some(Update::Open { trailing: known.map(|known| known.id), finding, trail });
-    };
+fn open_or_continue(known: Option<&KnownFinding>, verdict: &Verdict, succeeded: bool) -> Option<Update> {
+    match known {
+        Some(known) if known.state == FindingState::Open => continue_open(known, verdict, succeeded),
+        resolved => Some(Update::Open {
+            trailing: resolved.map(|known| known.id),
+            finding: verdict.finding.clone(),
+            trail: trail_of(verdict),
+        }),
+    }
+}
+
+/// There is no update if nothing is worth storing.
+fn continue_open(known: &KnownFinding, verdict: &Verdict, succeeded: bool) -> Option<Update> {
+    let finding = &verdict.finding;
     let before = &known.trail;
-    trail.code_marks = trail.code_marks.or_else(|| before.code_marks.clone());
-    let code_marks = trail.code_marks.as_ref().zip(before.code_marks.as_ref());
-    let has_new_marks =
-        !trail.marks.is_subset(&before.marks) || code_marks.is_some_and(|(now, then)| !now.is_subset(then));
-    let has_other_marks = trail.marks != before.marks || code_marks.is_some_and(|(now, then)| now != then);
+    let mut trail = trail_of(verdict);
+    // A refresh-only plan says nothing about the code, so what was known of it stands.
+    if trail.code_marks.is_none() {
+        trail.code_marks.clone_from(&before.code_marks);
+    }
+
+    let mut has_new_marks = !trail.marks.is_subset(&before.marks);
+    let mut has_other_marks = trail.marks != before.marks;
+    if let (Some(now), Some(then)) = (&trail.code_marks, &before.code_marks) {
+        has_new_marks |= !now.is_subset(then);
+        has_other_marks |= now != then;
+    }
     // Under another key, the same secret has another digest.
     let is_comparable = trail.memory.masked_under == before.memory.masked_under || !verdict.holds_secret;
     let has_grown = (is_comparable && has_new_marks) || finding.severity > known.finding.severity;
     let is_different = has_grown || (succeeded && is_comparable && has_other_marks);
+
+    // A check that failed saw only a part, so what it no longer shows may still be there.
     if !succeeded {
-        // It saw only a part, so what it no longer shows may still be there.
         trail.marks.extend(&before.marks);
-        trail.code_marks.iter_mut().for_each(|marks| marks.extend(before.code_marks.iter().flatten()));
+        if let (Some(now), Some(then)) = (&mut trail.code_marks, &before.code_marks) {
+            now.extend(then);
+        }
     }
-    let is_worth_storing = has_grown || (succeeded && (finding != known.finding || trail != *before));
-    is_worth_storing.then_some(Update::Continue { id: known.id, finding, trail, has_grown, is_different })
+
+    let is_worth_storing = has_grown || (succeeded && (*finding != known.finding || trail != *before));
+    if !is_worth_storing {
+        return None;
+    }
+    Some(Update::Continue { id: known.id, finding: finding.clone(), trail, has_grown, is_different })
+}
+
+/// `unseen` are the findings for which the check has no verdict.
+fn close_all<'a>(unseen: impl Iterator<Item = &'a KnownFinding>, seen: &Sighting) -> Vec<Update> {
+    let mut case_by_finding: HashMap<&Address, &Case> = HashMap::new();
+    for case in &seen.observation.cases {
+        if let Some(address) = &case.known_as {
+            case_by_finding.insert(address, case);
+        }
+    }
+    let mut noise_by_address: HashMap<&Address, Vec<&Noise>> = HashMap::new();
+    for noise in &seen.diagnosis.noise {
+        noise_by_address.entry(&noise.address).or_default().push(noise);
+    }
+
+    let close_one = |known: &KnownFinding| {
+        let case = case_by_finding.get(&known.finding.address).copied();
+        let noise = case.and_then(|case| noise_by_address.get(&case.address)).map_or(&[][..], Vec::as_slice);
+        close(known, case, noise, seen)
+    };
+    unseen.filter_map(close_one).collect()
 }
 
 fn close(known: &KnownFinding, case: Option<&Case>, noise: &[&Noise], seen: &Sighting) -> Option<Update> {
     let address = case.map_or(&known.finding.address, |case| &case.address);
-    // A check gathers the facts of the findings that were open when it began.
+    // A check gathers the facts of only those findings that were open when it began.
     let was_not_asked_about = case.is_none() && seen.observation.addresses.contains(address);
-    if was_not_asked_about || (seen.observation.unchecked.contains(address) && !resolution::is_handed_over(case)) {
+    // Terraform does not refresh what it is about to forget, and need not.
+    let was_not_refreshed = seen.observation.unchecked.contains(address) && !resolution::is_handed_over(case);
+    if was_not_asked_about || was_not_refreshed {
         return None;
     }
-    // Where absorbed drift is undone, the state is left with the drifted value, and that is not new drift.
-    let drifted: HashSet<&String> = known.trail.memory.baseline.keys().collect();
-    let is_state_behind = case.is_some_and(|case| {
-        let mut attributes = case.attributes.iter().filter(|(name, _)| drifted.contains(name));
-        attributes.any(|(_, attribute)| seen.key.of(&attribute.stored) != seen.key.of(&attribute.cloud))
-    });
+
+    let is_state_behind = case.is_some_and(|case| is_state_behind(case, &known.trail.memory, seen.key));
     if known.state == FindingState::Resolved {
-        return (!is_state_behind).then_some(Update::DropTrail { id: known.id });
+        return if is_state_behind { None } else { Some(Update::DropTrail { id: known.id }) };
     }
+
     let resolution = resolution::of(known, case, noise, seen);
-    let needs_a_plan = !matches!(known.finding.kind, Kind::Changed | Kind::Deleted);
+    // A refresh-only plan shows drift, but cannot show that a planned change has gone.
+    let is_drift = matches!(known.finding.kind, Kind::Changed | Kind::Deleted);
+    if !seen.planned && !is_drift && resolution != Resolution::Ignored {
+        return None;
+    }
     let keep_trail = is_state_behind && resolution == Resolution::Reverted;
-    (seen.planned || !needs_a_plan || resolution == Resolution::Ignored).then_some(Update::Resolve {
-        id: known.id,
-        resolution,
-        keep_trail,
-    })
+    Some(Update::Resolve { id: known.id, resolution, keep_trail })
+}
+
+/// Where absorbed drift is undone, the state is left with the drifted value, and that is not new drift.
+fn is_state_behind(case: &Case, memory: &Memory, key: &DigestKey) -> bool {
+    let mut drifted = memory.baseline.keys().filter_map(|name| case.attributes.get(name));
+    drifted.any(|attribute| key.of(&attribute.stored) != key.of(&attribute.cloud))
 }

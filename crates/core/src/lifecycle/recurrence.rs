@@ -10,51 +10,61 @@ use crate::model::value::{Digest, DigestKey};
 
 pub struct Recurrence {
     pub id: i64,
-    /// What this episode and all before it have had.
+    /// The digests of the changes that this episode and all before it have had.
     pub pattern: BTreeSet<Digest>,
-    /// Otherwise a channel hears of it even while the finding is flapping.
+    /// It has come back with the very same values. If not, a channel hears of it even while the finding is flapping.
     pub has_same_values: bool,
 }
 
-/// Of the findings that have had all of these changes in every episode, the one that had the fewest others.
-pub fn find(finding: &Finding, earlier: &[ResolvedFinding]) -> Option<Recurrence> {
-    let candidates = earlier.iter().filter_map(|earlier| {
+/// Of the findings that have had all of these changes in every episode, finds the one that had the fewest others.
+pub fn find(finding: &Finding, resolved: &[ResolvedFinding]) -> Option<Recurrence> {
+    let mut candidates = Vec::new();
+    for earlier in resolved {
         let pattern = earlier.pattern.clone().unwrap_or_else(|| pattern_of(&earlier.finding));
         // Another value in the same setting is the same trouble, unless it is worse.
-        let wanted = digests(finding, finding.severity > earlier.finding.severity);
-        wanted.is_subset(&pattern).then_some((earlier, pattern))
-    });
-    let (earlier, pattern) = candidates.min_by_key(|(earlier, pattern)| (pattern.len(), -earlier.id))?;
-    let is_visible = |change: &ShownChange| !change.holds_secret();
-    Some(Recurrence {
-        id: earlier.id,
-        pattern: &pattern & &pattern_of(finding),
-        has_same_values: digests(finding, true) == digests(&earlier.finding, true)
-            && finding.planned == earlier.finding.planned
-            && finding.changes.iter().all(is_visible),
-    })
+        let detail = if finding.severity > earlier.finding.severity { Detail::Values } else { Detail::Settings };
+        if digests(finding, detail).is_subset(&pattern) {
+            candidates.push((earlier, pattern));
+        }
+    }
+    let (earlier, pattern) = candidates.into_iter().min_by_key(|(earlier, pattern)| (pattern.len(), -earlier.id))?;
+
+    // All secrets are published alike, so two of them cannot be told to be the same.
+    let has_same_values = digests(finding, Detail::Values) == digests(&earlier.finding, Detail::Values)
+        && finding.planned == earlier.finding.planned
+        && !finding.changes.iter().any(ShownChange::holds_secret);
+    Some(Recurrence { id: earlier.id, pattern: &pattern & &pattern_of(finding), has_same_values })
 }
 
+/// The digests by which a later finding is recognised as this one. They are stored.
 pub fn pattern_of(finding: &Finding) -> BTreeSet<Digest> {
-    &digests(finding, false) | &digests(finding, true)
+    &digests(finding, Detail::Settings) | &digests(finding, Detail::Values)
 }
 
-fn digests(finding: &Finding, with_values: bool) -> BTreeSet<Digest> {
+#[derive(Clone, Copy, PartialEq)]
+enum Detail {
+    /// A drifted setting counts by its path alone.
+    Settings,
+    Values,
+}
+
+fn digests(finding: &Finding, detail: Detail) -> BTreeSet<Digest> {
     let of_change = |change: &ShownChange| match finding.kind {
         // These have other values after each apply.
         Kind::Perpetual | Kind::KnockOn => json!([change.path.first()]),
-        Kind::Changed if !with_values && is_a_setting(change) => json!([change.path]),
+        Kind::Changed if detail == Detail::Settings && is_a_setting(change) => json!([change.path]),
         _ if change.after.is_null() => json!([change.path, change.before, null]),
         _ => json!([change.path, change.after]),
     };
     let mut parts: Vec<Json> = finding.changes.iter().map(of_change).collect();
     if parts.is_empty() {
-        parts.push(json!([finding.cause, (finding.kind != Kind::Deleted).then_some(finding.on_apply)]));
+        let on_apply = if finding.kind == Kind::Deleted { None } else { Some(finding.on_apply) };
+        parts.push(json!([finding.cause, on_apply]));
     }
     parts.iter().map(|part| DigestKey::PUBLIC.of_parts([finding.kind.to_string(), part.to_string()])).collect()
 }
 
-/// And not a rule or a list's item, which its value identifies.
+/// Whether the path alone identifies what changed. A rule or a list's item is identified by its value instead.
 fn is_a_setting(change: &ShownChange) -> bool {
     let is_single = |value: &Json| !value.is_array() && (!value.is_object() || value["sensitive"] == true);
     change.path.last().is_some_and(Json::is_string) && is_single(&change.before) && is_single(&change.after)

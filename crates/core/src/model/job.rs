@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use crate::knowledge::Knowledge;
 use crate::model::facts::{Memory, Neighbour, Observation};
 use crate::model::finding::{Attribution, Diagnostic, MadeFix, Question, Strategy};
-use crate::model::value::Digest;
+use crate::model::value::{Address, Digest};
 use crate::model::workspace::{Revision, Workspace};
 
 /// What the scheduler asks for. It only names the workspace: whoever runs it takes all else from their own
@@ -29,19 +29,19 @@ pub struct JobRequest {
 pub struct Freshness {
     /// A person has asked, and may just have pushed.
     pub must_fetch: bool,
-    /// The latest that the scheduler has seen.
+    /// The latest commit that the scheduler has seen.
     pub commit: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Task {
-    Check { previous: Option<Fingerprint>, memories: BTreeMap<String, Memory> },
-    Fix { address: String, strategy: Strategy, memories: BTreeMap<String, Memory>, neighbours: Vec<Neighbour> },
+    Check { previous: Option<Fingerprint>, memories: BTreeMap<Address, Memory> },
+    Fix { address: Address, strategy: Strategy, memories: BTreeMap<Address, Memory>, neighbours: Vec<Neighbour> },
     Lookup(Question),
 }
 
-/// All of it is masked.
+/// What a runner answers. All of it is masked.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum JobResult {
@@ -52,7 +52,7 @@ pub enum JobResult {
 }
 
 impl JobResult {
-    /// For an answer that is not the result asked for.
+    /// The error to report when this is not the kind of result that was asked for.
     pub fn into_error(self) -> String {
         match self {
             Self::Failed(error) => error,
@@ -64,15 +64,15 @@ impl JobResult {
 pub struct CheckJob {
     pub workspace: Arc<Workspace>,
     pub knowledge: Arc<Knowledge>,
-    /// Of the last snapshot. Without it the check goes straight to a normal plan.
+    /// The fingerprint of the last snapshot. Without it the check goes straight to a normal plan.
     pub previous: Option<Fingerprint>,
-    /// By the address of each open finding.
-    pub memories: BTreeMap<String, Memory>,
+    /// What earlier checks saw, by the address of each open finding.
+    pub memories: BTreeMap<Address, Memory>,
 }
 
 pub struct FixJob {
     pub check: CheckJob,
-    pub address: String,
+    pub address: Address,
     pub strategy: Strategy,
     pub neighbours: Vec<Neighbour>,
 }
@@ -82,7 +82,7 @@ pub struct FixJob {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fingerprint {
     pub values: Digest,
-    /// Of the saved plan's own bytes. A match spares the `show`.
+    /// The digest of the saved plan's own bytes. When it matches, `terraform show` need not run.
     pub saved_plan: Option<Digest>,
 }
 
@@ -122,9 +122,9 @@ pub enum FailureKind {
 pub enum Seen {
     #[default]
     Nothing,
-    /// The same as in the last snapshot.
+    /// The check saw the same as the last snapshot holds.
     Unchanged,
-    /// Only a part of the workspace, if the check failed.
+    /// If the check failed, these cover only a part of the workspace.
     Facts(Box<Observation>),
 }
 

@@ -8,6 +8,10 @@ pub fn sha256(text: &str) -> String {
     hex(ring::digest::digest(&ring::digest::SHA256, text.as_bytes()))
 }
 
+/// Cuts a text that is too long, and marks the cut with an ellipsis.
 pub fn shorten(text: &str, max_characters: usize) -> String {
-    text.char_indices().nth(max_characters).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+    match text.char_indices().nth(max_characters) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
 }

@@ -3,33 +3,42 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::hcl::syntax::{Block, Expr};
-use crate::hcl::{Code, Modules, Reached, Source};
+use crate::hcl::syntax::{Block, Expr, Span};
+use crate::hcl::{Code, Module, Reached, ValueSource};
 use crate::model::finding::{Diagnostic, FailedCheck, Location};
-use crate::model::value::Address;
+use crate::model::value::{Address, InstanceAddress, ModulePath};
 use crate::plan::{Plan, is_credential_name, withheld};
 
 /// Where a plan had secrets.
 #[derive(Default)]
 pub struct MaskedPlaces {
     variables: BTreeSet<String>,
-    /// By the address of the block. Absent until a plan has been read.
-    attributes: Option<HashMap<Address, BTreeSet<String>>>,
+    /// The names of the masked attributes, by the address of their block. Absent until a plan has been read.
+    attributes: Option<HashMap<InstanceAddress, BTreeSet<String>>>,
     were_values_read: bool,
 }
 
+/// Its `secret_*` functions return words for where a secret comes from, such as `var.password`, if one is in reach.
 pub struct Exposure<'a> {
     pub code: &'a Code,
     pub masked: &'a MaskedPlaces,
 }
 
+/// Which of the secrets that masking knows are a reason to withhold a message.
+#[derive(Clone, Copy, PartialEq)]
+enum Counted {
+    All,
+    /// Only those that pass through a function, after which masking cannot find them.
+    Transformed,
+}
+
 impl MaskedPlaces {
-    /// These are the variables that the configuration gives as secrets.
+    /// Starts with the variables that the configuration gives as secrets.
     pub fn new(variables: impl IntoIterator<Item = String>) -> Self {
         Self { variables: variables.into_iter().collect(), attributes: None, were_values_read: false }
     }
 
-    /// Until then, as in validation, Terraform knows no resource's values, and so cannot quote them.
+    /// Before it reads any resource, as during validation, Terraform cannot quote a resource's values.
     pub fn note_that_values_were_read(&mut self) {
         self.were_values_read = true;
     }
@@ -41,7 +50,7 @@ impl MaskedPlaces {
         for resource in &plan.resources {
             let all = resource.planned.iter().chain([&resource.cloud]).flat_map(|values| values.entries());
             for (name, _) in all.filter(|(_, value)| value.holds_secret()) {
-                attributes.entry(resource.address.without_keys()).or_default().insert(name.clone());
+                attributes.entry(resource.instance.without_keys()).or_default().insert(name.clone());
             }
         }
     }
@@ -52,101 +61,119 @@ impl Exposure<'_> {
         self.masked.variables.contains(name) || self.code.is_sensitive_variable(name) || is_credential_name(name)
     }
 
-    /// For a diagnostic of a plan.
+    /// Returns a plan's diagnostic as it is, or with its text withheld.
     pub fn guard(&self, diagnostic: &Diagnostic) -> Diagnostic {
         if self.code.ensure_whole().is_err() && diagnostic.address.is_some() {
             return withheld::diagnostic(diagnostic, "a file that cannot be parsed");
         }
-        let resource = diagnostic.address.as_deref().and_then(Address::parse);
-        let of_resource = resource.and_then(|address| self.secret_of_resource(&address));
+        let resource = diagnostic.address.as_ref().and_then(Address::instance);
+        let of_resource = resource.and_then(|resource| self.secret_of_resource(&resource));
         match of_resource.or_else(|| self.secret_at(diagnostic.source.as_ref()?)) {
             Some(secret) => withheld::diagnostic(diagnostic, &secret),
             None => diagnostic.clone(),
         }
     }
 
-    /// A `check` block's problems include the errors of its data source.
-    pub fn guard_check(&self, check: &FailedCheck) -> FailedCheck {
-        let in_check_block = |address: &Address| {
-            let mut blocks = self.code.module(&address.modules)?.other.iter();
-            let block = blocks.find(|block| block.kind == "check" && block.labels == [address.name.as_str()])?;
-            self.secret_of_block(&address.modules, block)
-        };
-        let secret = Address::parse(&check.address).and_then(|address| match address.type_name.as_str() {
-            "check" => in_check_block(&address),
-            _ => self.secret_of_block(&address.modules, self.code.block(&address)?),
-        });
-        let guard =
-            |problem: &String| secret.as_ref().map_or_else(|| problem.clone(), |it| withheld::text(problem, it));
-        FailedCheck { address: check.address.clone(), problems: check.problems.iter().map(guard).collect() }
+    /// Does the same for a failed check. A `check` block's problems include the errors of its data source.
+    pub(super) fn guard_check(&self, check: &FailedCheck) -> FailedCheck {
+        let Some(secret) = self.secret_of_check(&check.address) else { return check.clone() };
+        let problems = check.problems.iter().map(|problem| withheld::text(problem, &secret)).collect();
+        FailedCheck { address: check.address.clone(), problems }
     }
 
-    fn secret_of_resource(&self, address: &Address) -> Option<String> {
-        let block = self.code.block(address);
+    /// The address is that of a `check` block, or of a block with a failed condition.
+    fn secret_of_check(&self, address: &Address) -> Option<String> {
+        let instance = address.instance()?;
+        let block = if instance.type_name == "check" {
+            self.code.module(&instance.modules)?.labelled("check", &instance.name).next()?
+        } else {
+            self.code.block(&instance)?
+        };
+        self.secret_of_block(&instance.modules, block)
+    }
+
+    fn secret_of_resource(&self, resource: &InstanceAddress) -> Option<String> {
+        let block = self.code.block(resource);
+        if let Some(secret) = block.and_then(|block| self.secret_of_block(&resource.modules, block)) {
+            return Some(secret);
+        }
+        // Without a `provider` argument, the first word of the type names the provider.
         let chosen = block.and_then(|block| block.value("provider")?.static_steps()?.into_iter().next());
-        let provider = chosen.as_deref().or(address.type_name.split('_').next())?;
-        let of_provider = || {
-            self.code.called_modules().find_map(|(modules, module)| {
-                let mut own =
-                    module.other.iter().filter(|block| block.kind == "provider" && block.labels == [provider]);
-                own.find_map(|block| self.secret_of_block(&modules, block))
-            })
-        };
-        block.and_then(|block| self.secret_of_block(&address.modules, block)).or_else(of_provider)
-    }
-
-    fn secret_at(&self, place: &Location) -> Option<String> {
-        let folder = place.file.rsplit_once('/').map_or("", |(folder, _)| folder);
-        let is_code = [".tf", ".tofu"].iter().any(|ending| place.file.trim_end_matches(".json").ends_with(ending));
-        let has_lines = self.code.files.iter().any(|file| file.path == place.file);
-        // Where the line cannot be matched, as in JSON syntax, every block of the module counts.
-        let is_there = |span: Option<_>| !has_lines || span.is_some_and(|span| self.code.covers(span, place));
-        let is_known_folder = self.code.modules.iter().any(|module| module.folder == folder);
-        let mut modules =
-            self.code.called_modules().filter(|(_, it)| is_code && (it.folder == folder || !is_known_folder));
-        modules.find_map(|(modules, module)| {
-            let mut blocks = module.blocks.values().chain(&module.other).filter(|block| is_there(block.span));
-            let locals = module.locals.values().filter(|local| is_there(local.span)).map(|local| &local.value);
-            blocks
-                .find_map(|block| self.secret_of_block(&modules, block))
-                .or_else(|| self.secret_in(&modules, locals, false))
+        let provider = chosen.as_deref().or(resource.type_name.split('_').next())?;
+        self.code.called_modules().find_map(|(modules, module)| {
+            module.labelled("provider", provider).find_map(|block| self.secret_of_block(&modules, block))
         })
     }
 
-    fn secret_of_block(&self, modules: &Modules, block: &Block) -> Option<String> {
+    fn secret_at(&self, place: &Location) -> Option<String> {
+        let without_json = place.file.trim_end_matches(".json");
+        if !without_json.ends_with(".tf") && !without_json.ends_with(".tofu") {
+            return None;
+        }
+        // Where the file's folder is none that is known, every module counts.
+        let folder = place.file.rsplit_once('/').map_or("", |(folder, _)| folder);
+        let is_known_folder = self.code.modules.iter().any(|module| module.folder == folder);
+        let mut candidates =
+            self.code.called_modules().filter(|(_, module)| !is_known_folder || module.folder == folder);
+        candidates.find_map(|(modules, module)| self.secret_in_module_at(&modules, module, place))
+    }
+
+    fn secret_in_module_at(&self, modules: &ModulePath, module: &Module, place: &Location) -> Option<String> {
+        // Where the line cannot be matched, as in JSON syntax, every block of the module counts.
+        let has_lines = self.code.files.iter().any(|file| file.path == place.file);
+        let is_there = |span: Option<Span>| !has_lines || span.is_some_and(|span| self.code.covers(span, place));
+
+        let mut blocks = module.all_blocks().filter(|block| is_there(block.span));
+        let locals = module.locals.values().filter(|local| is_there(local.span)).map(|local| &local.value);
+        blocks
+            .find_map(|block| self.secret_of_block(modules, block))
+            .or_else(|| self.secret_in(modules, locals, Counted::All))
+    }
+
+    fn secret_of_block(&self, modules: &ModulePath, block: &Block) -> Option<String> {
         // Nearly every provider is given a credential. As long as that arrives unchanged, masking finds it.
-        let is_provider = block.kind == "provider";
-        let named = block.attributes.iter().find(|attribute| !is_provider && is_credential_name(&attribute.name));
-        let of_argument = named.map(|attribute| format!("the argument {}", attribute.name));
-        self.secret_in(modules, block.expressions(), is_provider).or(of_argument)
+        if block.kind == "provider" {
+            return self.secret_in(modules, block.expressions(), Counted::Transformed);
+        }
+        self.secret_in(modules, block.expressions(), Counted::All).or_else(|| {
+            let argument = block.arguments.iter().find(|argument| is_credential_name(&argument.name))?;
+            Some(format!("the argument {}", argument.name))
+        })
     }
 
     fn secret_in<'e>(
         &'e self,
-        modules: &Modules,
+        modules: &ModulePath,
         expressions: impl IntoIterator<Item = &'e Expr>,
-        unless_known: bool,
+        counted: Counted,
     ) -> Option<String> {
-        self.code.reach(modules, expressions).into_iter().find_map(|Reached { source, is_transformed }| {
-            let counts = is_transformed || !unless_known;
-            match (source, &self.masked.attributes) {
-                (Source::Marked(place), _) => Some(place),
-                (Source::RootVariable(name), _) => {
-                    (counts && self.is_secret_variable(&name)).then(|| format!("var.{name}"))
+        for Reached { source, is_transformed } in self.code.reach(modules, expressions) {
+            let counts = is_transformed || counted == Counted::All;
+            match source {
+                ValueSource::Marked(place) => return Some(place),
+                ValueSource::RootVariable(name) => {
+                    if counts && self.is_secret_variable(&name) {
+                        return Some(format!("var.{name}"));
+                    }
                 }
-                // Without a plan, nothing says which attributes the provider marks.
-                (Source::Resource(address, _), None) => self.masked.were_values_read.then(|| address.block_name()),
-                // It drops the marks of the outputs that it reads.
-                (Source::Resource(address, _), Some(_)) if address.type_name == "terraform_remote_state" => {
-                    counts.then(|| address.block_name())
-                }
-                (Source::Resource(address, attribute), Some(masked)) => {
-                    let is_secret =
-                        masked.get(&address).is_some_and(|names| attribute.is_none_or(|it| names.contains(&it)));
-                    (counts && is_secret).then(|| address.block_name())
+                ValueSource::Resource(block, attribute) => {
+                    if self.may_be_secret(&block, attribute.as_deref(), counts) {
+                        return Some(block.block_name());
+                    }
                 }
             }
-        })
+        }
+        None
+    }
+
+    /// Without an attribute, the whole object is meant. `counts` says whether a secret that masking knows matters.
+    fn may_be_secret(&self, block: &InstanceAddress, attribute: Option<&str>, counts: bool) -> bool {
+        // Without a plan, nothing says which attributes the provider marks.
+        let Some(masked) = &self.masked.attributes else { return self.masked.were_values_read };
+        // This data source drops the marks of the outputs that it reads.
+        let is_remote_state = block.type_name == "terraform_remote_state";
+        let is_masked = masked.get(block).is_some_and(|names| attribute.is_none_or(|name| names.contains(name)));
+        counts && (is_remote_state || is_masked)
     }
 }
 

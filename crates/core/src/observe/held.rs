@@ -10,15 +10,15 @@ use serde_json::Value as Json;
 use crate::hcl::syntax::{Block, Expr};
 use crate::hcl::{Code, Reader, Scope};
 use crate::model::facts::Action;
-use crate::model::value::Value;
+use crate::model::value::{Address, Value};
 use crate::plan::{Plan, Resource};
 
 #[derive(Default)]
 pub struct HeldAttributes {
     /// By the module's folder, and then by the block's name.
     by_module: BTreeMap<String, BTreeMap<String, HeldBlock>>,
-    /// By resource instance.
-    mirrored: BTreeMap<String, BTreeSet<String>>,
+    /// The names of the held attributes of each resource instance.
+    mirrored: BTreeMap<Address, BTreeSet<String>>,
 }
 
 struct HeldBlock {
@@ -26,7 +26,7 @@ struct HeldBlock {
     name: String,
     /// An override replaces the block's own list, so this starts as a copy of that.
     ignore_changes: BTreeSet<String>,
-    /// For attributes that only some instances can hold, since `ignore_changes` would cover them all.
+    /// The attributes that are held in only some of the block's instances. `ignore_changes` would cover all instances.
     swaps: BTreeMap<String, Swap>,
 }
 
@@ -40,38 +40,49 @@ impl HeldAttributes {
     /// Holds what this plan shows to differ only in the mirror's path. Returns whether anything is new.
     pub fn extend_from(&mut self, plan: &Plan, code: &Code) -> bool {
         let mut by_block: BTreeMap<(&str, String), Vec<&Resource>> = BTreeMap::new();
-        for resource in plan.resources.iter().filter(|it| matches!(it.action, Action::Update | Action::Replace)) {
-            if let Some(module) = code.module(&resource.address.modules) {
-                by_block.entry((&module.folder, resource.address.block_name())).or_default().push(resource);
+        for resource in &plan.resources {
+            if matches!(resource.action, Action::Update | Action::Replace)
+                && let Some(module) = code.module(&resource.instance.modules)
+            {
+                by_block.entry((&module.folder, resource.instance.block_name())).or_default().push(resource);
             }
         }
         let reader = Reader::new(code, &plan.variables);
         let mut has_grown = false;
-        for ((folder, block_name), instances) in by_block {
-            let address = &instances[0].address;
-            let Some(block) = code.block(address) else { continue };
-            let names: BTreeSet<&String> = instances.iter().flat_map(|it| &it.mirrored.attributes).collect();
-            for name in names.into_iter().filter(|name| is_written(block, name)) {
-                let mut unchanged = instances.clone();
-                unchanged.retain(|instance| is_unchanged(instance, name, &reader));
-                if unchanged.is_empty() {
-                    continue;
-                }
-                let held = self.by_module.entry(folder.to_owned()).or_default().entry(block_name.clone());
-                let held = held.or_insert_with(|| HeldBlock {
-                    type_name: address.type_name.clone(),
-                    name: address.name.clone(),
-                    ignore_changes: ignore_changes_of(block, code),
-                    swaps: BTreeMap::new(),
-                });
-                if unchanged.len() == instances.len() {
-                    has_grown |= held.ignore_changes.insert(name.clone());
-                } else if let Some(expression) = block.value(name).and_then(|value| text_of(value, code)) {
-                    has_grown |= held.add_swaps(name, expression, &unchanged);
-                }
-                for instance in unchanged {
-                    self.mirrored.entry(instance.label.clone()).or_default().insert(name.clone());
-                }
+        for ((folder, _), instances) in by_block {
+            has_grown |= self.hold_in_block(folder, &instances, &reader);
+        }
+        has_grown
+    }
+
+    /// `instances` are those of one block that have a change planned. Returns whether anything is new.
+    fn hold_in_block(&mut self, folder: &str, instances: &[&Resource], reader: &Reader) -> bool {
+        let code = reader.code;
+        let address = &instances[0].instance;
+        let Some(block) = code.block(address) else { return false };
+        let names: BTreeSet<&String> = instances.iter().flat_map(|resource| &resource.mirrored.attributes).collect();
+
+        let mut has_grown = false;
+        for name in names.into_iter().filter(|name| block.writes(name)) {
+            let mut unchanged = instances.to_vec();
+            unchanged.retain(|resource| is_unchanged(resource, name, reader));
+            if unchanged.is_empty() {
+                continue;
+            }
+            let blocks = self.by_module.entry(folder.to_owned()).or_default();
+            let held = blocks.entry(address.block_name()).or_insert_with(|| HeldBlock {
+                type_name: address.type_name.clone(),
+                name: address.name.clone(),
+                ignore_changes: ignore_changes_of(block, code),
+                swaps: BTreeMap::new(),
+            });
+            if unchanged.len() == instances.len() {
+                has_grown |= held.ignore_changes.insert(name.clone());
+            } else if let Some(expression) = block.value(name).and_then(|value| text_of(value, code)) {
+                has_grown |= held.add_swaps(name, expression, &unchanged);
+            }
+            for resource in unchanged {
+                self.mirrored.entry(resource.address.clone()).or_default().insert(name.clone());
             }
         }
         has_grown
@@ -84,16 +95,18 @@ impl HeldAttributes {
             .map(|(folder, blocks)| (folder.as_str(), blocks.values().map(HeldBlock::to_hcl).collect()))
     }
 
-    /// The plan no longer shows what is held, but the report still lists it as set aside.
+    /// Marks the held attributes in a plan that no longer shows them, so that the report still lists them as set aside.
     pub fn note_in(&self, plan: &mut Plan) {
         for resource in &mut plan.resources {
-            resource.mirrored.attributes.extend(self.mirrored.get(&resource.label).into_iter().flatten().cloned());
+            if let Some(names) = self.mirrored.get(&resource.address) {
+                resource.mirrored.attributes.extend(names.iter().cloned());
+            }
         }
     }
 }
 
 impl HeldBlock {
-    /// Returns whether any is new.
+    /// Returns whether any swap is new.
     fn add_swaps(&mut self, name: &str, expression: String, instances: &[&Resource]) -> bool {
         let swap = self.swaps.entry(name.to_owned()).or_insert(Swap { expression, stored_by_planned: BTreeMap::new() });
         let count_before = swap.stored_by_planned.len();
@@ -111,7 +124,9 @@ impl HeldBlock {
         for (name, Swap { expression, stored_by_planned }) in &self.swaps {
             let planned: String = stored_by_planned.keys().map(|text| format!("{}, ", quoted(text))).collect();
             let stored: String = stored_by_planned.values().map(|text| format!("{}, ", quoted(text))).collect();
-            // A tuple keeps each item's type, where a conditional would convert them to one.
+            // This picks from `[expression, stored...]` by where the expression's value stands among the planned texts.
+            // A tuple keeps each item's type, where a conditional would convert them to one. The line breaks end a
+            // heredoc.
             let _ = writeln!(
                 text,
                 "  {name} = [({expression}\n), {stored}][try(index([{planned}], {expression}\n) + 1, 0)]"
@@ -128,16 +143,13 @@ fn quoted(text: &str) -> String {
 }
 
 fn text_of(expression: &Expr, code: &Code) -> Option<String> {
-    expression.span.map(|span| code.files[span.file].text[span.start..span.end].to_owned())
+    expression.span.map(|span| code.text(span).to_owned())
 }
 
-fn is_written(block: &Block, name: &str) -> bool {
-    block.attribute(name).is_some() || block.blocks_of(name).chain(block.dynamic_blocks_of(name)).next().is_some()
-}
-
+/// Whether the attribute's planned value, now that the mirror's path is out of it, is what the cloud has.
 fn is_unchanged(resource: &Resource, name: &str, reader: &Reader) -> bool {
     let Some(planned) = resource.planned.as_ref().map(|planned| planned.get(name)) else { return false };
-    let scope = Scope::of(reader.code, &resource.address);
+    let scope = Scope::of(reader.code, &resource.instance);
     // Where the code leaves nothing open, an unknown part is one that the provider computes for a replacement.
     let is_settled_by_the_code = |block| {
         let trace = reader.trace_attribute(block, name, &scope);
@@ -160,8 +172,9 @@ fn agrees_where_known(planned: &Value, cloud: &Value) -> bool {
     }
 }
 
+/// The entries of the block's `ignore_changes`, as they are written.
 fn ignore_changes_of(block: &Block, code: &Code) -> BTreeSet<String> {
-    let list = block.blocks_of("lifecycle").find_map(|lifecycle| lifecycle.value("ignore_changes"));
+    let Some(list) = block.lifecycle_value("ignore_changes") else { return BTreeSet::new() };
     let as_written = |entry: &Expr| entry.as_str().map(str::to_owned).or_else(|| text_of(entry, code));
-    list.into_iter().flat_map(Expr::children).filter_map(as_written).collect()
+    list.children().into_iter().filter_map(as_written).collect()
 }

@@ -3,17 +3,21 @@
 use std::collections::BTreeSet;
 
 use super::edit::Edit;
-use super::trail::Tracker;
-use super::walk::{Walk, Way};
+use super::finder::{EditCandidate, EditFinder};
+use super::value_chain::Tracker;
 use super::{Draft, Refusal, Subject, standalone};
 use crate::diagnose::{Copies, PathSet};
+use crate::hcl::Scope;
 use crate::hcl::syntax::Block;
-use crate::hcl::{Reader, Scope};
 use crate::model::finding::{Cause, Kind};
 use crate::model::value::{Change, Path, Step, Value};
 
-/// A sample tells whether a value is shared, and the proof covers the rest.
+/// A sample of a block's other instances tells whether a value is shared, and the proof covers the rest.
 const MAX_SIBLINGS: usize = 50;
+
+/// The ways to adopt one difference, each as its edits, from the value's source back to the resource. It is never
+/// empty.
+type Alternatives = Vec<Vec<Edit>>;
 
 pub fn drafts(subject: &Subject) -> Result<Vec<Draft>, Refusal> {
     let finding = &subject.verdict.finding;
@@ -21,107 +25,146 @@ pub fn drafts(subject: &Subject) -> Result<Vec<Draft>, Refusal> {
         return Err(Refusal("The cloud's value is not the cause, so adopting it would not last.".into()));
     }
     let block = subject.block()?;
-    let (mut cloud, mut changes) = (subject.resource.cloud.clone(), differences(subject));
-    move_out_of_copies(subject, &mut changes, &mut cloud);
-    let (of_members, changes): (Vec<_>, Vec<_>) =
-        changes.into_iter().partition(|change| standalone::is_needed(subject, block, change));
-    let new_resources = standalone::draft(subject, &of_members)?;
+    let mut cloud = subject.resource.cloud.clone();
+    let mut changes = differences(subject);
+    move_out_of_copies(&subject.copies(), &mut changes, &mut cloud);
 
-    let (reader, wanted) = (Reader::new(subject.code, &subject.plan.variables), PathSet::of(&changes));
-    let mut styles = Vec::new();
-    for is_explicit in [false, true] {
-        let tracker = Tracker { subject, reader: &reader };
-        let walk = |change| Walk {
+    let (as_new_resources, in_block): (Vec<_>, Vec<_>) =
+        changes.into_iter().partition(|change| standalone::is_needed(subject, block, change));
+    let new_resources = standalone::draft(subject, &as_new_resources)?;
+    let styles = alternatives_in_each_style(subject, block, &in_block, &cloud)?;
+
+    // The first drafts take each difference's first alternative, the next ones its second, and so on.
+    let most_alternatives = styles.iter().flatten().map(Vec::len).max().unwrap_or(1);
+    let mut drafts = Vec::new();
+    for rank in 0..most_alternatives {
+        for by_difference in &styles {
+            drafts.push(draft_of_rank(rank, by_difference, &new_resources));
+        }
+    }
+    Ok(drafts)
+}
+
+/// The changes that a fix is about, from the cloud to the code. Where the finding is drift, an edit of the code that
+/// waits to be applied is left alone.
+pub fn differences(subject: &Subject) -> Vec<Change> {
+    let verdict = subject.verdict;
+    let copies = subject.copies();
+    let drift: Vec<Change> = verdict.drift.iter().map(|drift| drift.change.reversed()).collect();
+    let drifted_places: BTreeSet<Path> = drift.iter().map(|change| copies.place_of(change)).collect();
+
+    let mut differences = Vec::new();
+    for planned in &verdict.planned {
+        let place = copies.place_of(planned);
+        if drift.is_empty() || drifted_places.iter().any(|drifted| drifted.overlaps(&place)) {
+            differences.push(planned.clone());
+        }
+    }
+    // Drift that no apply would undo shows in no planned change, and has to be added.
+    let planned_paths = PathSet::of(&differences);
+    differences.extend(drift.into_iter().filter(|change| !is_planned(change, &planned_paths, &copies)));
+    differences
+}
+
+fn is_planned(drift: &Change, planned_paths: &PathSet, copies: &Copies) -> bool {
+    // For an element that came or went, any planned change to its collection counts.
+    let path = match drift.members.iter().find(|member| member.is_added_or_removed()) {
+        Some(member) => drift.path.prefix(member.depth),
+        None => drift.path.clone(),
+    };
+    planned_paths.overlaps(&path) || (drift.document_depth.is_some() && planned_paths.overlaps(&copies.place_of(drift)))
+}
+
+/// The code cannot set a copy, so a map entry that shows only there is treated as an entry of the original.
+fn move_out_of_copies(copies: &Copies, changes: &mut [Change], cloud: &mut Value) {
+    let Value::Object(attributes) = cloud else { return };
+    for change in changes {
+        let Some(original) = copies.original(&change.path) else { continue };
+        let [Step::Key(map), Step::Key(key)] = &original.path.0[..] else { continue };
+        let mut entries = attributes.get(map).and_then(Value::fields).cloned().unwrap_or_default();
+        if change.before != Value::Null {
+            entries.insert(key.clone(), change.before.clone());
+        }
+        attributes.insert(map.clone(), Value::Object(entries));
+        change.path = original.path;
+    }
+}
+
+/// The alternatives for each difference, in the plain style and in the explicit one, as far as each style has any.
+fn alternatives_in_each_style(
+    subject: &Subject,
+    block: &Block,
+    changes: &[Change],
+    cloud: &Value,
+) -> Result<Vec<Vec<Alternatives>>, Refusal> {
+    let reader = subject.reader();
+    let tracker = Tracker { subject, reader: &reader };
+    let wanted = &PathSet::of(changes);
+    let in_style = |is_explicit: bool| -> Result<Vec<Alternatives>, Refusal> {
+        let finder = |change| EditFinder {
             tracker,
             change,
-            wanted: &wanted,
-            cloud: &cloud,
+            wanted,
+            cloud,
             is_explicit,
             is_in_document: false,
-            json: None,
+            heredoc_json: None,
         };
-        styles.push(changes.iter().map(|change| safe_ways(walk(change), block)).collect::<Result<Vec<_>, _>>());
-    }
-    if styles.iter().all(Result::is_err) {
-        styles.remove(0)?;
-    }
-    let styles: Vec<_> = styles.into_iter().flatten().collect();
-    let longest = styles.iter().flatten().map(Vec::len).max().unwrap_or(1);
-    let draft = |nearness: usize, all: &Vec<Vec<Vec<Edit>>>| {
-        let mut edits = new_resources.edits.clone();
-        for way in all.iter().map(|ways| &ways[nearness.min(ways.len() - 1)]) {
-            // Several differences can call for the same edit.
-            edits.extend(way.iter().filter(|edit| !edits.contains(edit)).cloned().collect::<Vec<_>>());
-        }
-        Draft { edits, notes: new_resources.notes.clone() }
+        changes.iter().map(|change| safe_alternatives(finder(change), block)).collect()
     };
-    Ok((0..longest).flat_map(|nearness| styles.iter().map(move |all| draft(nearness, all))).collect())
-}
-
-/// Cloud, then code. Where the finding is drift, an edit of the code that waits to be applied is left alone.
-pub fn differences(subject: &Subject) -> Vec<Change> {
-    let Subject { verdict, knowledge, resource, .. } = subject;
-    let copies = Copies::new(knowledge, &resource.address.type_name);
-    let drift: Vec<Change> = verdict.drift.iter().map(|drift| drift.change.reversed()).collect();
-    // The drift and the plan can pair or number the elements of one collection differently.
-    let collection = |change: &Change| {
-        let path = copies.original(&change.path).map_or_else(|| change.path.clone(), |(_, original)| original);
-        Path(path.0.into_iter().take_while(|step| matches!(step, Step::Key(_))).collect())
-    };
-    let drifted: BTreeSet<Path> = drift.iter().map(collection).collect();
-    let is_drifted = |change: &&Change| {
-        let path = collection(change);
-        drift.is_empty() || drifted.iter().any(|other| other.0.starts_with(&path.0) || path.0.starts_with(&other.0))
-    };
-    let planned: Vec<Change> = verdict.planned.iter().filter(is_drifted).cloned().collect();
-    let planned_paths = PathSet::of(&planned);
-    let is_planned = |change: &Change| {
-        let moved = change.members.iter().find(|member| member.before == Value::Null || member.after == Value::Null);
-        planned_paths
-            .overlaps(&moved.map_or_else(|| change.path.clone(), |it| Path(change.path.0[..it.depth].to_vec())))
-            || (change.document_depth.is_some() && planned_paths.overlaps(&collection(change)))
-    };
-    let silent: Vec<Change> = drift.iter().filter(|change| !is_planned(change)).cloned().collect();
-    [planned, silent].concat()
-}
-
-/// What shows only in a copy, such as `tags_all`, is written in the original.
-fn move_out_of_copies(subject: &Subject, changes: &mut [Change], cloud: &mut Value) {
-    let copies = Copies::new(subject.knowledge, &subject.resource.address.type_name);
-    for change in changes {
-        let Some((_, original)) = copies.original(&change.path) else { continue };
-        if let ([Step::Key(map), Step::Key(key)], Value::Object(attributes)) = (&original.0[..], &mut *cloud) {
-            let mut entries = attributes.get(map).and_then(Value::fields).cloned().unwrap_or_default();
-            entries.extend((change.before != Value::Null).then(|| (key.clone(), change.before.clone())));
-            attributes.insert(map.clone(), Value::Object(entries));
-            change.path = original;
-        }
+    match (in_style(false), in_style(true)) {
+        (Err(refusal), Err(_)) => Err(refusal),
+        (plain, explicit) => Ok([plain, explicit].into_iter().flatten().collect()),
     }
 }
 
-/// The ways that change no other instance of the block, unless that instance needs the same.
-fn safe_ways<'a>(walk: Walk<'a>, block: &'a Block) -> Result<Vec<Vec<Edit>>, Refusal> {
-    let subject = walk.tracker.subject;
-    let mut ways: Vec<Way> = walk.block(block, &Scope::of(subject.code, &subject.resource.address), 0);
-    let keys = walk.steps().iter().take_while(|step| matches!(step, Step::Key(_))).count();
-    let differing =
-        subject.siblings().filter(|it| Walk { cloud: &it.cloud, ..walk }.cloud_at(keys) != walk.cloud_at(keys));
-    for sibling in differing.take(MAX_SIBLINGS) {
-        let theirs = walk.block(block, &Scope::of(subject.code, &sibling.address), 0);
-        for way in ways.iter_mut().filter(|way| way.is_ok() && theirs.contains(way)) {
-            let place = subject.place(way.iter().flatten().find_map(Edit::span));
-            *way = Err(Refusal(format!(
-                "It shares the value at {place} with {}, which an edit would change too. Give each instance a value of its own first.",
-                sibling.label
-            )));
-        }
-    }
-    let first_refusal = ways.iter().find_map(|way| way.clone().err());
-    let mut safe: Vec<Vec<Edit>> = ways.into_iter().flatten().collect();
+/// The alternatives that change no other instance of the block, unless that instance needs the same.
+fn safe_alternatives<'a>(finder: EditFinder<'a>, block: &'a Block) -> Result<Alternatives, Refusal> {
+    let subject = finder.tracker.subject;
+    let mut candidates = finder.in_block(block, &subject.scope(), 0);
+    refuse_shared_edits(&mut candidates, finder, block);
+
+    let first_refusal = candidates.iter().find_map(|candidate| candidate.clone().err());
+    let mut safe: Alternatives = candidates.into_iter().flatten().collect();
     safe.dedup();
     if safe.is_empty() {
-        let reason = first_refusal.map_or_else(|| "The code has no place for it.".into(), |refusal| refusal.0);
-        return Err(Refusal(format!("{} cannot be adopted. {reason}", walk.change.path)));
+        let Refusal(reason) = first_refusal.unwrap_or_else(|| Refusal("The code has no place for it.".into()));
+        return Err(Refusal(format!("{} cannot be adopted. {reason}", finder.change.path)));
     }
     Ok(safe)
+}
+
+/// If the same edit is found from another instance's point of view, the two share the value that it changes.
+fn refuse_shared_edits<'a>(candidates: &mut [EditCandidate], finder: EditFinder<'a>, block: &'a Block) {
+    let subject = finder.tracker.subject;
+    let depth = finder.change.path.up_to_first_element().0.len();
+    let differing = subject
+        .siblings()
+        .filter(|sibling| EditFinder { cloud: &sibling.cloud, ..finder }.cloud_at(depth) != finder.cloud_at(depth));
+    for sibling in differing.take(MAX_SIBLINGS) {
+        let theirs = finder.in_block(block, &Scope::of(subject.code, &sibling.instance), 0);
+        for candidate in candidates.iter_mut() {
+            if let Ok(edits) = &*candidate
+                && theirs.contains(candidate)
+            {
+                let place = subject.place(edits.iter().find_map(Edit::span));
+                *candidate = Err(Refusal(format!(
+                    "It shares the value at {place} with {}, which an edit would change too. Give each instance a value of its own first.",
+                    sibling.address
+                )));
+            }
+        }
+    }
+}
+
+/// A difference with fewer alternatives than `rank` keeps its last.
+fn draft_of_rank(rank: usize, by_difference: &[Alternatives], new_resources: &Draft) -> Draft {
+    let mut edits = new_resources.edits.clone();
+    for alternatives in by_difference {
+        let mut chosen = alternatives[rank.min(alternatives.len() - 1)].clone();
+        // Several differences can call for the same edit.
+        chosen.retain(|edit| !edits.contains(edit));
+        edits.append(&mut chosen);
+    }
+    Draft { edits, notes: new_resources.notes.clone() }
 }

@@ -3,19 +3,19 @@
 use super::Subject;
 use crate::diagnose::list;
 use crate::hcl::Scope;
+use crate::hcl::syntax::Span;
 use crate::model::facts::Action;
-use crate::model::finding::{Cause, Kind, Link};
-use crate::model::value::Address;
+use crate::model::finding::{Cause, Kind, Link, ShownChange};
 
 pub fn for_cause(subject: &Subject) -> Vec<String> {
     let finding = &subject.verdict.finding;
-    let (address, here) = (&finding.address, subject.place(subject.block().ok().and_then(|block| block.span)));
-    let places = || finding.evidence.iter().filter(|line| line.contains(" is at ") || line.contains(" is called at "));
+    let address = &finding.address;
+    let here = subject.place(subject.block().ok().and_then(|block| block.span));
     let advice = match (finding.kind, finding.cause) {
         (Kind::Deleted, _) => format!(
             "To have it back, use the strategy revert. To let it go, remove it from the code at {here}, with whatever refers to it."
         ),
-        (Kind::KnockOn, _) => return finding.chain.iter().enumerate().filter_map(|it| for_link(subject, it)).collect(),
+        (Kind::KnockOn, _) => return for_chain(subject),
         (_, Cause::TwoOwners) => format!(
             "{} Keep one owner. To give it up here, replace the block at {here} with a data source and a `removed` block that has `destroy = false`. To share it, ignore here what the other one sets: {}.",
             finding.summary,
@@ -38,38 +38,58 @@ pub fn for_cause(subject: &Subject) -> Vec<String> {
         _ if subject.resource.action == Action::Create => format!("Apply it, or remove it from the code at {here}."),
         _ => return Vec::new(),
     };
-    std::iter::once(advice).chain(places().cloned()).collect()
+    std::iter::once(advice).chain(subject.verdict.code_places.iter().cloned()).collect()
 }
 
-fn for_link(subject: &Subject, (place, link): (usize, &Link)) -> Option<String> {
-    let at = link.source.as_ref().map_or_else(String::new, |source| format!(" ({source})"));
-    let address = Address::parse(&link.address)?;
-    if !address.is_data {
-        return (place == 0)
-            .then(|| format!("Fix {}{at} first: this is planned only because it {}.", link.address, link.role));
+/// Advice on the root cause, and on each data source that passes it on.
+fn for_chain(subject: &Subject) -> Vec<String> {
+    let mut advice = Vec::new();
+    for (position, link) in subject.verdict.finding.chain.iter().enumerate() {
+        let Some(instance) = link.address.instance() else { continue };
+        if instance.is_data {
+            advice.push(for_deferred_read(subject, link, &Scope::of(subject.code, &instance)));
+        } else if position == 0 {
+            advice.push(format!("Fix {} first: this is planned only because it {}.", with_place(link), link.role));
+        }
     }
-    let scopes = std::iter::successors(Some(Scope::of(subject.code, &address)), |scope| scope.caller(subject.code));
-    let waits = scopes.filter_map(|scope| scope.block?.attribute("depends_on")).map(|it| subject.place(it.span));
-    Some(match waits.collect::<Vec<_>>().join(" and ") {
-        waits if waits.is_empty() => format!(
-            "{}{at} is read only during the apply, because it refers to something that changes. Use that resource's own attributes in its place, or pass the value through a local.",
-            link.address
-        ),
-        waits => format!(
-            "{}{at} is read only during the apply, because of the depends_on at {waits}. Remove that, or use the resource's own attributes in place of the data source.",
-            link.address
-        ),
-    })
+    advice
 }
 
+/// A data source also waits for the `depends_on` of each module around it.
+fn for_deferred_read<'a>(subject: &Subject<'a>, link: &Link, scope: &Scope<'a>) -> String {
+    let data_source = with_place(link);
+    let depends_on = scope.with_callers(subject.code).filter_map(|scope| scope.block?.argument("depends_on"));
+    let places: Vec<String> = depends_on.map(|argument| subject.place(argument.span)).collect();
+    if places.is_empty() {
+        return format!(
+            "{data_source} is read only during the apply, because it refers to something that changes. Use that resource's own attributes in its place, or pass the value through a local."
+        );
+    }
+    format!(
+        "{data_source} is read only during the apply, because of the depends_on at {}. Remove that, or use the resource's own attributes in place of the data source.",
+        places.join(" and ")
+    )
+}
+
+fn with_place(link: &Link) -> String {
+    match &link.source {
+        Some(source) => format!("{} ({source})", link.address),
+        None => link.address.to_string(),
+    }
+}
+
+/// The finding's attributes, each with the line that sets it, if there is one.
 fn lines_that_set_it(subject: &Subject) -> String {
-    let names = subject.verdict.finding.changes.iter().filter_map(|change| change.path.first()?.as_str());
-    let places = names.map(|name| {
-        let written = subject.block().ok().and_then(|block| {
-            let nested = || block.blocks_of(name).chain(block.dynamic_blocks_of(name)).next()?.span;
-            block.attribute(name).and_then(|attribute| attribute.span).or_else(nested)
-        });
-        written.map_or_else(|| name.to_owned(), |span| format!("{name} at {}", subject.place(Some(span))))
-    });
-    list(places.collect())
+    let names = subject.verdict.finding.changes.iter().filter_map(ShownChange::attribute);
+    let with_line = |name: &str| match span_of_attribute(subject, name) {
+        Some(span) => format!("{name} at {}", subject.place(Some(span))),
+        None => name.to_owned(),
+    };
+    list(names.map(with_line).collect())
+}
+
+fn span_of_attribute(subject: &Subject, name: &str) -> Option<Span> {
+    let block = subject.block().ok()?;
+    let of_argument = block.argument(name).and_then(|argument| argument.span);
+    of_argument.or_else(|| block.plain_and_dynamic_blocks_of(name).next()?.span)
 }

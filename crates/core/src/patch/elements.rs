@@ -1,313 +1,353 @@
 //! Finds one rule among many, in a list, in nested blocks or behind a `dynamic` block, and adds or removes one.
+//!
+//! A change goes from the cloud to the code. So a member's `before` is the element in the cloud and its `after` the one
+//! in the code, and a null side means that the element is missing there.
 
 use std::collections::BTreeMap;
 
 use similar::{DiffOp, DiffTag, TextDiff};
 
 use super::Refusal;
-use super::edit::{self, Edit, Holder};
-use super::trail::Spot;
-use super::walk::{Walk, Way};
+use super::edit::{self, Edit, Holder, ItemSlot};
+use super::finder::{EditCandidate, EditFinder};
+use super::likeness::Likeness;
+use super::value_chain::Spot;
 use crate::hcl::syntax::{Block, Expr, Span, Syntax};
 use crate::hcl::{Binding, Scope};
 use crate::model::value::{Form, Member, Step, Value};
 
 /// One element as the code writes it.
 struct Element<'a> {
-    written: Written<'a>,
+    syntax: ElementSyntax<'a>,
     scope: Scope<'a>,
     value: Value,
-    /// What holds it, and its place there.
-    slot: Result<(Holder, usize), Refusal>,
+    /// What has to be removed for the element to go.
+    slot: Result<ItemSlot, Refusal>,
 }
 
 #[derive(Clone, Copy)]
-enum Written<'a> {
+enum ElementSyntax<'a> {
     Block(&'a Block),
     Expression(&'a Expr),
 }
 
-impl<'a> Walk<'a> {
-    fn member(self, depth: usize) -> Option<&'a Member> {
-        self.change.members.iter().find(|member| member.depth == depth).map(|member| &**member)
-    }
+/// A `dynamic` block whose `for_each` is written out somewhere.
+struct DynamicBlock<'a> {
+    iterator: String,
+    content: &'a Block,
+    /// The lists or maps that its `for_each` is put together from.
+    collections: Vec<Spot<'a>>,
+}
 
-    pub fn list(self, source: &Spot<'a>, depth: usize) -> Vec<Way> {
-        let Some(member) = self.member(depth) else { return Vec::new() };
+impl<'a> EditFinder<'a> {
+    /// For an element of a collection that is written as an expression.
+    pub fn in_list(self, source: &Spot<'a>, depth: usize) -> Vec<EditCandidate> {
+        let Some(member) = self.member_at(depth) else { return Vec::new() };
         // In a policy, one item stands for a list of one.
-        let is_lone = self.is_in_document && !matches!(source.expression.syntax, Syntax::List(_) | Syntax::Call(..));
-        let lists = match self.tracker.collections(source.clone()) {
-            _ if is_lone => return self.lone_item(source, member, depth),
-            Err(_) => return vec![self.replace(source.expression, self.cloud_at(depth))],
-            Ok(lists) => lists,
+        if self.is_in_document && !matches!(source.expression.syntax, Syntax::List(_) | Syntax::Call(..)) {
+            return self.in_lone_item(source, member, depth);
+        }
+        let Ok(lists) = self.tracker.collections(source.clone()) else {
+            return vec![self.replace(source.expression, self.cloud_at(depth))];
         };
         let elements: Vec<Element> = lists.iter().flat_map(|list| self.items(list)).map(|(_, item)| item).collect();
         if member.after != Value::Null {
-            return self.change_element(&elements, source.expression.span, depth);
+            return self.change_or_remove(&elements, member, source.expression.span);
         }
-        let like = elements.last().map(|element| element.field_names()).unwrap_or_default();
-        let add = |list: &Spot<'a>| {
+
+        let like = field_names_of_last(&elements);
+        let add_to = |list: &Spot<'a>| {
             let text = self.style(list.expression.span).element(&member.before, self.shape_at(depth + 1), &like)?;
             Ok(vec![self.insert(self.holder(list.expression)?, &elements, text, depth)])
         };
-        lists.iter().rev().map(add).collect()
+        lists.iter().rev().map(add_to).collect()
     }
 
-    /// An ordered list of plain values is rewritten in one go, since its edits depend on each other.
-    pub fn sequence(self, source: &Spot<'a>, depth: usize) -> Option<Way> {
-        let is_ordered = matches!(self.steps().get(depth), None | Some(Step::Index(_)));
-        let (Syntax::List(items), Value::List(cloud), true) =
-            (&source.expression.syntax, self.cloud_at(depth), is_ordered)
-        else {
-            return None;
-        };
-        let old: Vec<String> =
-            items.iter().map(|it| self.tracker.value(it, &source.scope).scalar_text()).collect::<Option<_>>()?;
-        let new: Vec<String> = cloud.iter().map(Value::scalar_text).collect::<Option<_>>()?;
-        let [old, new] = [&old, &new].map(|texts| Vec::from_iter(texts.iter().map(String::as_str)));
-        let style = self.style(source.expression.span);
-        let edits = |holder: Holder| {
-            let (mut edits, mut after) = (Vec::new(), None);
-            for (tag, old, new) in TextDiff::from_slices(&old, &new).ops().iter().map(DiffOp::as_tag_tuple) {
-                after = old.clone().last().or(after);
-                if tag == DiffTag::Equal {
-                    continue;
-                }
-                for (item, value) in old.clone().zip(&cloud[new.clone()]) {
-                    edits.extend(self.replace(&items[item], value)?);
-                }
-                edits.extend(old.clone().skip(new.len()).map(|item| Edit::Remove { holder: holder.clone(), item }));
-                for value in cloud[new].iter().skip(old.len()) {
-                    edits.push(Edit::Add { holder: holder.clone(), after, text: style.value(value)? });
-                }
-            }
-            Ok(edits)
-        };
-        // An item that is written elsewhere is followed there instead.
-        Some(self.holder(source.expression).and_then(edits)).filter(Result::is_ok)
-    }
-
-    fn lone_item(self, source: &Spot<'a>, member: &Member, depth: usize) -> Vec<Way> {
-        let (subject, expression, cloud) = (self.tracker.subject, source.expression, self.cloud_at(depth));
-        match (&member.after, cloud.items()) {
-            (code, [_]) if *code != Value::Null && member.before != Value::Null => {
-                self.value(expression, &source.scope, depth + 1)
-            }
-            (_, [only]) => vec![self.replace(expression, only)],
-            (Value::Null, [_, _]) => vec![subject.editable(expression.span).and_then(|span| {
-                let new = self.style(Some(span)).value(&member.before)?;
-                Ok(vec![Edit::Overwrite(span, format!("[{}, {new}]", subject.text(span).replace("\r\n", "\n")))])
-            })],
-            _ => vec![self.replace(expression, cloud)],
-        }
-    }
-
-    /// A written list's or map's items, each with its key.
-    fn items(self, collection: &Spot<'a>) -> Vec<(Value, Element<'a>)> {
-        let (scope, holder) = (&collection.scope, self.holder(collection.expression));
-        let items: Vec<(Value, &Expr)> = match &collection.expression.syntax {
-            Syntax::List(items) => (0u64..).map(|at| Value::Number(at.into())).zip(items).collect(),
-            Syntax::Object(entries) => entries.iter().map(|(key, it)| (self.tracker.value(key, scope), it)).collect(),
-            _ => Vec::new(),
-        };
-        let element = |(place, (key, item)): (usize, (Value, &'a Expr))| {
-            let (value, slot) = (self.tracker.value(item, scope), holder.clone().map(|holder| (holder, place)));
-            (key, Element { written: Written::Expression(item), scope: scope.clone(), value, slot })
-        };
-        items.into_iter().enumerate().map(element).collect()
-    }
-
-    pub fn nested_blocks(self, parent: &'a Block, name: &str, scope: &Scope<'a>, depth: usize) -> Vec<Way> {
+    /// For an element of a collection that is written as blocks of this name.
+    pub fn in_nested_blocks(
+        self,
+        parent: &'a Block,
+        name: &str,
+        scope: &Scope<'a>,
+        depth: usize,
+    ) -> Vec<EditCandidate> {
         let subject = self.tracker.subject;
         let holder = Holder::of_block(subject, parent);
+        let dynamics: Vec<DynamicBlock> =
+            parent.dynamic_blocks_of(name).filter_map(|block| DynamicBlock::of(self, block, scope)).collect();
         let written = parent.blocks_of(name).map(|block| Element {
-            written: Written::Block(block),
+            syntax: ElementSyntax::Block(block),
             scope: scope.clone(),
             value: self.tracker.block_value(block, scope),
             slot: holder.clone().and_then(|holder| holder.slot(block.span)),
         });
-        let dynamics: Vec<Dynamic> =
-            parent.dynamic_blocks_of(name).filter_map(|it| Dynamic::of(self, it, scope)).collect();
-        let elements: Vec<Element> = written.chain(dynamics.iter().flat_map(|it| it.elements(self, scope))).collect();
-        let Some(member) = self.member(depth) else {
+        let generated = dynamics.iter().flat_map(|dynamic| dynamic.elements(self, scope));
+        let elements: Vec<Element> = written.chain(generated).collect();
+
+        let Some(member) = self.member_at(depth) else {
+            // A block that can stand only once is an object in the plan, so the path leads straight into it.
             return match (self.steps().get(depth), &elements[..]) {
                 (Some(_), [only]) => only.descend(self, depth),
                 _ => vec![Err(Refusal(format!("Its {name} blocks differ as a whole, or in their order.")))],
             };
         };
+
         if member.after != Value::Null {
-            let mut ways = self.change_element(&elements, parent.span, depth);
-            // Without any block, the provider would stop watching these.
-            let needs_empty_list = self.cloud_at(depth).is_empty() && self.shape_at(depth).is_some_and(|it| !it.block);
-            for edits in ways.iter_mut().flatten().filter(|_| needs_empty_list && dynamics.is_empty()) {
-                edits.extend(edit::add_to_block(subject, parent, format!("{name} = []")));
+            let mut candidates = self.change_or_remove(&elements, member, parent.span);
+            // Where the blocks stand for an attribute, the provider stops watching it once no block is left.
+            let is_attribute = self.shape_at(depth).is_some_and(|shape| !shape.block);
+            if is_attribute
+                && self.cloud_at(depth).is_empty()
+                && dynamics.is_empty()
+                && let Ok(empty_list) = edit::add_to_block(subject, parent, format!("{name} = []"))
+            {
+                for edits in candidates.iter_mut().flatten() {
+                    edits.push(empty_list.clone());
+                }
             }
-            return ways;
+            return candidates;
         }
-        let like = elements.last().map(|element| element.field_names()).unwrap_or_default();
-        let beside = holder.and_then(|holder| {
+
+        let as_new_block = holder.and_then(|holder| {
+            let like = field_names_of_last(&elements);
             let text = self.style(None).block(name, &member.before, self.shape_at(depth + 1), &like)?;
             Ok(vec![self.insert(holder, &elements, text, depth)])
         });
-        dynamics.iter().filter_map(|dynamic| dynamic.add(self, &member.before)).chain([beside]).collect()
+        dynamics.iter().filter_map(|dynamic| dynamic.add(self, &member.before)).chain([as_new_block]).collect()
     }
 
-    /// After its predecessor in the cloud where order matters, and otherwise after the last of its kind.
+    /// Rewrites an ordered list of plain values in one go, since its edits depend on each other. Returns `None` for
+    /// any other value, and where an item is written elsewhere and has to be followed there.
+    pub fn rewrite_ordered_list(self, source: &Spot<'a>, depth: usize) -> Option<Vec<Edit>> {
+        let Syntax::List(items) = &source.expression.syntax else { return None };
+        let Value::List(cloud) = self.cloud_at(depth) else { return None };
+        if !matches!(self.steps().get(depth), None | Some(Step::Index(_))) {
+            return None;
+        }
+        let old_texts: Vec<String> =
+            items.iter().map(|item| self.tracker.value(item, &source.scope).scalar_text()).collect::<Option<_>>()?;
+        let new_texts: Vec<String> = cloud.iter().map(Value::scalar_text).collect::<Option<_>>()?;
+        let old_texts: Vec<&str> = old_texts.iter().map(String::as_str).collect();
+        let new_texts: Vec<&str> = new_texts.iter().map(String::as_str).collect();
+        let holder = self.holder(source.expression).ok()?;
+        let style = self.style(source.expression.span);
+
+        let mut edits = Vec::new();
+        let mut last_old_position = None;
+        for (tag, old, new) in TextDiff::from_slices(&old_texts, &new_texts).ops().iter().map(DiffOp::as_tag_tuple) {
+            if !old.is_empty() {
+                last_old_position = Some(old.end - 1);
+            }
+            if tag == DiffTag::Equal {
+                continue;
+            }
+            // As many items as both sides have are replaced, and the rest are removed or added.
+            let new_values = &cloud[new];
+            for (position, value) in old.clone().zip(new_values) {
+                edits.extend(self.replace(&items[position], value).ok()?);
+            }
+            for position in old.clone().skip(new_values.len()) {
+                edits.push(Edit::Remove(ItemSlot { holder: holder.clone(), position }));
+            }
+            for value in new_values.iter().skip(old.len()) {
+                edits.push(Edit::Add {
+                    holder: holder.clone(),
+                    after: last_old_position,
+                    text: style.value(value).ok()?,
+                });
+            }
+        }
+        Some(edits)
+    }
+
+    fn in_lone_item(self, source: &Spot<'a>, member: &Member, depth: usize) -> Vec<EditCandidate> {
+        let expression = source.expression;
+        let cloud = self.cloud_at(depth);
+        match cloud.items() {
+            [_] if !member.is_added_or_removed() => self.in_value(expression, &source.scope, depth + 1),
+            [only] => vec![self.replace(expression, only)],
+            [_, _] if member.after == Value::Null => vec![self.make_list_with(expression, &member.before)],
+            _ => vec![self.replace(expression, cloud)],
+        }
+    }
+
+    /// Turns a lone item into a list of two, and keeps the item as it is written.
+    fn make_list_with(self, item: &Expr, second: &Value) -> EditCandidate {
+        let subject = self.tracker.subject;
+        let span = subject.editable(item.span)?;
+        let first = subject.text(span).replace("\r\n", "\n");
+        let second = self.style(Some(span)).value(second)?;
+        Ok(vec![Edit::Overwrite(span, format!("[{first}, {second}]"))])
+    }
+
+    /// A written list's or map's items, each with its key.
+    fn items(self, collection: &Spot<'a>) -> Vec<(Value, Element<'a>)> {
+        let scope = &collection.scope;
+        let holder = self.holder(collection.expression);
+        let keyed: Vec<(Value, &Expr)> = match &collection.expression.syntax {
+            Syntax::List(items) => {
+                items.iter().enumerate().map(|(index, item)| (Value::Number(index.into()), item)).collect()
+            }
+            Syntax::Object(entries) => {
+                entries.iter().map(|(key, item)| (self.tracker.value(key, scope), item)).collect()
+            }
+            _ => Vec::new(),
+        };
+        let mut items = Vec::new();
+        for (position, (key, item)) in keyed.into_iter().enumerate() {
+            let element = Element {
+                syntax: ElementSyntax::Expression(item),
+                scope: scope.clone(),
+                value: self.tracker.value(item, scope),
+                slot: holder.clone().map(|holder| ItemSlot { holder, position }),
+            };
+            items.push((key, element));
+        }
+        items
+    }
+
+    /// Adds an element before its successor in the cloud where order matters, and otherwise after the last of its kind.
     fn insert(self, holder: Holder, elements: &[Element], text: String, depth: usize) -> Edit {
-        let place = |element: &Element| element.slot.as_ref().ok().filter(|it| it.0.span == holder.span).map(|it| it.1);
-
         let is_ordered = !matches!(self.shape_at(depth).map(|shape| &shape.form), Some(Form::Set(_)));
-        let successor = match self.steps()[depth] {
-            Step::Index(index) if is_ordered => {
-                let later = self.cloud_at(depth).items().iter().skip(index + 1);
-                later.filter_map(|next| elements.iter().find(|it| likeness(&it.value, next).is_same())).find_map(place)
+        if is_ordered && let Step::Index(index) = self.steps()[depth] {
+            for later in self.cloud_at(depth).items().iter().skip(index + 1) {
+                let written = elements.iter().find(|element| Likeness::of(&element.value, later).is_same());
+                if let Some(position) = written.and_then(|element| element.position_in(&holder)) {
+                    return Edit::Add { holder, after: position.checked_sub(1), text };
+                }
             }
-            _ => None,
-        };
-        match (successor, elements.iter().filter_map(place).max()) {
-            (Some(next), _) => Edit::Add { holder, after: next.checked_sub(1), text },
-            (None, None) => holder.add_last(text),
-            (None, after) => Edit::Add { holder, after, text },
+        }
+        match elements.iter().filter_map(|element| element.position_in(&holder)).max() {
+            Some(last) => Edit::Add { holder, after: Some(last), text },
+            None => holder.add_last(text),
         }
     }
 
-    fn change_element(self, elements: &[Element<'a>], within: Option<Span>, depth: usize) -> Vec<Way> {
-        let Some(member) = self.member(depth) else { return Vec::new() };
-        let scores: Vec<Likeness> = elements.iter().map(|element| likeness(&element.value, &member.after)).collect();
-        let best = scores.iter().map(|it| it.score()).max().filter(|best| *best >= 0);
-        let tied: Vec<usize> = (0..elements.len()).filter(|place| Some(scores[*place].score()) == best).collect();
-        let chosen = match (&tied[..], &self.steps()[depth]) {
-            (_, Step::Index(index)) if tied.contains(index) => *index,
-            ([only], _) => *only,
-            ([first, ..], _) if scores[*first].is_same() && elements[*first].value == elements[tied[1]].value => *first,
-            _ => {
-                let place = self.tracker.subject.place(within);
-                return vec![Err(Refusal(format!(
-                    "An expression at or after {place} computes that element. Change it by hand."
-                )))];
-            }
+    /// For a member that the code has. `within` is where its elements are written.
+    fn change_or_remove(self, elements: &[Element<'a>], member: &Member, within: Option<Span>) -> Vec<EditCandidate> {
+        let Some(element) = find_written(elements, &member.after, &self.steps()[member.depth]) else {
+            let place = self.tracker.subject.place(within);
+            let reason = format!("An expression at or after {place} computes that element. Change it by hand.");
+            return vec![Err(Refusal(reason))];
         };
-        let element = &elements[chosen];
-        if member.before != Value::Null {
-            return element.descend(self, depth + 1);
+        if member.before == Value::Null {
+            vec![element.slot.clone().map(|slot| vec![Edit::Remove(slot)])]
+        } else {
+            element.descend(self, member.depth + 1)
         }
-        vec![element.slot.clone().map(|(holder, item)| vec![Edit::Remove { holder, item }])]
+    }
+}
+
+/// The element that gives a planned one, which `step` leads to. There is none if the code does not tell which.
+fn find_written<'e, 'a>(elements: &'e [Element<'a>], planned: &Value, step: &Step) -> Option<&'e Element<'a>> {
+    let likenesses: Vec<Likeness> = elements.iter().map(|element| Likeness::of(&element.value, planned)).collect();
+    let best_score = likenesses.iter().map(|likeness| likeness.score()).max()?;
+    if best_score < 0 {
+        return None;
+    }
+    let tied: Vec<usize> = (0..elements.len()).filter(|position| likenesses[*position].score() == best_score).collect();
+    let position = match (&tied[..], step) {
+        (_, Step::Index(index)) if tied.contains(index) => *index,
+        ([only], _) => *only,
+        // Of exact duplicates, any will do.
+        ([first, second, ..], _)
+            if likenesses[*first].is_same() && elements[*first].value == elements[*second].value =>
+        {
+            *first
+        }
+        _ => return None,
+    };
+    Some(&elements[position])
+}
+
+/// A new element is written like the last one: with the same fields, in the same order.
+fn field_names_of_last<'a>(elements: &[Element<'a>]) -> Vec<&'a str> {
+    match elements.last().map(|element| element.syntax) {
+        Some(ElementSyntax::Block(block)) => block.arguments.iter().map(|argument| argument.name.as_str()).collect(),
+        Some(ElementSyntax::Expression(Expr { syntax: Syntax::Object(entries), .. })) => {
+            entries.iter().filter_map(|(key, _)| key.as_str()).collect()
+        }
+        _ => Vec::new(),
     }
 }
 
 impl<'a> Element<'a> {
-    fn descend(&self, walk: Walk<'a>, depth: usize) -> Vec<Way> {
-        match self.written {
-            Written::Block(block) => walk.block(block, &self.scope, depth),
-            Written::Expression(expression) => walk.value(expression, &self.scope, depth),
+    fn descend(&self, finder: EditFinder<'a>, depth: usize) -> Vec<EditCandidate> {
+        match self.syntax {
+            ElementSyntax::Block(block) => finder.in_block(block, &self.scope, depth),
+            ElementSyntax::Expression(expression) => finder.in_value(expression, &self.scope, depth),
         }
     }
 
-    fn field_names(&self) -> Vec<&'a str> {
-        match self.written {
-            Written::Block(block) => block.attributes.iter().map(|attribute| attribute.name.as_str()).collect(),
-            Written::Expression(Expr { syntax: Syntax::Object(entries), .. }) => {
-                entries.iter().filter_map(|(key, _)| key.as_str()).collect()
-            }
-            Written::Expression(_) => Vec::new(),
+    fn position_in(&self, holder: &Holder) -> Option<usize> {
+        match &self.slot {
+            Ok(slot) if slot.holder.span == holder.span => Some(slot.position),
+            _ => None,
         }
     }
 }
 
-/// A `dynamic` block whose `for_each` is written out somewhere.
-struct Dynamic<'a> {
-    iterator: String,
-    content: &'a Block,
-    collections: Vec<Spot<'a>>,
-}
-
-impl<'a> Dynamic<'a> {
-    fn of(walk: Walk<'a>, block: &'a Block, scope: &Scope<'a>) -> Option<Self> {
+impl<'a> DynamicBlock<'a> {
+    fn of(finder: EditFinder<'a>, block: &'a Block, scope: &Scope<'a>) -> Option<Self> {
         let named = block.value("iterator").and_then(|name| name.static_steps()?.pop());
         Some(Self {
             iterator: named.or_else(|| block.labels.first().cloned())?,
             content: block.blocks_of("content").next()?,
-            collections: walk.tracker.collections(Spot::whole(block.value("for_each")?, scope)).ok()?,
+            collections: finder.tracker.collections(Spot::whole(block.value("for_each")?, scope)).ok()?,
         })
     }
 
-    fn elements(&self, walk: Walk<'a>, outer: &Scope<'a>) -> Vec<Element<'a>> {
-        let generate = |(key, item): (Value, Element<'a>)| {
-            let Written::Expression(value) = item.written else { return None };
+    /// The blocks that it generates. To remove one, its item has to go.
+    fn elements(&self, finder: EditFinder<'a>, outer: &Scope<'a>) -> Vec<Element<'a>> {
+        let mut generated = Vec::new();
+        for (key, item) in self.collections.iter().flat_map(|collection| finder.items(collection)) {
+            let ElementSyntax::Expression(value) = item.syntax else { continue };
             let mut scope = outer.clone();
             scope.iterators.push(Binding { name: self.iterator.clone(), key, value, scope: item.scope });
-            let value = walk.tracker.block_value(self.content, &scope);
-            Some(Element { written: Written::Block(self.content), scope, value, slot: item.slot })
-        };
-        self.collections.iter().flat_map(|collection| walk.items(collection)).filter_map(generate).collect()
+            let value = finder.tracker.block_value(self.content, &scope);
+            generated.push(Element { syntax: ElementSyntax::Block(self.content), scope, value, slot: item.slot });
+        }
+        generated
     }
 
-    /// Works back from a block to the item that would generate it.
-    fn add(&self, walk: Walk<'a>, block: &Value) -> Option<Way> {
-        let (mut key, mut whole, mut fields) = (None, None, BTreeMap::new());
-        for argument in &self.content.attributes {
+    /// Adds the item that would generate this block, if the content shows what that is.
+    fn add(&self, finder: EditFinder<'a>, block: &Value) -> Option<EditCandidate> {
+        let (key, item) = self.item_that_generates(block)?;
+        let collection = self.collections.last()?.expression;
+        let style = finder.style(None);
+        let is_map = matches!(collection.syntax, Syntax::Object(_));
+        let text = if is_map { style.entry(&key?, &item) } else { style.value(&item) };
+        Some(text.and_then(|text| Ok(vec![finder.holder(collection)?.add_last(text)])))
+    }
+
+    /// Works back from the arguments that plainly use the iterator. The key is known only if one uses that.
+    fn item_that_generates(&self, block: &Value) -> Option<(Option<String>, Value)> {
+        let mut key = None;
+        let mut whole_item = None;
+        let mut fields = BTreeMap::new();
+        for argument in &self.content.arguments {
             let (expression, value) = match (&argument.value.syntax, block.get(&argument.name)) {
+                // As in `cidr_blocks = [rule.value.cidr]`.
                 (Syntax::List(written), Value::List(items)) if written.len() == 1 && items.len() == 1 => {
                     (&written[0], &items[0])
                 }
                 (_, value) => (&argument.value, value),
             };
             let steps = expression.static_steps().unwrap_or_default();
-            match &steps.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-                [name, "key"] if *name == self.iterator => key = value.scalar_text(),
-                [name, "value"] if *name == self.iterator => whole = Some(value.clone()),
-                [name, "value", field] if *name == self.iterator => {
-                    drop(fields.insert((*field).to_owned(), value.clone()))
+            let steps: Vec<&str> = steps.iter().map(String::as_str).collect();
+            match steps[..] {
+                [name, "key"] if name == self.iterator => key = value.scalar_text(),
+                [name, "value"] if name == self.iterator => whole_item = Some(value.clone()),
+                [name, "value", field] if name == self.iterator => {
+                    fields.insert(field.to_owned(), value.clone());
                 }
                 _ => {}
             }
         }
-        let item = whole.or_else(|| (!fields.is_empty()).then_some(Value::Object(fields)))?;
-        let (collection, style) = (self.collections.last()?.expression, walk.style(None));
-        let is_map = matches!(collection.syntax, Syntax::Object(_));
-        let text = if is_map { style.entry(&key?, &item) } else { style.value(&item) };
-        Some(text.and_then(|text| Ok(vec![walk.holder(collection)?.add_last(text)])))
-    }
-}
-
-/// How many written values a planned element has and lacks. What cannot be worked out counts as neither.
-#[derive(Clone, Copy, Default)]
-struct Likeness {
-    equal: i64,
-    unequal: i64,
-}
-
-impl Likeness {
-    fn score(self) -> i64 {
-        self.equal - self.unequal
-    }
-
-    fn is_same(self) -> bool {
-        self.unequal == 0 && self.equal > 0
-    }
-}
-
-fn likeness(written: &Value, planned: &Value) -> Likeness {
-    let sum = |all: &mut dyn Iterator<Item = Likeness>| {
-        all.fold(Likeness::default(), |sum, it| Likeness {
-            equal: sum.equal + it.equal,
-            unequal: sum.unequal + it.unequal,
-        })
-    };
-    let verdict = |is_equal: bool| Likeness { equal: is_equal.into(), unequal: (!is_equal).into() };
-    match (written, planned) {
-        (Value::Unknown | Value::Null, _) | (_, Value::Unknown | Value::Sensitive(_)) => Likeness::default(),
-        (Value::Object(fields), Value::Object(_)) => {
-            sum(&mut fields.iter().map(|(name, field)| likeness(field, planned.get(name))))
-        }
-        (_, Value::List(others)) if !others.is_empty() => {
-            let items = if let Value::List(items) = written { items } else { std::slice::from_ref(written) };
-            let closest = |item| others.iter().map(|other| likeness(item, other)).max_by_key(|it| it.score());
-            sum(&mut items.iter().filter_map(closest).chain([verdict(items.len() == others.len())]))
-        }
-        _ if written.is_zero() && planned.is_zero() => verdict(true),
-        _ => {
-            verdict(written == planned || written.scalar_text().is_some_and(|text| Some(text) == planned.scalar_text()))
+        match whole_item {
+            Some(item) => Some((key, item)),
+            None if fields.is_empty() => None,
+            None => Some((key, Value::Object(fields))),
         }
     }
 }

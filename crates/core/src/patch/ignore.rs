@@ -1,56 +1,67 @@
-//! Adds to `lifecycle { ignore_changes }`.
+//! Adds a finding's paths to the block's `lifecycle { ignore_changes }`.
 
 use std::collections::BTreeSet;
 
 use super::edit::{self, Edit, Holder};
 use super::literal::{self, Style};
 use super::{Draft, Refusal, Subject, adopt};
-use crate::diagnose::{Copies, list};
+use crate::diagnose::list;
 use crate::hcl::syntax::Syntax;
-use crate::hcl::{Reader, Scope};
 use crate::model::value::{Change, Form, InstanceKey, Path, Step, Value};
 
-/// The narrowest paths first. Some providers honour only a whole attribute.
+/// The draft with the narrowest paths comes first. Some providers honour only a whole attribute.
 pub fn drafts(subject: &Subject) -> Result<Vec<Draft>, Refusal> {
-    let copies = Copies::new(subject.knowledge, &subject.resource.address.type_name);
-    let narrow: Vec<Path> = adopt::differences(subject)
-        .iter()
-        .flat_map(|change| unsettled_keys(subject, change).unwrap_or_else(|| vec![narrowest(change)]))
-        .collect();
-    let original = |path: &Path| copies.original(path).map_or_else(|| path.clone(), |(_, original)| original);
-    let originals: Vec<Path> = narrow.iter().map(original).collect();
-    let whole: Vec<Path> = originals.iter().map(|path| Path(path.0[..1].to_vec())).collect();
+    let mut narrow = Vec::new();
+    for change in adopt::differences(subject) {
+        let keys = unsettled_keys(subject, &change);
+        if keys.is_empty() {
+            narrow.push(narrowest(&change));
+        } else {
+            narrow.extend(keys);
+        }
+    }
+    let copies = subject.copies();
+    let originals: Vec<Path> = narrow.iter().map(|path| copies.in_original(path)).collect();
+    let whole_attributes: Vec<Path> = originals.iter().map(|path| path.prefix(1)).collect();
     let with_copies = [originals.clone(), narrow].concat();
-    [originals, with_copies, whole].iter().map(|paths| draft(subject, paths)).collect()
+    [originals, with_copies, whole_attributes].iter().map(|paths| draft(subject, paths)).collect()
 }
 
-/// Terraform can name a key or a list position, but not a set's element or a part of a string.
+/// Terraform can name a key or a list position, but not a set's element, a missing element or a part of a string.
 fn narrowest(change: &Change) -> Path {
-    let comes_or_goes = change.members.iter().find(|it| it.before == Value::Null || it.after == Value::Null);
-    let end = comes_or_goes.map(|member| member.depth).into_iter().chain(change.document_depth).min();
-    let steps = change.path.0.iter().take(end.unwrap_or(usize::MAX));
-    Path(steps.take_while(|step| !matches!(step, Step::Member(_))).cloned().collect())
+    let missing_element = change.members.iter().find(|member| member.is_added_or_removed()).map(|member| member.depth);
+    let set_element = change.path.0.iter().position(|step| matches!(step, Step::Member(_)));
+    match [missing_element, set_element, change.document_depth].into_iter().flatten().min() {
+        Some(length) => change.path.prefix(length),
+        None => change.path.clone(),
+    }
 }
 
-/// Some providers plan a whole map as unknown when one of its values is. The code tells which.
-fn unsettled_keys(subject: &Subject, change: &Change) -> Option<Vec<Path>> {
-    let ([name], Value::Unknown) = (&change.path.0[..], &change.after) else { return None };
-    let written = subject.block().ok()?.value(&name.text())?;
-    let (reader, scope) =
-        (Reader::new(subject.code, &subject.plan.variables), Scope::of(subject.code, &subject.resource.address));
-    let is_settled = |key: &String, cloud: &Value| {
-        let value = reader.value_of(reader.resolve(written, &scope, [InstanceKey::Name(key.clone())].into()));
-        value.is_some_and(|value| value.scalar_text() == cloud.scalar_text())
-    };
-    let unsettled = change.before.entries().filter(|(key, cloud)| !is_settled(key, cloud));
-    Some(unsettled.map(|(key, _)| Path(vec![name.clone(), Step::Key(key.clone())])).collect::<Vec<_>>())
-        .filter(|all| !all.is_empty())
+/// Some providers plan a whole map as unknown when one of its values is. Returns the paths of the entries for which
+/// the code does not plainly give what the cloud has.
+fn unsettled_keys(subject: &Subject, change: &Change) -> Vec<Path> {
+    if change.path.0.len() != 1 || change.after != Value::Unknown {
+        return Vec::new();
+    }
+    let written = subject.block().ok().and_then(|block| block.value(change.path.attribute()));
+    let Some(written) = written else { return Vec::new() };
+    let reader = subject.reader();
+    let scope = subject.scope();
+
+    let mut paths = Vec::new();
+    for (key, cloud) in change.before.entries() {
+        let in_code = reader.value_of(reader.resolve(written, &scope, [InstanceKey::Name(key.clone())].into()));
+        if in_code.is_none_or(|value| value.scalar_text() != cloud.scalar_text()) {
+            paths.push(change.path.join(Step::Key(key.clone())));
+        }
+    }
+    paths
 }
 
 fn draft(subject: &Subject, paths: &[Path]) -> Result<Draft, Refusal> {
     let mut outermost: Vec<&Path> = BTreeSet::from_iter(paths).into_iter().collect();
     outermost.dedup_by(|inner, outer| inner.0.starts_with(&outer.0));
-    let entries: Vec<String> = outermost.into_iter().map(|path| written(subject, path)).collect();
+    let entries: Vec<String> = outermost.into_iter().map(|path| as_entry(subject, path)).collect();
     if entries.is_empty() {
         return Err(Refusal("No value differs, so there is nothing to ignore.".into()));
     }
@@ -58,35 +69,42 @@ fn draft(subject: &Subject, paths: &[Path]) -> Result<Draft, Refusal> {
         "This hides the difference and does not remove it. Terraform and anchorwatch will overlook every later change to {}, in the cloud and in the code.",
         entries.join(", ")
     )];
-    let others: BTreeSet<String> = subject.siblings().map(|sibling| sibling.label.clone()).collect();
-    notes.extend(
-        (!others.is_empty()).then(|| format!("The block is shared, so it also hides that in {}.", list(others))),
-    );
+    let others: BTreeSet<String> = subject.siblings().map(|sibling| sibling.address.to_string()).collect();
+    if !others.is_empty() {
+        notes.push(format!("The block is shared, so it also hides that in {}.", list(others)));
+    }
     Ok(Draft { edits: edits(subject, entries)?, notes })
 }
 
 fn edits(subject: &Subject, entries: Vec<String>) -> Result<Vec<Edit>, Refusal> {
     let block = subject.block()?;
-    let argument = format!("ignore_changes = [{}]", entries.join(", "));
-    let existing = block.blocks_of("lifecycle").find_map(|lifecycle| lifecycle.value("ignore_changes"));
-    Ok(match (existing, block.blocks_of("lifecycle").next()) {
-        (Some(list), _) if matches!(list.syntax, Syntax::List(_)) => {
-            let holder = Holder::of_expression(subject, list)?;
-            entries.into_iter().map(|entry| holder.clone().add_last(entry)).collect()
+    if let Some(existing) = block.lifecycle_value("ignore_changes") {
+        if !matches!(existing.syntax, Syntax::List(_)) {
+            return Err(Refusal("The block already ignores all changes.".into()));
         }
-        (Some(_), _) => return Err(Refusal("The block already ignores all changes.".into())),
-        (None, Some(lifecycle)) => vec![edit::add_to_block(subject, lifecycle, argument)?],
-        (None, None) => vec![edit::add_to_block(subject, block, literal::block("lifecycle", &[argument]))?],
-    })
+        let holder = Holder::of_expression(subject, existing)?;
+        return Ok(entries.into_iter().map(|entry| holder.clone().add_last(entry)).collect());
+    }
+    let argument = format!("ignore_changes = [{}]", entries.join(", "));
+    let edit = match block.blocks_of("lifecycle").next() {
+        Some(lifecycle) => edit::add_to_block(subject, lifecycle, argument)?,
+        None => edit::add_to_block(subject, block, literal::block("lifecycle", &[argument]))?,
+    };
+    Ok(vec![edit])
 }
 
-fn written(subject: &Subject, path: &Path) -> String {
+/// A path as `ignore_changes` takes it: an object's field after a dot, and a map's key in brackets.
+fn as_entry(subject: &Subject, path: &Path) -> String {
     let attribute = subject.shape.and_then(|shape| shape.field(path.attribute()));
     let mut shapes = attribute.into_iter().flat_map(|shape| shape.along(path));
-    let steps = path.0.iter().skip(1).map(|step| match (step, shapes.next().map(|shape| &shape.form)) {
-        (Step::Key(name), Some(Form::Object(_))) if literal::is_bare_word(name) => format!(".{name}"),
-        (Step::Key(key), _) => format!("[{}]", Style::default().string(key)),
-        (step, _) => format!("[{}]", step.text()),
-    });
-    std::iter::once(path.attribute().to_owned()).chain(steps).collect()
+    let mut entry = path.attribute().to_owned();
+    for step in path.0.iter().skip(1) {
+        let is_in_object = shapes.next().is_some_and(|shape| matches!(shape.form, Form::Object(_)));
+        entry += &match step {
+            Step::Key(name) if is_in_object && literal::is_bare_word(name) => format!(".{name}"),
+            Step::Key(key) => format!("[{}]", Style::default().string(key)),
+            element => format!("[{}]", element.text()),
+        };
+    }
+    entry
 }

@@ -1,11 +1,17 @@
 //! Turns a verdict into patches, likeliest first, or says why there is no safe one. A patch is only a proposal until
 //! a plan of the patched code has proved it.
+//!
+//! `adopt` and `ignore` draft edits for their strategies. To adopt a value, `finder` walks its path through the code,
+//! with `value_chain` following references and `elements` picking one rule among many. `literal` writes values as
+//! source text, and `splice` turns edits into bytes.
 
 mod adopt;
 pub mod advice;
 mod edit;
 mod elements;
+mod finder;
 mod ignore;
+mod likeness;
 mod literal;
 pub mod proof;
 pub mod revert;
@@ -13,24 +19,23 @@ mod splice;
 mod standalone;
 #[cfg(test)]
 mod tests;
-mod trail;
 pub mod unified;
-mod walk;
+mod value_chain;
 
 use std::collections::BTreeMap;
 
 use self::edit::Edit;
-use crate::diagnose::Verdict;
+use crate::diagnose::{Copies, Verdict};
 use crate::hcl::syntax::{Block, Span};
-use crate::hcl::{self, Code};
+use crate::hcl::{self, Code, Reader, Scope};
 use crate::knowledge::Knowledge;
 use crate::model::facts::Action;
 use crate::model::finding::{Kind, Strategy};
 use crate::model::value::Shape;
 use crate::plan::{Plan, Resource};
 
-/// Each costs a plan.
-const MAX_PROPOSALS: usize = 4;
+/// Each patch costs a plan to prove.
+const MAX_PATCHES: usize = 4;
 const MAX_DIFFERENCES: usize = 200;
 
 /// One finding, with all that is known about it.
@@ -44,7 +49,7 @@ pub struct Subject<'a> {
 }
 
 #[derive(Debug)]
-pub struct Proposal {
+pub struct Patch {
     /// The new text of each file, by its place in the code's files.
     pub files: BTreeMap<usize, String>,
     pub notes: Vec<String>,
@@ -54,61 +59,88 @@ pub struct Proposal {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Refusal(pub String);
 
+/// A patch whose edits have not been made yet.
 struct Draft {
     edits: Vec<Edit>,
     notes: Vec<String>,
 }
 
-pub fn propose(subject: &Subject, strategy: Strategy) -> Result<Vec<Proposal>, Refusal> {
+pub fn propose(subject: &Subject, strategy: Strategy) -> Result<Vec<Patch>, Refusal> {
     let Subject { verdict, resource, code, .. } = subject;
     if verdict.finding.kind == Kind::Deleted || matches!(resource.action, Action::Create | Action::Destroy) {
         return Err(Refusal("The whole resource comes or goes, so there is no value to patch.".into()));
-    } else if verdict.drift.len().max(verdict.planned.len()) > MAX_DIFFERENCES && strategy == Strategy::Adopt {
+    }
+    if strategy == Strategy::Adopt && verdict.drift.len().max(verdict.planned.len()) > MAX_DIFFERENCES {
         return Err(Refusal(format!("It has more than {MAX_DIFFERENCES} differences. Write its block anew.")));
     }
-    let drafts = if strategy == Strategy::Ignore { ignore::drafts(subject) } else { adopt::drafts(subject) }?;
-    let mut proposals: Vec<Proposal> = Vec::new();
-    for Draft { edits, mut notes } in drafts {
-        let files = splice::apply(code, &edits).filter(|files| files.values().all(|text| hcl::parses(text)));
-        let Some(files) = files.filter(|files| !files.is_empty()) else { continue };
-        let outside = files.keys().map(|file| &code.files[*file].path).filter(|path| path.starts_with("../"));
-        notes.extend(outside.map(|path| {
-            format!("{path} lies outside this workspace. The proof does not cover other workspaces that use it.")
-        }));
-        if proposals.len() < MAX_PROPOSALS && proposals.iter().all(|earlier| earlier.files != files) {
-            proposals.push(Proposal { files, notes });
+
+    let drafts = if strategy == Strategy::Ignore { ignore::drafts(subject)? } else { adopt::drafts(subject)? };
+    let mut patches: Vec<Patch> = Vec::new();
+    for patch in drafts.into_iter().filter_map(|draft| draft.into_patch(code)) {
+        if patches.len() < MAX_PATCHES && patches.iter().all(|earlier| earlier.files != patch.files) {
+            patches.push(patch);
         }
     }
-    if proposals.is_empty() {
+    if patches.is_empty() {
         return Err(Refusal("No edit of the code expresses this difference.".into()));
     }
-    Ok(proposals)
+    Ok(patches)
+}
+
+impl Draft {
+    /// There is no patch if the edits contradict each other, change nothing, or leave a file that does not parse.
+    fn into_patch(self, code: &Code) -> Option<Patch> {
+        let files = splice::apply(code, &self.edits)?;
+        if files.is_empty() || !files.values().all(|text| hcl::parses(text)) {
+            return None;
+        }
+        let mut notes = self.notes;
+        for path in files.keys().map(|file| &code.files[*file].path).filter(|path| path.starts_with("../")) {
+            notes.push(format!(
+                "{path} lies outside this workspace. The proof does not cover other workspaces that use it."
+            ));
+        }
+        Some(Patch { files, notes })
+    }
 }
 
 impl<'a> Subject<'a> {
     fn block(&self) -> Result<&'a Block, Refusal> {
-        self.code.block(&self.resource.address).ok_or_else(|| Refusal("Its block is not in the code.".into()))
+        self.code.block(&self.resource.instance).ok_or_else(|| Refusal("Its block is not in the code.".into()))
+    }
+
+    fn scope(&self) -> Scope<'a> {
+        Scope::of(self.code, &self.resource.instance)
+    }
+
+    fn reader(&self) -> Reader<'a> {
+        Reader::new(self.code, &self.plan.variables)
+    }
+
+    fn copies(&self) -> Copies<'a> {
+        Copies::new(self.knowledge, &self.resource.instance.type_name)
     }
 
     /// The other resource instances that the same block declares, through `count`, `for_each` or another module call.
     fn siblings(&self) -> impl Iterator<Item = &'a Resource> {
-        let own = self.code.block(&self.resource.address).map(std::ptr::from_ref);
+        let own = self.code.block(&self.resource.instance).map(std::ptr::from_ref);
         self.plan.resources.iter().filter(move |other| {
-            other.label != self.resource.label
-                && other.address.name == self.resource.address.name
-                && self.code.block(&other.address).map(std::ptr::from_ref) == own
+            other.address != self.resource.address
+                && other.instance.name == self.resource.instance.name
+                && self.code.block(&other.instance).map(std::ptr::from_ref) == own
         })
     }
 
+    /// Words for where a span lies, such as `main.tf:12`.
     fn place(&self, span: Option<Span>) -> String {
         self.code.location(span).map_or_else(|| "the code".into(), |location| location.to_string())
     }
 
     fn text(&self, span: Span) -> &'a str {
-        &self.code.files[span.file].text[span.start..span.end]
+        self.code.text(span)
     }
 
-    /// Only the user's own files in native syntax are edited.
+    /// Returns the span if it may be edited, which only the user's own files in native syntax may.
     fn editable(&self, span: Option<Span>) -> Result<Span, Refusal> {
         match span {
             None => Err(Refusal(

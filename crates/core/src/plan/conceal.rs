@@ -2,15 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::model::value::{Digest, MaskKey, Value};
+use crate::model::value::{Digest, Document, MaskKey, Value};
+use crate::providers::policy;
 
-const NAMING_FIELDS: [&str; 5] = ["name", "Name", "key", "Key", "Sid"];
+const NAMING_FIELDS: [&str; 5] = ["name", "Name", "key", "Key", policy::STATEMENT_ID];
 /// Elements without names cannot be paired, so each is held against this many of the others.
 const MAX_COUNTERPARTS: usize = 20;
 
 pub struct Concealer<'a> {
     key: &'a MaskKey,
-    /// The values that it has masked.
+    /// The values that it has masked, in the clear.
     pub taken: Vec<Value>,
 }
 
@@ -19,28 +20,41 @@ impl<'a> Concealer<'a> {
         Self { key, taken: Vec::new() }
     }
 
-    pub fn seal(&mut self, value: &mut Value) {
-        if value.is_empty() || value.holds_unknown() || matches!(value, Value::Sensitive(_)) || value.is_secret_list() {
-            return;
-        }
-        let sealed = Value::Sensitive(self.key.of(value));
-        self.taken.push(std::mem::replace(value, sealed));
-    }
-
     /// Masks the leaves that pass the test, which is also given the name of their field.
     pub fn seal_leaves(&mut self, field: &str, value: &mut Value, is_secret: &impl Fn(&str, &Value) -> bool) {
         match value {
-            Value::List(items) => items.iter_mut().for_each(|item| self.seal_leaves(field, item, is_secret)),
-            Value::Object(fields) => fields.iter_mut().for_each(|(name, it)| self.seal_leaves(name, it, is_secret)),
+            Value::List(items) => {
+                for item in items {
+                    self.seal_leaves(field, item, is_secret);
+                }
+            }
+            Value::Object(fields) => {
+                for (name, inner) in fields {
+                    self.seal_leaves(name, inner, is_secret);
+                }
+            }
             leaf if is_secret(field, leaf) => self.seal(leaf),
             Value::Document(document) => {
                 self.seal_leaves(field, &mut document.tree, is_secret);
-                document.text.take_if(|_| document.tree.holds_secret());
+                drop_text_if_secret(document);
             }
             _ => {}
         }
     }
 
+    /// Masks in each version what is masked in any other.
+    pub fn conceal_among(&mut self, versions: &mut [&mut Value]) {
+        for position in 0..versions.len() {
+            if versions[position].holds_secret() {
+                let masked = versions[position].clone();
+                for other in versions.iter_mut() {
+                    self.conceal(&masked, other);
+                }
+            }
+        }
+    }
+
+    /// Masks the parts of `other` that stand where `masked` has a secret.
     pub fn conceal(&mut self, masked: &Value, other: &mut Value) {
         if !masked.holds_secret() {
             return;
@@ -48,31 +62,51 @@ impl<'a> Concealer<'a> {
         match (masked, other) {
             (Value::Object(fields), Value::Object(others)) => {
                 for (name, field) in fields {
-                    others.get_mut(name).into_iter().for_each(|other| self.conceal(field, other));
+                    if let Some(other) = others.get_mut(name) {
+                        self.conceal(field, other);
+                    }
                 }
             }
             (Value::List(items), Value::List(others)) => self.conceal_elements(items, others),
             (Value::Document(document), Value::Document(other)) => {
                 self.conceal(&document.tree, &mut other.tree);
-                other.text.take_if(|_| other.tree.holds_secret());
+                drop_text_if_secret(other);
             }
             (_, other) => self.seal(other),
         }
     }
 
-    /// An element that both sides have is no side of a change.
-    fn conceal_elements(&mut self, items: &[Value], others: &mut [Value]) {
+    /// An element that both lists have has not changed, so it takes no secret's place.
+    fn conceal_elements(&mut self, masked: &[Value], others: &mut [Value]) {
         let key = self.key;
-        let digests = |all: &[Value]| all.iter().map(|item| key.of(item)).collect::<HashSet<Digest>>();
-        let (here, there) = (digests(items), digests(others));
-        let mut changed: HashMap<Option<&str>, Vec<&Value>> = HashMap::new();
-        for item in items.iter().filter(|item| item.holds_secret() && !there.contains(&key.of(item))) {
-            changed.entry(name_of(item)).or_default().push(item);
+        let in_masked: HashSet<Digest> = masked.iter().map(|item| key.of(item)).collect();
+        let in_others: HashSet<Digest> = others.iter().map(|item| key.of(item)).collect();
+
+        let mut changed_by_name: HashMap<Option<&str>, Vec<&Value>> = HashMap::new();
+        for item in masked.iter().filter(|item| item.holds_secret() && !in_others.contains(&key.of(item))) {
+            changed_by_name.entry(name_of(item)).or_default().push(item);
         }
-        for other in others.iter_mut().filter(|other| !here.contains(&key.of(other))) {
-            let counterparts = changed.get(&name_of(other)).cloned().unwrap_or_default();
-            counterparts.into_iter().take(MAX_COUNTERPARTS).for_each(|item| self.conceal(item, other));
+        for other in others.iter_mut().filter(|other| !in_masked.contains(&key.of(other))) {
+            let counterparts = changed_by_name.get(&name_of(other)).cloned().unwrap_or_default();
+            for counterpart in counterparts.into_iter().take(MAX_COUNTERPARTS) {
+                self.conceal(counterpart, other);
+            }
         }
+    }
+
+    fn seal(&mut self, value: &mut Value) {
+        if value.is_empty() || value.holds_unknown() || matches!(value, Value::Sensitive(_)) || value.is_secret_list() {
+            return;
+        }
+        let sealed = Value::Sensitive(self.key.of(value));
+        self.taken.push(std::mem::replace(value, sealed));
+    }
+}
+
+/// A document's text would give away what is masked in its tree.
+fn drop_text_if_secret(document: &mut Document) {
+    if document.tree.holds_secret() {
+        document.text = None;
     }
 }
 

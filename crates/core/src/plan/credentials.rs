@@ -4,8 +4,11 @@ use std::sync::LazyLock;
 
 use regex::{Regex, RegexBuilder};
 
+use crate::providers;
+
 /// Where a pattern has a group, the group alone is the secret.
 const SHAPES: &[&str] = &[
+    // Keys and tokens whose issuers give them a fixed form.
     r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
     r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?u:.)*?(?:-----END [A-Z ]*-----|\z)",
     r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|xapp-|[sr]k_(?:live|test)_|whsec_|hvs\.|npm_|sk-(?:ant|proj)-)[\w-]{16,}",
@@ -13,16 +16,19 @@ const SHAPES: &[&str] = &[
     r"\bSG\.[\w-]{16,}\.[\w-]{16,}",
     r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
     r"\b\w{14}\.atlasv1\.[\w-]{30,}",
+    // Secrets in URLs and in HTTP headers.
     r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]+)",
     r"://([\w.%+~=-]{16,})(?::x-oauth-basic|:)?@",
     r"://[\w.%+~-]*:((?u:[^\s/@]){3,})@",
     r"(?i)\bbearer +([\w.~+/=-]{16,})",
     r"(?i)\bauthorization: *basic +([\w+/=]{8,})",
     r"(?i)[?&](?:sig|signature|x-amz-signature|sshkey)=([\w%+/=-]{8,})",
+    // Assignments, as in a script or in YAML, to a name that sounds like a secret.
     r#"(?i)(?:password|passwd|secret|token|(?:api|access|account|secret|private)_?key)(?:=["']?|["']? ?[=:] ?["'])((?u:[^\s"'&;,$<{(])(?u:[^\s"'&;,]){3,})"#,
     r#"(?im)^ *[\w-]*(?:password|secret|token|api_?key): +((?u:[^\s"'$<{(]){6,}) *$"#,
 ];
 
+/// A name that ends in one of these words is that of a credential.
 const LAST_WORDS: &[&str] = &[
     "password",
     "passwords",
@@ -38,6 +44,7 @@ const LAST_WORDS: &[&str] = &[
     "authorization",
     "psk",
 ];
+/// A name that ends in `key` is that of a credential only after one of these words.
 const KINDS_OF_KEY: &[&str] = &[
     "api",
     "access",
@@ -68,17 +75,19 @@ static SHAPE: LazyLock<Regex> = LazyLock::new(|| {
 pub fn is_credential_name(name: &str) -> bool {
     let words = words_of(name);
     let mut backwards = words.split(' ').rev().filter(|word| !word.is_empty());
-    let (last, before) = (backwards.next().unwrap_or_default(), backwards.next().unwrap_or_default());
+    let last = backwards.next().unwrap_or_default();
+    let before = backwards.next().unwrap_or_default();
     match last {
         "key" => KINDS_OF_KEY.contains(&before),
         "string" | "value" => matches!(before, "connection" | "secret"),
         "token" => !HARMLESS_TOKENS.contains(&before),
-        // The shell's working folder.
+        // `PWD` alone is the shell's working folder.
         "pwd" => !before.is_empty(),
         _ => LAST_WORDS.contains(&last) || last.ends_with("password"),
     }
 }
 
+/// The name's words in lower case with spaces between them, however the name joins them.
 fn words_of(name: &str) -> String {
     let mut words = String::with_capacity(name.len() + 4);
     let mut after_lowercase = false;
@@ -92,16 +101,20 @@ fn words_of(name: &str) -> String {
     words
 }
 
-/// A field named like a credential often holds a pointer to one, or a switch.
+/// Whether a value could be a credential. A field that is named like one often holds a switch, or the name of a secret.
 pub fn could_be_credential(text: &str) -> bool {
-    let is_switch = ["true", "false", "enabled", "disabled", "none", "required", "optional", "aws_iam"];
-    !text.starts_with("arn:") && !is_switch.iter().any(|word| text.eq_ignore_ascii_case(word))
+    const SWITCHES: [&str; 7] = ["true", "false", "enabled", "disabled", "none", "required", "optional"];
+    let is_switch = SWITCHES.iter().any(|word| text.eq_ignore_ascii_case(word));
+    !is_switch && !providers::is_authorisation_mode(text) && !providers::is_public_name(text)
 }
 
 /// The credentials inside a text.
-pub fn find_in(text: &str) -> impl Iterator<Item = regex::Match<'_>> {
-    let captures = SHAPE.is_match(text).then(|| SHAPE.captures_iter(text)).into_iter().flatten();
-    captures.filter_map(|found| found.iter().flatten().last())
+pub fn find_in(text: &str) -> Vec<regex::Match<'_>> {
+    // Most texts hold none, and testing for a match is much faster than finding its groups.
+    if !SHAPE.is_match(text) {
+        return Vec::new();
+    }
+    SHAPE.captures_iter(text).filter_map(|groups| groups.iter().flatten().last()).collect()
 }
 
 /// The whole login of each URL. A short one is usually a user's name, but it can be a token, so no message shows it.
@@ -126,7 +139,7 @@ mod tests {
 
     #[test]
     fn only_the_secret_part_of_a_text_is_found() {
-        let found = |text| find_in(text).map(|found| found.as_str()).collect::<Vec<_>>();
+        let found = |text| find_in(text).iter().map(|found| found.as_str()).collect::<Vec<_>>();
         assert_eq!(found("postgres://app:s3crét@db:5432/x"), ["s3crét"]);
         assert_eq!(found("export DB_PASSWORD=open-sesame\nrun"), ["open-sesame"]);
         assert_eq!(found("arn:aws:secretsmanager:us-east-1:123456789012:secret:db-AbCdEf"), [""; 0]);

@@ -1,19 +1,20 @@
 //! Replaces secrets with their digests: first what is marked or named as one, then every copy of those.
 
-use std::collections::HashSet;
-use std::sync::LazyLock;
-
-use base64::prelude::{BASE64_STANDARD, Engine};
-use regex::Regex;
+use std::collections::{BTreeMap, HashSet};
 
 use super::conceal::Concealer;
 use super::credentials::{self, could_be_credential, is_credential_name};
 use super::raw::Json;
 use super::{Scrubber, Secrets};
 use crate::model::value::{MaskKey, Value};
+use crate::providers::{self, kubernetes};
 
-/// What is only taken for a secret is not looked for elsewhere if it is shorter, or a word such as "default" would go.
-const MIN_DERIVED_LENGTH: usize = 12;
+/// A text that is only inferred to be a secret is looked for elsewhere from this length on. Otherwise a word such as
+/// "default" would be masked everywhere.
+const MIN_INFERRED_LENGTH: usize = 12;
+/// A smaller number, or a shorter map key, equals a secret by chance.
+const MIN_SECRET_NUMBER: f64 = 1e5;
+const MIN_SECRET_KEY_LENGTH: usize = 12;
 
 /// Masks the versions of one resource, and collects what it masked.
 pub struct Masker<'a> {
@@ -32,13 +33,16 @@ impl<'a> Masker<'a> {
         match (value, marks) {
             (value, Json::Bool(true)) => self.seal(value, false),
             (Value::List(items), Json::Array(marks)) => {
-                items.iter_mut().zip(marks).for_each(|(item, mark)| self.mask_marked(item, mark));
+                for (item, mark) in items.iter_mut().zip(marks) {
+                    self.mask_marked(item, mark);
+                }
             }
             (Value::Object(fields), Json::Object(marks)) => {
                 for (name, mark) in marks {
-                    // `tags_all` copies `tags` without its marks.
-                    for name in [name, &format!("{name}_all")] {
-                        fields.get_mut(name).into_iter().for_each(|field| self.mask_marked(field, mark));
+                    for name in [name, &providers::unmarked_copy_of(name)] {
+                        if let Some(field) = fields.get_mut(name) {
+                            self.mask_marked(field, mark);
+                        }
                     }
                 }
             }
@@ -47,36 +51,8 @@ impl<'a> Masker<'a> {
     }
 
     /// Masks what is named like a credential, and notes what is shaped like one.
-    pub fn mask_named(&mut self, value: &mut Value, in_document: bool) {
-        match value {
-            Value::String(text) if is_kubernetes_secret_in_yaml(text) => self.seal(value, in_document),
-            Value::String(text) => credentials::find_in(text).for_each(|found| self.secrets.add(found.as_str())),
-            Value::List(items) => items.iter_mut().for_each(|item| self.mask_named(item, in_document)),
-            Value::Document(document) if document.is_policy => {}
-            Value::Document(document) => self.mask_named(&mut document.tree, true),
-            Value::Object(fields) => {
-                if fields.get("kind").and_then(Value::as_str) == Some("Secret") {
-                    for (_, data) in fields
-                        .iter_mut()
-                        .filter(|(name, _)| ["data", "stringData", "binaryData"].contains(&name.as_str()))
-                    {
-                        self.seal_kubernetes_data(data, in_document);
-                    }
-                }
-                let names_credential =
-                    |field: &&str| fields.get(*field).and_then(Value::as_str).is_some_and(is_credential_name);
-                let is_credential_pair = ["name", "Name", "key", "Key"].iter().any(names_credential);
-                for (name, field) in fields {
-                    let is_pair_value = is_credential_pair && name.eq_ignore_ascii_case("value");
-                    if field.as_str().is_some_and(could_be_credential) && (is_pair_value || is_credential_name(name)) {
-                        self.seal(field, in_document);
-                    } else {
-                        self.mask_named(field, in_document);
-                    }
-                }
-            }
-            _ => {}
-        }
+    pub fn mask_named(&mut self, value: &mut Value) {
+        self.mask_named_within(value, false);
     }
 
     /// Masks copies of secrets that are too short to look for outside this resource.
@@ -86,13 +62,50 @@ impl<'a> Masker<'a> {
         }
     }
 
-    /// The keys stay readable, and say which entry has changed.
+    fn mask_named_within(&mut self, value: &mut Value, in_document: bool) {
+        match value {
+            Value::String(text) if kubernetes::is_secret_in_yaml(text) => self.seal(value, in_document),
+            Value::String(text) => {
+                for credential in credentials::find_in(text) {
+                    self.secrets.add(credential.as_str());
+                }
+            }
+            Value::List(items) => {
+                for item in items {
+                    self.mask_named_within(item, in_document);
+                }
+            }
+            // A policy only talks about secrets.
+            Value::Document(document) if document.is_policy => {}
+            Value::Document(document) => self.mask_named_within(&mut document.tree, true),
+            Value::Object(fields) => self.mask_named_fields(fields, in_document),
+            _ => {}
+        }
+    }
+
+    fn mask_named_fields(&mut self, fields: &mut BTreeMap<String, Value>, in_document: bool) {
+        if kubernetes::is_secret(fields) {
+            for (_, data) in fields.iter_mut().filter(|(name, _)| kubernetes::is_secret_data(name)) {
+                self.seal_kubernetes_data(data, in_document);
+            }
+        }
+        let is_credential_pair = is_credential_pair(fields);
+        for (name, field) in fields {
+            let is_pair_value = is_credential_pair && name.eq_ignore_ascii_case("value");
+            if field.as_str().is_some_and(could_be_credential) && (is_pair_value || is_credential_name(name)) {
+                self.seal(field, in_document);
+            } else {
+                self.mask_named_within(field, in_document);
+            }
+        }
+    }
+
+    /// Masks each entry alone, so that the keys stay readable and say which entry has changed.
     fn seal_kubernetes_data(&mut self, data: &mut Value, in_document: bool) {
         let Value::Object(entries) = data else { return self.seal(data, in_document) };
         for entry in entries.values_mut() {
-            let decoded = entry.as_str().and_then(|text| BASE64_STANDARD.decode(text).ok());
-            if let Some(text) =
-                decoded.and_then(|bytes| String::from_utf8(bytes).ok()).filter(|text| text.len() >= MIN_DERIVED_LENGTH)
+            if let Some(text) = kubernetes::decode_entry(entry)
+                && text.len() >= MIN_INFERRED_LENGTH
             {
                 self.secrets.add(&text);
             }
@@ -106,31 +119,33 @@ impl<'a> Masker<'a> {
         }
         self.short_secrets.extend(self.secrets.add_value(value));
         match value {
+            // Each text keeps a digest of its own, so that its copies can be matched.
             Value::List(items) if items.iter().all(|item| item.as_str().is_some_and(|text| !text.is_empty())) => {
-                items.iter_mut().for_each(|item| *item = Value::Sensitive(self.key.of(item)));
+                for item in items {
+                    *item = Value::Sensitive(self.key.of(item));
+                }
             }
             _ if value.holds_unknown() => *value = Value::Unknown,
-            _ => *value = Value::Sensitive(if in_document { self.key.of_exact(value) } else { self.key.of(value) }),
+            _ if in_document => *value = Value::Sensitive(self.key.of_exact(value)),
+            _ => *value = Value::Sensitive(self.key.of(value)),
         }
     }
 }
 
-fn is_kubernetes_secret_in_yaml(text: &str) -> bool {
-    static KIND: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(?m)^[ -]*"?kind"?: *["']?Secret["']? *(#.*)?\r?$"#).expect("a valid pattern"));
-    text.contains("Secret") && KIND.is_match(text) && text.to_lowercase().contains("data")
+/// Whether the object is like `{ name = "DB_PASSWORD", value = "..." }`.
+fn is_credential_pair(fields: &BTreeMap<String, Value>) -> bool {
+    let mut names = ["name", "Name", "key", "Key"].into_iter().filter_map(|field| fields.get(field)?.as_str());
+    names.any(is_credential_name)
 }
 
 /// Masks the other side of each masked change, and notes it as a secret.
 pub fn mask_other_sides(versions: &mut [&mut Value], key: &MaskKey, secrets: &mut Secrets) {
-    let mut concealer = Concealer::new(key);
-    for at in 0..versions.len() {
-        if versions.len() > 1 && versions[at].holds_secret() {
-            let masked = versions[at].clone();
-            versions.iter_mut().for_each(|other| concealer.conceal(&masked, other));
-        }
+    if versions.len() < 2 {
+        return;
     }
-    for text in concealer.taken.iter().filter_map(Value::as_str).filter(|text| text.len() >= MIN_DERIVED_LENGTH) {
+    let mut concealer = Concealer::new(key);
+    concealer.conceal_among(versions);
+    for text in concealer.taken.iter().filter_map(Value::as_str).filter(|text| text.len() >= MIN_INFERRED_LENGTH) {
         secrets.add(text);
     }
 }
@@ -142,22 +157,16 @@ pub fn mask_known_copies(value: &mut Value, key: &MaskKey, scrubber: &Scrubber) 
 fn mask_copies(value: &mut Value, key: &MaskKey, is_secret: &impl Fn(&str) -> bool) {
     match value {
         Value::String(text) if !text.is_empty() && is_secret(text) => *value = Value::Sensitive(key.of_text(text)),
-        Value::Number(number) if number.as_f64().is_some_and(|n| n >= 1e5) && is_secret(&number.to_string()) => {
-            *value = Value::Sensitive(key.of(value));
+        Value::Number(number) => {
+            let is_large = number.as_f64().is_some_and(|number| number >= MIN_SECRET_NUMBER);
+            if is_large && is_secret(&number.to_string()) {
+                *value = Value::Sensitive(key.of(value));
+            }
         }
         Value::List(items) => items.iter_mut().for_each(|item| mask_copies(item, key, is_secret)),
         Value::Object(fields) => {
             fields.values_mut().for_each(|field| mask_copies(field, key, is_secret));
-            // A map's key can be a secret. Attribute names cannot, even if some secret equals one.
-            let is_secret_key = |name: &String| {
-                name.len() >= 12
-                    && !name.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'_')
-                    && is_secret(name)
-            };
-            for name in fields.keys().filter(|name| is_secret_key(name)).cloned().collect::<Vec<_>>() {
-                let field = fields.remove(&name).unwrap_or_default();
-                fields.insert(format!("(sensitive {:.8})", key.of_text(&name).to_string()), field);
-            }
+            mask_secret_keys(fields, key, is_secret);
         }
         Value::Document(document) => {
             mask_copies(&mut document.tree, key, is_secret);
@@ -167,4 +176,19 @@ fn mask_copies(value: &mut Value, key: &MaskKey, is_secret: &impl Fn(&str) -> bo
         }
         _ => {}
     }
+}
+
+/// A map's key can be a secret. An attribute's name cannot, even if some secret equals one.
+fn mask_secret_keys(fields: &mut BTreeMap<String, Value>, key: &MaskKey, is_secret: &impl Fn(&str) -> bool) {
+    let is_secret_key =
+        |name: &&String| name.len() >= MIN_SECRET_KEY_LENGTH && !looks_like_attribute_name(name) && is_secret(name);
+    let secret_keys: Vec<String> = fields.keys().filter(is_secret_key).cloned().collect();
+    for name in secret_keys {
+        let field = fields.remove(&name).unwrap_or_default();
+        fields.insert(format!("(sensitive {:.8})", key.of_text(&name).to_string()), field);
+    }
+}
+
+fn looks_like_attribute_name(name: &str) -> bool {
+    name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_')
 }

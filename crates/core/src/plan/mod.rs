@@ -1,13 +1,14 @@
 //! Reads Terraform's machine output. Whatever leaves this module is masked, except the plan's copy of the source
 //! code, which only the `hcl` module reads.
 
-mod checkout;
 pub mod conceal;
 mod credentials;
 mod document;
 mod mask;
+mod mirror;
 mod parse;
 mod raw;
+mod resource;
 pub mod schema;
 mod secrets;
 pub mod stream;
@@ -17,17 +18,17 @@ pub mod withheld;
 
 use std::collections::BTreeMap;
 
-pub use checkout::{Checkout, Mirrored};
 pub use credentials::is_credential_name;
 pub use document::value_of;
+pub use mirror::{MirrorPaths, Mirrored};
 pub use parse::{Masking, PlanError, parse};
 pub use secrets::{Scrubber, Secrets};
 
 use crate::model::facts::Action;
 use crate::model::finding::FailedCheck;
-use crate::model::value::{Address, Digest, MaskKey, Path, Value};
+use crate::model::value::{Address, Digest, InstanceAddress, MaskKey, Path, Value};
 
-/// Far above real use: 50,000 resources make about 400 MB.
+/// This is far above real use: 50,000 resources make about 400 MB.
 pub const MAX_PLAN_BYTES: usize = 1 << 30;
 
 pub struct Plan {
@@ -40,21 +41,22 @@ pub struct Plan {
     pub variables: BTreeMap<String, Value>,
     pub changed_outputs: Vec<String>,
     pub failed_checks: Vec<FailedCheck>,
-    /// The root module's code as the plan records it. Not masked.
+    /// The root module's code as the plan records it. It is not masked.
     pub configuration: Option<Box<serde_json::value::RawValue>>,
 }
 
 pub struct Resource {
-    /// As Terraform prints it; a deposed object has its key appended.
-    pub label: String,
     pub address: Address,
+    /// The parts of the address. A deposed object shares them with the object that replaces it.
+    pub instance: InstanceAddress,
     pub provider: String,
-    pub previous_address: Option<String>,
+    /// Where a `moved` block takes it from.
+    pub previous_address: Option<Address>,
     pub deposed: bool,
     pub importing: bool,
     /// The state's values, where the refresh changed them.
     pub drifted_from: Option<Value>,
-    /// Null for what does not exist.
+    /// The values after the refresh. They are null for an object that does not exist.
     pub cloud: Value,
     /// Present when the resource is created, updated or replaced.
     pub planned: Option<Value>,
@@ -71,20 +73,35 @@ impl Resource {
         self.drifted_from.as_ref().unwrap_or(&self.cloud)
     }
 
+    /// All of its values that can hold a secret.
+    fn versions_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        [&mut self.cloud, &mut self.identity].into_iter().chain(&mut self.drifted_from).chain(&mut self.planned)
+    }
+
     pub fn is_deleted(&self) -> bool {
         self.drifted_from.is_some() && self.cloud == Value::Null
     }
 
     pub fn is_in_state(&self) -> bool {
-        !self.address.is_data && !self.importing && *self.stored() != Value::Null
+        !self.instance.is_data && !self.importing && *self.stored() != Value::Null
     }
 }
 
 impl Plan {
-    /// Of the managed resources as stored and as refreshed. A data source may answer differently on every run.
+    /// The digest of the managed resources, as stored and as refreshed, and of the failed checks. Data sources are left
+    /// out, since one may answer differently on every run.
     pub fn digest(&self, key: &MaskKey) -> Digest {
-        let values = self.in_state().flat_map(|it| [key.of_text(&it.label), key.of(it.stored()), key.of(&it.cloud)]);
-        key.of_parts(values.chain(self.failed_checks.iter().map(|check| key.of_text(&check.address))))
+        let mut parts = Vec::new();
+        for resource in self.in_state() {
+            parts.extend([key.of_text(&resource.address), key.of(resource.stored()), key.of(&resource.cloud)]);
+        }
+        parts.extend(self.failed_checks.iter().map(|check| key.of_text(&check.address)));
+        key.of_parts(parts)
+    }
+
+    /// All resources but the data sources.
+    pub fn managed(&self) -> impl Iterator<Item = &Resource> {
+        self.resources.iter().filter(|resource| !resource.instance.is_data)
     }
 
     pub fn in_state(&self) -> impl Iterator<Item = &Resource> {

@@ -5,22 +5,38 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::PlanError;
+
 pub type Json = serde_json::Value;
+/// A value that is not parsed yet. It is absent where the plan has `null`, or nothing.
 pub type Slice<'a> = Option<&'a RawValue>;
+
+pub fn parse_slice(slice: Slice) -> Result<Json, PlanError> {
+    match slice {
+        Some(slice) => serde_json::from_str(slice.get()).map_err(|_| PlanError::UnreadableValue),
+        None => Ok(Json::Null),
+    }
+}
+
+/// Parses a mask, which mirrors a value with `true` at its sensitive or unknown nodes. Most masks mark nothing, and are
+/// not worth parsing.
+pub fn parse_marks(slice: Slice) -> Result<Json, PlanError> {
+    parse_slice(slice.filter(|slice| slice.get().contains("true")))
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Plan<'a> {
+pub struct RawPlan<'a> {
     pub format_version: Option<String>,
     pub errored: bool,
     pub complete: Option<bool>,
     pub variables: Option<BTreeMap<String, Variable>>,
     pub planned_values: Slice<'a>,
-    pub prior_state: Option<State<'a>>,
+    pub prior_state: Option<RawState<'a>>,
     pub resource_drift: Option<Vec<ResourceChange<'a>>>,
     pub resource_changes: Option<Vec<ResourceChange<'a>>>,
-    pub output_changes: Option<BTreeMap<String, Change<'a>>>,
-    pub checks: Option<Vec<Check>>,
+    pub output_changes: Option<BTreeMap<String, RawChange<'a>>>,
+    pub checks: Option<Vec<RawCheck>>,
     pub configuration: Option<Configuration<'a>>,
     // These mark files that people mistake for a plan.
     pub lineage: Slice<'a>,
@@ -51,7 +67,7 @@ pub struct ModuleVariables {
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct State<'a> {
+pub struct RawState<'a> {
     pub values: StateValues<'a>,
 }
 
@@ -59,15 +75,15 @@ pub struct State<'a> {
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct StateValues<'a> {
     pub outputs: BTreeMap<String, Variable>,
-    pub root_module: Module<'a>,
+    pub root_module: RawModule<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Module<'a> {
+pub struct RawModule<'a> {
     pub address: String,
     pub resources: Vec<StateResource<'a>>,
-    pub child_modules: Vec<Module<'a>>,
+    pub child_modules: Vec<RawModule<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -90,12 +106,12 @@ pub struct ResourceChange<'a> {
     pub provider_name: String,
     pub deposed: Option<String>,
     pub action_reason: Option<String>,
-    pub change: Change<'a>,
+    pub change: RawChange<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Change<'a> {
+pub struct RawChange<'a> {
     pub actions: Vec<String>,
     pub before: Slice<'a>,
     pub after: Slice<'a>,
@@ -108,11 +124,11 @@ pub struct Change<'a> {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Check {
+pub struct RawCheck {
     pub address: CheckAddress,
     pub status: String,
-    pub instances: Vec<Check>,
-    pub problems: Vec<Problem>,
+    pub instances: Vec<RawCheck>,
+    pub problems: Vec<RawProblem>,
 }
 
 #[derive(Default, Deserialize)]
@@ -122,6 +138,6 @@ pub struct CheckAddress {
 }
 
 #[derive(Deserialize)]
-pub struct Problem {
+pub struct RawProblem {
     pub message: String,
 }

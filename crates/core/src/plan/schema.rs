@@ -1,4 +1,4 @@
-//! `providers schema -json` into shapes.
+//! Reads the output of `providers schema -json` into shapes.
 
 use std::collections::BTreeMap;
 
@@ -8,71 +8,69 @@ use super::raw::Json;
 use crate::model::value::{Form, Schemas, Shape};
 
 #[derive(Deserialize)]
-struct Output {
+struct AllSchemas {
     #[serde(default)]
-    provider_schemas: BTreeMap<String, Provider>,
+    provider_schemas: BTreeMap<String, ProviderResources>,
 }
 
 #[derive(Deserialize)]
-struct Provider {
+struct ProviderResources {
     #[serde(default)]
-    resource_schemas: BTreeMap<String, Nested>,
+    resource_schemas: BTreeMap<String, NestedSchema>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Block {
-    attributes: BTreeMap<String, Attribute>,
-    block_types: BTreeMap<String, Nested>,
+struct BlockSchema {
+    attributes: BTreeMap<String, AttributeSchema>,
+    block_types: BTreeMap<String, NestedSchema>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Nested {
+struct NestedSchema {
     nesting_mode: String,
-    block: Block,
-    attributes: BTreeMap<String, Attribute>,
+    block: BlockSchema,
+    attributes: BTreeMap<String, AttributeSchema>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Attribute {
+struct AttributeSchema {
     #[serde(rename = "type")]
     type_expression: Json,
-    nested_type: Option<Box<Nested>>,
+    nested_type: Option<Box<NestedSchema>>,
     optional: bool,
     computed: bool,
 }
 
 pub fn parse(json: &[u8]) -> serde_json::Result<Schemas> {
-    let shapes = |provider: Provider| {
-        provider.resource_schemas.into_iter().map(|(name, schema)| (name, nested_form(schema).into())).collect()
-    };
-    let output: Output = serde_json::from_slice(json)?;
-    Ok(output.provider_schemas.into_iter().map(|(address, provider)| (address, shapes(provider))).collect())
+    let all: AllSchemas = serde_json::from_slice(json)?;
+    let mut schemas = Schemas::new();
+    for (address, provider) in all.provider_schemas {
+        let types = provider.resource_schemas.into_iter();
+        schemas.insert(address, types.map(|(name, schema)| (name, nested_form(schema).into())).collect());
+    }
+    Ok(schemas)
 }
 
-fn nested_form(nested: Nested) -> Form {
-    let attributes = nested.attributes.into_iter().chain(nested.block.attributes).map(|(name, attribute)| {
-        let form = attribute
-            .nested_type
-            .map_or_else(|| form_of_type(&attribute.type_expression), |nested| nested_form(*nested));
-        (
-            name,
-            Shape {
-                form,
-                computed: attribute.computed,
-                read_only: attribute.computed && !attribute.optional,
-                block: false,
-            },
-        )
-    });
-    let blocks = nested
-        .block
-        .block_types
-        .into_iter()
-        .map(|(name, block)| (name, Shape { block: true, ..nested_form(block).into() }));
-    collection(&nested.nesting_mode, Form::Object(attributes.chain(blocks).collect()))
+fn nested_form(nested: NestedSchema) -> Form {
+    let mut fields = BTreeMap::new();
+    for (name, attribute) in nested.attributes.into_iter().chain(nested.block.attributes) {
+        fields.insert(name, attribute_shape(attribute));
+    }
+    for (name, block) in nested.block.block_types {
+        fields.insert(name, Shape { block: true, ..nested_form(block).into() });
+    }
+    collection(&nested.nesting_mode, Form::Object(fields))
+}
+
+fn attribute_shape(attribute: AttributeSchema) -> Shape {
+    let form = match attribute.nested_type {
+        Some(nested) => nested_form(*nested),
+        None => form_of_type(&attribute.type_expression),
+    };
+    Shape { form, computed: attribute.computed, read_only: attribute.computed && !attribute.optional, block: false }
 }
 
 /// Reads a type in Terraform's JSON notation, such as `["set", ["object", {"port": "number"}]]`.
@@ -86,6 +84,7 @@ pub fn form_of_type(expression: &Json) -> Form {
     }
 }
 
+/// A list, a set or a map of the element. Any other kind, such as `single`, gives the element itself.
 pub fn collection(kind: &str, element: Form) -> Form {
     match kind {
         "list" => Form::List(Box::new(element.into())),

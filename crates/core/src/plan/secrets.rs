@@ -1,6 +1,7 @@
 //! The secrets of one check, and their removal from any text. They are held in memory only.
 
 use std::collections::{BTreeSet, HashSet};
+use std::ops::Range;
 
 use aho_corasick::AhoCorasick;
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
@@ -12,12 +13,23 @@ use crate::model::value::Value;
 const MIN_LENGTH: usize = 4;
 /// A shorter secret is masked only as a whole word.
 const MIN_LENGTH_INSIDE_WORDS: usize = 8;
+/// The encoded forms of a longer secret are not searched for.
+const MAX_LENGTH_ENCODED: usize = 256;
+/// A shorter number equals a secret by chance.
+const MIN_DIGITS: usize = 6;
+/// A shorter text is not tried as base64.
+const MIN_LENGTH_OF_BASE64: usize = 24;
+
+const URL_RESERVED: &percent_encoding::AsciiSet =
+    &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 #[derive(Clone, Default)]
 pub struct Secrets(BTreeSet<String>);
 
+/// Finds the known secrets in a text, and whatever is shaped like a credential.
 #[derive(Clone)]
 pub struct Scrubber {
+    /// Absent if there are too many secrets to search for.
     finder: Option<AhoCorasick>,
 }
 
@@ -30,13 +42,13 @@ impl Secrets {
         self.0.insert(secret.to_owned());
         // Error messages quote values, and requests encode them.
         self.0.insert(serde_json::Value::from(secret).to_string().trim_matches('"').to_owned());
-        if (MIN_LENGTH_INSIDE_WORDS..=256).contains(&secret.len()) {
+        if (MIN_LENGTH_INSIDE_WORDS..=MAX_LENGTH_ENCODED).contains(&secret.len()) {
             self.0.insert(BASE64_STANDARD_NO_PAD.encode(secret));
             self.0.insert(percent_encoding::utf8_percent_encode(secret, URL_RESERVED).to_string());
         }
     }
 
-    /// The login in a module's source, which may be a token of any length.
+    /// Adds the login in a module's source, which may be a token of any length.
     pub fn add_login_of(&mut self, source: &str) {
         for login in credentials::logins_in(source).filter(|login| login.len() >= MIN_LENGTH_INSIDE_WORDS) {
             // Azure DevOps has the organisation as the user, and again in the path.
@@ -54,11 +66,15 @@ impl Secrets {
     pub fn add_value(&mut self, value: &Value) -> HashSet<String> {
         let mut short = HashSet::new();
         value.for_each_leaf("", &mut |_, leaf| match leaf {
-            Value::String(text) if text.len() < MIN_LENGTH => drop(short.insert(text.clone())),
+            Value::String(text) if text.len() < MIN_LENGTH => {
+                short.insert(text.clone());
+            }
             Value::String(text) => self.add(text),
-            Value::Number(number) if number.to_string().len() >= 6 => self.add(&number.to_string()),
+            Value::Number(number) if number.to_string().len() >= MIN_DIGITS => self.add(&number.to_string()),
             Value::Document(document) => {
-                document.text.iter().for_each(|text| self.add(text));
+                if let Some(text) = &document.text {
+                    self.add(text);
+                }
                 self.add_value(&document.tree);
             }
             _ => {}
@@ -71,44 +87,53 @@ impl Secrets {
     }
 }
 
-const URL_RESERVED: &percent_encoding::AsciiSet =
-    &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-
 impl Scrubber {
     pub fn holds_secret(&self, text: &str) -> bool {
-        let in_clear = |text: &str| self.spans(text).next().is_some();
         // Start-up scripts are passed in base64.
-        let decoded = (text.len() >= 24).then(|| BASE64_STANDARD.decode(text).ok()).flatten();
-        in_clear(text) || decoded.and_then(|bytes| String::from_utf8(bytes).ok()).is_some_and(|text| in_clear(&text))
+        self.holds_in_clear(text) || decode_base64(text).is_some_and(|decoded| self.holds_in_clear(&decoded))
     }
 
+    /// Replaces each secret in the text with `(sensitive)`.
     pub fn scrub(&self, text: &str) -> String {
-        let logins = credentials::logins_in(text).map(|found| (found.start(), found.end()));
-        let mut spans: Vec<_> = self.spans(text).chain(logins).collect();
-        spans.sort_unstable();
-        let (mut clean, mut done) = (String::new(), 0);
-        for (start, end) in spans {
-            if start >= done {
-                clean.push_str(&text[done..start]);
+        // With too many secrets to search for, everything counts as one.
+        let Some(finder) = &self.finder else { return "(sensitive)".into() };
+        let mut spans: Vec<Range<usize>> = known_secrets(finder, text).collect();
+        spans.extend(credentials::find_in(text).iter().map(regex::Match::range));
+        spans.extend(credentials::logins_in(text).map(|login| login.range()));
+        spans.sort_unstable_by_key(|span| (span.start, span.end));
+
+        let mut clean = String::new();
+        let mut done = 0;
+        for span in spans {
+            if span.start >= done {
+                clean.push_str(&text[done..span.start]);
                 clean.push_str("(sensitive)");
             }
-            done = done.max(end);
+            done = done.max(span.end);
         }
         clean + &text[done..]
     }
 
-    fn spans<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (usize, usize)> + 'a {
-        let in_word = |position: Option<usize>| {
-            position.and_then(|at| text.as_bytes().get(at)).is_some_and(u8::is_ascii_alphanumeric)
-        };
-        let known =
-            self.finder.iter().flat_map(move |finder| finder.find_overlapping_iter(text)).filter(move |found| {
-                found.len() >= MIN_LENGTH_INSIDE_WORDS
-                    || !(in_word(found.start().checked_sub(1)) || in_word(Some(found.end())))
-            });
-        // With too many secrets to search for, everything counts as one.
-        let everything = self.finder.is_none().then_some((0, text.len()));
-        let by_shape = credentials::find_in(text).map(|found| (found.start(), found.end()));
-        known.map(|found| (found.start(), found.end())).chain(by_shape).chain(everything)
+    fn holds_in_clear(&self, text: &str) -> bool {
+        let Some(finder) = &self.finder else { return true };
+        known_secrets(finder, text).next().is_some() || !credentials::find_in(text).is_empty()
     }
+}
+
+fn known_secrets(finder: &AhoCorasick, text: &str) -> impl Iterator<Item = Range<usize>> {
+    let spans = finder.find_overlapping_iter(text).map(|found| found.range());
+    spans.filter(|span| span.len() >= MIN_LENGTH_INSIDE_WORDS || is_whole_word(text, span))
+}
+
+fn is_whole_word(text: &str, span: &Range<usize>) -> bool {
+    let before = text.as_bytes()[..span.start].last();
+    let after = text.as_bytes().get(span.end);
+    !before.is_some_and(u8::is_ascii_alphanumeric) && !after.is_some_and(u8::is_ascii_alphanumeric)
+}
+
+fn decode_base64(text: &str) -> Option<String> {
+    if text.len() < MIN_LENGTH_OF_BASE64 {
+        return None;
+    }
+    String::from_utf8(BASE64_STANDARD.decode(text).ok()?).ok()
 }

@@ -7,6 +7,7 @@ use regex::Regex;
 use serde::Deserialize;
 
 use crate::model::finding::{Diagnostic, Location};
+use crate::model::value::Address;
 
 /// An interrupted plan reports one error per resource; the first ones tell the story.
 const MAX_DIAGNOSTICS: usize = 50;
@@ -29,7 +30,7 @@ struct Hook {
 
 #[derive(Deserialize)]
 struct HookResource {
-    addr: String,
+    addr: Address,
 }
 
 /// Its `snippet` is not read, since it quotes source lines and values.
@@ -39,7 +40,7 @@ struct RawDiagnostic {
     summary: String,
     #[serde(default)]
     detail: String,
-    address: Option<String>,
+    address: Option<Address>,
     range: Option<Range>,
 }
 
@@ -56,10 +57,10 @@ struct Position {
 
 #[derive(Default)]
 pub struct Stream {
-    pub refreshed: HashSet<String>,
-    /// It got past validation, to a resource or a data source.
+    pub refreshed: HashSet<Address>,
+    /// The plan got past validation, to a resource or a data source.
     pub has_read_anything: bool,
-    /// Errors first. Not yet masked: the secrets are known only once the plan has been read.
+    /// Errors come first. They are not masked yet, since the secrets are known only once the plan has been read.
     pub diagnostics: Vec<Diagnostic>,
     unfinished_line: Vec<u8>,
 }
@@ -81,7 +82,9 @@ impl Stream {
     fn read_line(&mut self, line: &[u8]) {
         let Ok(line) = serde_json::from_slice::<Line>(line) else { return };
         self.has_read_anything |= line.hook.is_some();
-        if let Some(resource) = line.hook.and_then(|hook| hook.resource).filter(|_| line.kind == "refresh_complete") {
+        if line.kind == "refresh_complete"
+            && let Some(resource) = line.hook.and_then(|hook| hook.resource)
+        {
             self.refreshed.insert(resource.addr);
         }
         if let Some(RawDiagnostic { severity, summary, detail, address, range }) = line.diagnostic {
@@ -96,7 +99,8 @@ impl Stream {
 static PLACE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^ +on (.+?) line (\d+)").expect("a valid pattern"));
 static SNIPPET: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^ *(\d+:|[│├])").expect("a valid pattern"));
 
-/// Terragrunt also quotes the values of what an expression refers to, on lines of their own.
+/// Takes the source lines out of what a command printed, and also the lines on which Terragrunt quotes the values that
+/// an expression refers to.
 pub fn without_quoted_code(text: &str) -> String {
     static VALUE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"^ *(with +)?[\w.\[\]\x22-]+ as ").expect("a valid pattern"));
@@ -114,7 +118,10 @@ pub fn errors_in_text(text: &str) -> Vec<Diagnostic> {
         } else if let Some(place) = PLACE.captures(line) {
             current.source = place[2].parse().ok().map(|line| Location { file: place[1].to_owned(), line });
         } else {
-            current.detail.extend([if current.detail.is_empty() { "" } else { " " }, line.trim()]);
+            if !current.detail.is_empty() {
+                current.detail.push(' ');
+            }
+            current.detail.push_str(line.trim());
         }
     }
     // What comes before the first error is an introduction, unless it is all there is.
@@ -135,7 +142,7 @@ mod tests {
         let mut stream = Stream::default();
         stream.feed(b"\xff garbage\n{\"@level\":\"info\",\"type\":\"refresh_comp");
         stream.feed(b"lete\",\"hook\":{\"resource\":{\"addr\":\"a.b\"}}}\n");
-        assert_eq!(stream.refreshed, HashSet::from(["a.b".to_owned()]));
+        assert_eq!(stream.refreshed, HashSet::from(["a.b".into()]));
     }
 
     #[test]

@@ -1,3 +1,5 @@
+//! Properties of masking: no secret, and no copy of one, survives in a parsed plan.
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use proptest::prelude::*;
 use serde_json::{Value as Json, json};
@@ -16,7 +18,7 @@ fn parsed(holder: Json, marks: Json, bystander: Json) -> (Plan, Secrets) {
     let changes = [entry("bystander", &bystander, &json!({})), entry("holder", &holder, &marks)];
     let plan = json!({"format_version": "1.2", "planned_values": {}, "resource_changes": changes});
     let mut secrets = Secrets::default();
-    let plan = parse(&plan.to_string(), Masking { key: &key(), secrets: &mut secrets, checkout: None });
+    let plan = parse(&plan.to_string(), Masking { key: &key(), secrets: &mut secrets, mirror: None });
     (plan.unwrap(), secrets)
 }
 

@@ -1,4 +1,4 @@
-//! What can be told of a message that may quote a secret: only words from the lists here.
+//! Rewrites a message that may quote a secret, so that it holds only words from the lists here.
 
 use crate::model::finding::Diagnostic;
 
@@ -31,7 +31,7 @@ const ABOUT_VALUES: &[&str] = &[
     "Resource precondition failed",
     "Unsupported attribute",
 ];
-/// Found whatever the case and the spaces, so `AccessDenied` counts as the first.
+/// These are found whatever the case and the spaces, so `AccessDenied` counts as "access denied".
 const CAUSES: &[&str] = &[
     "access denied",
     "permission denied",
@@ -64,16 +64,22 @@ const CAUSES: &[&str] = &[
 ];
 const STATUSES: &[&str] = &["400", "401", "403", "404", "409", "429", "500", "502", "503", "504"];
 
-/// `secret` names the way by which the block reaches one.
+/// `secret` says where the block gets a secret from, such as `var.password`.
 pub fn diagnostic(original: &Diagnostic, secret: &str) -> Diagnostic {
     let summary = original.summary.as_str();
     let is_about_form = ABOUT_FORM.iter().any(|known| summary.starts_with(known));
     if is_about_form {
         return original.clone();
     }
-    let known = ABOUT_VALUES.iter().find(|known| **known == summary).copied();
+    let safe_summary = if ABOUT_VALUES.contains(&summary) {
+        summary
+    } else if original.is_error() {
+        "An error"
+    } else {
+        "A warning"
+    };
     Diagnostic {
-        summary: known.unwrap_or(if original.is_error() { "An error" } else { "A warning" }).to_owned(),
+        summary: safe_summary.to_owned(),
         detail: text(&format!("{summary} {}", original.detail), secret),
         ..original.clone()
     }
@@ -81,7 +87,8 @@ pub fn diagnostic(original: &Diagnostic, secret: &str) -> Diagnostic {
 
 pub fn text(original: &str, secret: &str) -> String {
     let squeezed = original.to_lowercase().replace(char::is_whitespace, "");
-    let words: Vec<&str> = original.split(|it: char| it.is_whitespace() || "'\":,()".contains(it)).collect();
+    let words: Vec<&str> =
+        original.split(|character: char| character.is_whitespace() || "'\":,()".contains(character)).collect();
     let causes = CAUSES.iter().filter(|cause| squeezed.contains(&cause.replace(' ', "")));
     let mentions: Vec<&str> = causes.chain(STATUSES.iter().filter(|status| words.contains(status))).copied().collect();
     let hint = if mentions.is_empty() { String::new() } else { format!(" It mentions: {}.", mentions.join(", ")) };

@@ -3,9 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde_json::Value as Json;
+
 use super::{Length, change, count, on_apply, shorten};
 use crate::model::alert::{Board, Event, Health, Message, News, Notice, SummaryGroup};
 use crate::model::finding::TrackedFinding;
+use crate::model::value::Address;
 use crate::model::workspace::in_segment;
 
 /// More would not be read, and no channel has room for them.
@@ -19,10 +22,11 @@ pub struct Card {
     pub link: String,
     /// Worst first.
     pub items: Vec<Item>,
-    /// Those that are left out included.
+    /// The number of items, counting those that are left out.
     pub total: usize,
 }
 
+/// One finding, one workspace's health, or one group of a summary.
 pub struct Item {
     pub heading: String,
     pub subject: String,
@@ -33,6 +37,10 @@ pub struct Item {
 
 pub fn workspace_link(site: &str, workspace: &str) -> String {
     format!("{site}/workspaces/{}", in_segment(workspace))
+}
+
+pub fn finding_link(site: &str, tracked: &TrackedFinding) -> String {
+    format!("{site}/findings/{}", tracked.id)
 }
 
 pub fn of_message(message: &Message, site: &str) -> Card {
@@ -57,58 +65,64 @@ pub fn of_message(message: &Message, site: &str) -> Card {
 }
 
 fn of_news(news: &News, site: &str) -> Card {
-    let mut tally: BTreeMap<Notice, usize> = BTreeMap::new();
-    news.events.iter().for_each(|event| *tally.entry(event.call.event).or_default() += 1);
-    let tally: Vec<String> = tally.iter().map(|(notice, number)| format!("{number} {notice}")).collect();
-    let what = if news.is_first_check {
-        format!("first check, {}", count(news.events.len(), "finding"))
-    } else if news.is_archived {
-        format!("archived, {} closed", count(news.events.len(), "finding"))
-    } else {
-        tally.join(", ")
-    };
+    // A knock-on is one line under its root cause, if the message has the same news of that.
+    let present: BTreeSet<(Notice, &Address)> =
+        news.events.iter().map(|event| (event.announcement.event, &event.finding.finding.address)).collect();
+    let mut roots: Vec<&Event> = Vec::new();
+    let mut knock_ons: BTreeMap<&Address, Vec<&TrackedFinding>> = BTreeMap::new();
+    for event in &news.events {
+        let finding = &event.finding.finding;
+        match finding.chain.first().map(|link| &link.address) {
+            Some(root) if *root != finding.address && present.contains(&(event.announcement.event, root)) => {
+                knock_ons.entry(root).or_default().push(&event.finding);
+            }
+            _ => roots.push(event),
+        }
+    }
+    let knock_ons_of = |event: &Event| knock_ons.get(&event.finding.finding.address).map_or(&[][..], Vec::as_slice);
 
-    // A knock-on is one line under its root cause, which takes on its severity.
-    let present: BTreeSet<_> =
-        news.events.iter().map(|event| (event.call.event, &event.finding.finding.address)).collect();
-    let root_of = |event: &'_ Event| {
-        let root = event
-            .finding
-            .finding
-            .chain
-            .first()
-            .map(|link| &link.address)
-            .filter(|root| **root != event.finding.finding.address);
-        root.filter(|root| present.contains(&(event.call.event, root))).cloned()
-    };
-    let mut followers: BTreeMap<String, Vec<&TrackedFinding>> = BTreeMap::new();
-    news.events
-        .iter()
-        .filter_map(|event| Some((root_of(event)?, &event.finding)))
-        .for_each(|(root, it)| followers.entry(root).or_default().push(it));
-    let followers_of = |event: &Event| followers.get(&event.finding.finding.address).map_or(&[][..], Vec::as_slice);
-    let mut events: Vec<&Event> = news.events.iter().filter(|event| root_of(event).is_none()).collect();
-    events.sort_by_key(|event| {
-        let worst = followers_of(event).iter().copied().chain([&event.finding]).map(|it| it.finding.severity).max();
-        (event.call.event == Notice::Resolved, Reverse(worst))
+    // A root cause is ranked by the worst that follows from it.
+    roots.sort_by_key(|event| {
+        let family = knock_ons_of(event).iter().copied().chain([&event.finding]);
+        let worst = family.map(|tracked| tracked.finding.severity).max();
+        (event.announcement.event == Notice::Resolved, Reverse(worst))
     });
-    let item = |event: &&Event| {
-        let mut item = of_finding(&event.finding, Some(event.call.event), site);
-        let named = followers_of(event)
-            .iter()
-            .map(|it| format!("{} ({}, {})", it.finding.address, it.finding.severity, on_apply(&it.finding)));
-        item.sentences.extend((!followers_of(event).is_empty()).then(|| format!("With it: {}.", some_of(named))));
-        item.sentences.extend(
-            event
-                .call
-                .is_flapping
-                .then(|| "It keeps coming and going, so you will next hear of it when it has stayed away.".into()),
-        );
-        item
-    };
-    let shown = events.iter().take(if news.is_first_check { MAX_ITEMS_OF_FIRST_CHECK } else { MAX_ITEMS });
-    let link = workspace_link(site, &news.workspace);
-    Card { title: format!("{}: {what}", news.workspace), link, items: shown.map(item).collect(), total: events.len() }
+    let max_items = if news.is_first_check { MAX_ITEMS_OF_FIRST_CHECK } else { MAX_ITEMS };
+    Card {
+        title: format!("{}: {}", news.workspace, headline_of(news)),
+        link: workspace_link(site, &news.workspace),
+        items: roots.iter().take(max_items).map(|event| of_event(event, knock_ons_of(event), site)).collect(),
+        total: roots.len(),
+    }
+}
+
+/// Such as "2 new, 1 resolved".
+fn headline_of(news: &News) -> String {
+    if news.is_first_check {
+        return format!("first check, {}", count(news.events.len(), "finding"));
+    }
+    if news.is_archived {
+        return format!("archived, {} closed", count(news.events.len(), "finding"));
+    }
+    let mut numbers: BTreeMap<Notice, usize> = BTreeMap::new();
+    for event in &news.events {
+        *numbers.entry(event.announcement.event).or_default() += 1;
+    }
+    numbers.iter().map(|(notice, number)| format!("{number} {notice}")).collect::<Vec<_>>().join(", ")
+}
+
+fn of_event(event: &Event, knock_ons: &[&TrackedFinding], site: &str) -> Item {
+    let mut item = of_finding(&event.finding, Some(event.announcement.event), site);
+    if !knock_ons.is_empty() {
+        let findings = knock_ons.iter().map(|tracked| &tracked.finding);
+        let names =
+            findings.map(|finding| format!("{} ({}, {})", finding.address, finding.severity, on_apply(finding)));
+        item.sentences.push(format!("With it: {}.", some_of(names)));
+    }
+    if event.announcement.is_flapping {
+        item.sentences.push("It keeps coming and going, so you will next hear of it when it has stayed away.".into());
+    }
+    item
 }
 
 pub fn of_board(board: &Board, site: &str) -> Card {
@@ -124,78 +138,79 @@ pub fn of_board(board: &Board, site: &str) -> Card {
     }
 }
 
-pub fn of_finding(tracked: &TrackedFinding, notice: Option<Notice>, site: &str) -> Item {
+pub(super) fn of_finding(tracked: &TrackedFinding, notice: Option<Notice>, site: &str) -> Item {
     let finding = &tracked.finding;
-    let (subject, link) = (finding.address.clone(), format!("{site}/findings/{}", tracked.id));
-    if notice == Some(Notice::Resolved) {
-        return Item {
-            heading: "resolved".into(),
-            subject,
-            link,
-            sentences: vec![tracked.closing_sentence().into()],
-            values: Vec::new(),
-        };
+    let subject = finding.address.to_string();
+    let link = finding_link(site, tracked);
+
+    let facts = format!("{} · {}", finding.severity, on_apply(finding));
+    let heading = match notice {
+        Some(Notice::Resolved) => {
+            let sentences = vec![tracked.closing_sentence().into()];
+            return Item { heading: "resolved".into(), subject, link, sentences, values: Vec::new() };
+        }
+        Some(Notice::Recurring) => format!("recurring, seen {} times · {facts}", tracked.episodes),
+        Some(notice) => format!("{notice} · {facts}"),
+        None => facts,
+    };
+    let mut sentences = vec![shorten(&finding.summary, 700)];
+    if let Some(attribution) = &tracked.attribution
+        && attribution.is_likely()
+    {
+        sentences.push(attribution.sentence());
     }
-    let notice = notice.map(|notice| match notice {
-        Notice::Recurring => format!("recurring, seen {} times", tracked.episodes),
-        _ => notice.to_string(),
-    });
-    let heading = notice
-        .into_iter()
-        .chain([finding.severity.to_string(), on_apply(finding).into()])
-        .collect::<Vec<_>>()
-        .join(" · ");
-    let who = tracked.attribution.iter().filter(|it| it.is_likely()).map(|it| it.sentence());
-    let values = finding.changes.iter().take(MAX_CHANGES).map(|it| change(it, 150)).collect();
-    Item {
-        heading,
-        subject,
-        link,
-        sentences: std::iter::once(shorten(&finding.summary, 700)).chain(who).collect(),
-        values,
-    }
+    let values = finding.changes.iter().take(MAX_CHANGES).map(|shown| change(shown, 150)).collect();
+    Item { heading, subject, link, sentences, values }
 }
 
-pub fn of_health(health: &Health, site: &str) -> Item {
+pub(super) fn of_health(health: &Health, site: &str) -> Item {
     let (heading, text) = match health.event {
         Notice::Failing => ("checks are failing", "Until they succeed, new drift goes unseen."),
         Notice::Stale => ("checks are overdue", "Until they run, new drift goes unseen."),
         _ if health.is_archived => ("no longer watched", "The workspace has been archived."),
         _ => ("checks succeed again", "It is being watched."),
     };
-    let last = health.last_success_at.filter(|_| health.event != Notice::Recovered);
-    let last = last.map(|at| format!("The last good one was at {}.", at.strftime("%Y-%m-%d %H:%M UTC")));
-    let values = health.error.iter().map(|error| shorten(error, 400)).collect();
-    let (subject, link) = (health.workspace.clone(), workspace_link(site, &health.workspace));
+    let mut sentences = vec![text.to_owned()];
+    if health.event != Notice::Recovered
+        && let Some(at) = health.last_success_at
+    {
+        sentences.push(format!("The last good one was at {}.", at.strftime("%Y-%m-%d %H:%M UTC")));
+    }
     Item {
         heading: heading.into(),
-        subject,
-        link,
-        sentences: std::iter::once(text.into()).chain(last).collect(),
-        values,
+        subject: health.workspace.clone(),
+        link: workspace_link(site, &health.workspace),
+        sentences,
+        values: health.error.iter().map(|error| shorten(error, 400)).collect(),
     }
 }
 
 fn of_group(group: &SummaryGroup, site: &str) -> Item {
-    let (subject, link) = match group.workspaces.first().filter(|_| group.workspaces.len() == 1) {
-        Some(only) => (only.clone(), workspace_link(site, only)),
-        None => (count(group.workspaces.len(), "workspace"), format!("{site}/")),
+    let workspaces = &group.workspaces;
+    let (subject, link) = match workspaces.first() {
+        Some(only) if workspaces.len() == 1 => (only.clone(), workspace_link(site, only)),
+        _ => (count(workspaces.len(), "workspace"), format!("{site}/")),
     };
-    let names = (group.workspaces.len() > 1).then(|| format!("In {}.", some_of(group.workspaces.iter().cloned())));
-    let text = Some(shorten(&group.text, 400)).filter(|text| !text.is_empty());
-    let text = text.map(|text| if names.is_some() { format!("For example: {text}") } else { text });
-    Item {
-        heading: group.heading.clone(),
-        subject,
-        link,
-        sentences: names.into_iter().chain(text).collect(),
-        values: Vec::new(),
+    let has_several = workspaces.len() > 1;
+    let mut sentences = Vec::new();
+    if has_several {
+        sentences.push(format!("In {}.", some_of(workspaces.iter().cloned())));
     }
+    if !group.text.is_empty() {
+        let text = shorten(&group.text, 400);
+        sentences.push(if has_several { format!("For example: {text}") } else { text });
+    }
+    Item { heading: group.heading.clone(), subject, link, sentences, values: Vec::new() }
 }
 
+/// The first few names, and how many more there are.
 fn some_of(names: impl ExactSizeIterator<Item = String>) -> String {
-    let rest = (names.len() > MAX_NAMED).then(|| format!("and {} more", names.len() - MAX_NAMED));
-    names.take(MAX_NAMED).map(|name| shorten(&name, 120)).chain(rest).collect::<Vec<_>>().join(", ")
+    let total = names.len();
+    let mut parts: Vec<String> = names.take(MAX_NAMED).map(|name| shorten(&name, 120)).collect();
+    if total > MAX_NAMED {
+        parts.push(format!("and {} more", total - MAX_NAMED));
+    }
+    parts.join(", ")
 }
 
 impl Card {
@@ -208,28 +223,28 @@ impl Card {
         self.items.truncate(items);
         for item in &mut self.items {
             item.subject = shorten(&item.subject, characters);
-            item.sentences = item.sentences.first().map(|first| shorten(first, characters)).into_iter().collect();
+            item.sentences = item.sentences.iter().take(1).map(|first| shorten(first, characters)).collect();
             item.values.clear();
         }
         self
     }
-    /// As many items as fit into `max_bytes` of JSON, and a line about the others.
-    pub fn fitted(
-        &self,
-        max_bytes: usize,
-        render: impl Fn(&Item) -> serde_json::Value,
-    ) -> (Vec<serde_json::Value>, Option<String>) {
+
+    /// Renders as many items as fit into `max_bytes` of JSON.
+    pub(super) fn items_within(&self, max_bytes: usize, render: impl Fn(&Item) -> Json) -> Vec<Json> {
+        let mut parts = Vec::new();
         let mut bytes = 0;
-        let fits = |part: &serde_json::Value| {
-            bytes += part.to_string().len() + 1;
-            bytes <= max_bytes
-        };
-        let parts: Vec<_> = self.items.iter().map(render).take_while(fits).collect();
-        let rest = self.rest(parts.len());
-        (parts, rest)
+        for part in self.items.iter().map(render) {
+            bytes += part.to_string().len() + ",".len();
+            if bytes > max_bytes {
+                break;
+            }
+            parts.push(part);
+        }
+        parts
     }
 
-    pub fn rest(&self, shown: usize) -> Option<String> {
-        (self.total > shown).then(|| format!("and {} more", self.total - shown))
+    /// Words for the items that are not shown, if there are any.
+    pub(super) fn rest(&self, shown: usize) -> Option<String> {
+        if self.total > shown { Some(format!("and {} more", self.total - shown)) } else { None }
     }
 }

@@ -5,16 +5,16 @@ use crate::model::finding::TrackedFinding;
 
 const MAX_VALUE_CHARACTERS: usize = 300;
 const MAX_CHANGES: usize = 30;
-/// The mark tells Excel that this is UTF-8.
+/// It opens with a byte order mark, which tells Excel that the file is in UTF-8.
 pub const HEADER: &str = "\u{feff}id,workspace,address,state,severity,kind,cause,on_apply,triage,episodes,opened_at,resolved_at,summary,changes\r\n";
 
 pub fn row(tracked: &TrackedFinding) -> String {
     let finding = &tracked.finding;
-    let changes = finding.changes.iter().take(MAX_CHANGES).map(|it| change(it, MAX_VALUE_CHARACTERS));
+    let changes = finding.changes.iter().take(MAX_CHANGES).map(|shown| change(shown, MAX_VALUE_CHARACTERS));
     let cells = [
         tracked.id.to_string(),
         tracked.workspace.clone(),
-        finding.address.clone(),
+        finding.address.to_string(),
         tracked.state.to_string(),
         finding.severity.to_string(),
         finding.kind.to_string(),
@@ -30,7 +30,8 @@ pub fn row(tracked: &TrackedFinding) -> String {
     cells.map(|text| cell(&text)).join(",") + "\r\n"
 }
 
-/// Where `;` parts the cells, a spreadsheet starts a new one there, whatever the quotes say.
+/// Puts an apostrophe before whatever could start a formula. That includes the text after each `;`, since a spreadsheet
+/// that takes `;` as its separator starts a new cell there, whatever the quotes say.
 fn cell(text: &str) -> String {
     let is_formula =
         |part: &str| part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value as Json;
 
-use crate::diagnose::is_tag_attribute;
 use crate::knowledge::ExactChange;
 use crate::model::finding::{Repeat, ShownChange};
+use crate::providers::is_tag_attribute;
 
 const MAX_RULES: usize = 10;
 
@@ -21,17 +21,8 @@ struct History {
 }
 
 pub fn suggest(repeat: &Repeat) -> Option<String> {
-    let mut by_path: BTreeMap<String, History> = BTreeMap::new();
-    for (episode, change) in repeat.drift.iter().filter(|(_, change)| !change.holds_secret()) {
-        let Ok(exact) = toml::Value::try_from(ExactChange::new(&change.before, &change.after)) else { continue };
-        let history = by_path.entry(dotted(change)).or_default();
-        history.episodes.insert(*episode);
-        history.changes.entry(exact.to_string()).or_default().insert(*episode);
-        history.is_tag = matches!(&change.path[..], [Json::String(map), Json::String(_)] if is_tag_attribute(map));
-        history.has_elements |= change.before.is_object() || change.after.is_object();
-    }
     let mut rules = Vec::new();
-    for (path, history) in by_path.iter().filter(|(_, history)| history.episodes.len() > 1) {
+    for (path, history) in history_by_path(repeat).iter().filter(|(_, history)| history.episodes.len() > 1) {
         let rule = format!(
             "[[ignore]]\nworkspace = {}\naddress = {}\nattribute = [{}]\n",
             pattern(&repeat.tracked.workspace),
@@ -43,14 +34,27 @@ pub fn suggest(repeat: &Repeat) -> Option<String> {
             rules.push(rule);
             continue;
         }
-        // A setting that comes back with another value each time gets a rule for each value that it had. Two rules for one
-        // port are not one rule that came back.
+        // A setting that comes back with another value each time gets a rule for each value that it had. Two rules for
+        // one port are not one rule that came back.
         let is_each_value_new = !history.has_elements && history.changes.values().all(|episodes| episodes.len() == 1);
         let recurred = history.changes.iter().filter(|(_, episodes)| episodes.len() > 1 || is_each_value_new);
         rules.extend(recurred.map(|(change, _)| format!("{rule}change = {change}\n")));
     }
     rules.truncate(MAX_RULES);
-    (!rules.is_empty()).then(|| rules.join("\n"))
+    if rules.is_empty() { None } else { Some(rules.join("\n")) }
+}
+
+fn history_by_path(repeat: &Repeat) -> BTreeMap<String, History> {
+    let mut by_path: BTreeMap<String, History> = BTreeMap::new();
+    for (episode, change) in repeat.drift.iter().filter(|(_, change)| !change.holds_secret()) {
+        let Ok(exact) = toml::Value::try_from(ExactChange::new(&change.before, &change.after)) else { continue };
+        let history = by_path.entry(dotted(change)).or_default();
+        history.episodes.insert(*episode);
+        history.changes.entry(exact.to_string()).or_default().insert(*episode);
+        history.is_tag = matches!(&change.path[..], [Json::String(map), Json::String(_)] if is_tag_attribute(map));
+        history.has_elements |= change.before.is_object() || change.after.is_object();
+    }
+    by_path
 }
 
 fn dotted(change: &ShownChange) -> String {
@@ -58,10 +62,14 @@ fn dotted(change: &ShownChange) -> String {
     change.path.iter().map(text).collect::<Vec<_>>().join(".")
 }
 
-/// Matches the text, and hardly anything else.
+/// A pattern in TOML that matches the text, and hardly anything else. Patterns have no escapes, so a `*` or a leading
+/// `!` becomes `?`.
 fn pattern(text: &str) -> String {
-    let text = text.replace('*', "?");
-    toml::Value::from(text.strip_prefix('!').map_or_else(|| text.clone(), |rest| format!("?{rest}"))).to_string()
+    let mut pattern = text.replace('*', "?");
+    if pattern.starts_with('!') {
+        pattern.replace_range(..1, "?");
+    }
+    toml::Value::from(pattern).to_string()
 }
 
 #[cfg(test)]

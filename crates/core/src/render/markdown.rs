@@ -2,9 +2,8 @@
 
 use super::{count, headline, on_apply, one_line, path, shorten, sides, value};
 use crate::model::finding::{Finding, Fix, Report, Strategy, TrackedFinding, WorkspaceReport};
-use crate::model::value::Address;
 
-/// GitLab takes 255 and GitHub 65,536.
+/// GitLab takes a title of 255 characters, and GitHub a description of 65,536.
 const MAX_TITLE_CHARACTERS: usize = 200;
 const MAX_DESCRIPTION_CHARACTERS: usize = 60_000;
 const MAX_CHANGES: usize = 30;
@@ -17,21 +16,23 @@ pub fn render(report: &Report) -> String {
 /// The title and the description of a pull request.
 pub fn proposal(tracked: &TrackedFinding, strategy: Strategy, fix: &Fix) -> (String, String) {
     // Forges act on words in a title and a commit message, and an instance key can hold any.
-    let block = Address::parse(&tracked.finding.address).map(|address| address.block_name()).unwrap_or_default();
+    let block = tracked.finding.address.block_name().unwrap_or_default();
     let verb = if strategy == Strategy::Ignore { "Ignore" } else { "Adopt" };
     let mut parts = vec![
         format!("anchorwatch found this in the workspace {}.", code(&tracked.workspace)),
         "## Proof".into(),
         text(&fix.summary),
     ];
-    parts.extend(fix.revision.iter().map(|revision| format!("It planned commit {} with this patch.", revision.commit)));
+    if let Some(revision) = &fix.revision {
+        parts.push(format!("It planned commit {} with this patch.", revision.commit));
+    }
     parts.extend(fix.notes.iter().map(|note| format!("- {}", text(note))));
     parts.push("## Finding".into());
     parts.extend(finding(&tracked.finding));
-    (
-        shorten(&format!("{verb} the drift of {block}"), MAX_TITLE_CHARACTERS),
-        shorten(&parts.join("\n\n"), MAX_DESCRIPTION_CHARACTERS),
-    )
+
+    let title = shorten(&format!("{verb} the drift of {block}"), MAX_TITLE_CHARACTERS);
+    let description = shorten(&parts.join("\n\n"), MAX_DESCRIPTION_CHARACTERS);
+    (title, description)
 }
 
 fn section(workspace: &WorkspaceReport) -> Vec<String> {
@@ -40,10 +41,9 @@ fn section(workspace: &WorkspaceReport) -> Vec<String> {
     let warnings = workspace.diagnostics.iter().filter(|diagnostic| !diagnostic.is_error());
     parts.extend(warnings.map(|warning| format!("> Warning: {}", text(&warning.to_string()))));
     parts.extend(workspace.findings.iter().flat_map(finding));
-    let checks = workspace.failed_checks.iter();
-    parts.extend(
-        checks.map(|check| format!("**Failed check** {}: {}", code(&check.address), text(&check.problems.join(" ")))),
-    );
+    for check in &workspace.failed_checks {
+        parts.push(format!("**Failed check** {}: {}", code(&check.address), text(&check.problems.join(" "))));
+    }
     if !workspace.noise.is_empty() {
         let items = workspace.noise.iter().map(|noise| format!("- {}: {}", code(&noise.address), text(&noise.summary)));
         parts.push(format!(
@@ -57,24 +57,13 @@ fn section(workspace: &WorkspaceReport) -> Vec<String> {
 
 fn finding(finding: &Finding) -> Vec<String> {
     let mut facts =
-        vec![format!("**{}**", finding.severity), format!("`{}`", finding.kind), format!("`{}`", finding.cause)];
-    facts.extend(
-        [on_apply(finding).to_owned()].into_iter().chain(finding.source.iter().map(|it| code(&it.to_string()))),
-    );
-    let mut parts = vec![format!("### {}", code(&finding.address)), facts.join(" · "), text(&finding.summary)];
+        format!("**{}** · `{}` · `{}` · {}", finding.severity, finding.kind, finding.cause, on_apply(finding));
+    if let Some(source) = &finding.source {
+        facts += &format!(" · {}", code(&source.to_string()));
+    }
+    let mut parts = vec![format!("### {}", code(&finding.address)), facts, text(&finding.summary)];
     if !finding.changes.is_empty() {
-        let [before, after] = sides(finding);
-        let mut rows = vec![format!("| path | {before} | {after} |"), "|---|---|---|".into()];
-        for change in finding.changes.iter().take(MAX_CHANGES) {
-            let cells =
-                [path(change), value(&change.before, MAX_VALUE_CHARACTERS), value(&change.after, MAX_VALUE_CHARACTERS)];
-            rows.push(format!("| {} |", cells.map(|cell| text(&cell)).join(" | ")));
-        }
-        rows.extend(
-            (finding.changes.len() > MAX_CHANGES)
-                .then(|| format!("| and {} more | | |", finding.changes.len() - MAX_CHANGES)),
-        );
-        parts.push(rows.join("\n"));
+        parts.push(table_of_changes(finding));
     }
     if !finding.evidence.is_empty() {
         parts.push(finding.evidence.iter().map(|fact| format!("- {}", text(fact))).collect::<Vec<_>>().join("\n"));
@@ -82,22 +71,42 @@ fn finding(finding: &Finding) -> Vec<String> {
     parts
 }
 
-/// An underscore within a word marks nothing. An invisible joiner keeps `@name` from notifying anyone.
-fn text(text: &str) -> String {
-    let characters: Vec<char> = one_line(text).chars().collect();
-    let is_word = |at: Option<usize>| at.and_then(|at| characters.get(at)).is_some_and(|c| c.is_alphanumeric());
-    let escape = |(at, character): (usize, &char)| match character {
-        '<' => "&lt;".to_owned(),
-        '>' => "&gt;".to_owned(),
-        '&' => "&amp;".to_owned(),
-        '@' => "@&#8288;".to_owned(),
-        '_' if is_word(at.checked_sub(1)) && is_word(Some(at + 1)) => "_".to_owned(),
-        '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' => format!("\\{character}"),
-        other => other.to_string(),
-    };
-    characters.iter().enumerate().map(escape).collect()
+fn table_of_changes(finding: &Finding) -> String {
+    let [before, after] = sides(finding);
+    let mut rows = vec![format!("| path | {before} | {after} |"), "|---|---|---|".into()];
+    for change in finding.changes.iter().take(MAX_CHANGES) {
+        let cells =
+            [path(change), value(&change.before, MAX_VALUE_CHARACTERS), value(&change.after, MAX_VALUE_CHARACTERS)];
+        rows.push(format!("| {} |", cells.map(|cell| text(&cell)).join(" | ")));
+    }
+    if finding.changes.len() > MAX_CHANGES {
+        rows.push(format!("| and {} more | | |", finding.changes.len() - MAX_CHANGES));
+    }
+    rows.join("\n")
 }
 
+/// Escapes a text, so that nothing in it is read as Markdown or HTML.
+fn text(text: &str) -> String {
+    let characters: Vec<char> = one_line(text).chars().collect();
+    let is_word = |position: usize| characters.get(position).is_some_and(|character| character.is_alphanumeric());
+    let mut escaped = String::new();
+    for (position, &character) in characters.iter().enumerate() {
+        match character {
+            '<' => escaped.push_str("&lt;"),
+            '>' => escaped.push_str("&gt;"),
+            '&' => escaped.push_str("&amp;"),
+            // An invisible joiner keeps `@name` from notifying anyone.
+            '@' => escaped.push_str("@&#8288;"),
+            // An underscore within a word marks nothing.
+            '_' if position > 0 && is_word(position - 1) && is_word(position + 1) => escaped.push('_'),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' => escaped.extend(['\\', character]),
+            other => escaped.push(other),
+        }
+    }
+    escaped
+}
+
+/// A name as inline code, unless it holds a character that could break out of that.
 fn code(name: &str) -> String {
     if name.contains(['`', '<']) { text(name) } else { format!("`{}`", one_line(name)) }
 }

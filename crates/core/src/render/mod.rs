@@ -46,25 +46,24 @@ pub fn path(change: &ShownChange) -> String {
     Path(change.path.iter().map(step).collect()).to_string()
 }
 
-/// On one line, and without an element's unset fields.
+/// A published value on one line, without the unset fields of its objects.
 pub fn value(json: &Json, max_characters: usize) -> String {
-    fn whole(json: &Json) -> String {
-        match json {
-            Json::Null => "(none)".into(),
-            Json::Object(fields) if fields.len() == 1 && json["sensitive"] == true => "(sensitive)".into(),
-            Json::Object(fields) if fields.len() == 1 && json["unknown"] == true => "(known after apply)".into(),
-            Json::Object(fields) => {
-                let set = fields.iter().filter(|(_, field)| !is_unset(field));
-                format!(
-                    "{{{}}}",
-                    set.map(|(name, field)| format!("{name} = {}", whole(field))).collect::<Vec<_>>().join(", ")
-                )
-            }
-            Json::Array(items) => format!("[{}]", items.iter().map(whole).collect::<Vec<_>>().join(", ")),
-            scalar => scalar.to_string(),
+    shorten(&whole_value(json), max_characters)
+}
+
+fn whole_value(json: &Json) -> String {
+    match json {
+        Json::Null => "(none)".into(),
+        Json::Object(fields) if fields.len() == 1 && json["sensitive"] == true => "(sensitive)".into(),
+        Json::Object(fields) if fields.len() == 1 && json["unknown"] == true => "(known after apply)".into(),
+        Json::Object(fields) => {
+            let set = fields.iter().filter(|(_, field)| !is_unset(field));
+            let shown: Vec<String> = set.map(|(name, field)| format!("{name} = {}", whole_value(field))).collect();
+            format!("{{{}}}", shown.join(", "))
         }
+        Json::Array(items) => format!("[{}]", items.iter().map(whole_value).collect::<Vec<_>>().join(", ")),
+        scalar => scalar.to_string(),
     }
-    shorten(&whole(json), max_characters)
 }
 
 pub fn is_unset(field: &Json) -> bool {
@@ -72,11 +71,12 @@ pub fn is_unset(field: &Json) -> bool {
 }
 
 pub fn change(change: &ShownChange, max_characters: usize) -> String {
-    let [before, after] = [&change.before, &change.after].map(|side| value(side, max_characters));
+    let before = value(&change.before, max_characters);
+    let after = value(&change.after, max_characters);
     format!("{}: {before} → {after}", shorten(&path(change), max_characters))
 }
 
-/// In its largest unit.
+/// A length of time in its largest unit.
 pub fn span(length: SignedDuration) -> String {
     match length.as_secs() {
         ..10 => format!("{:.1} s", length.as_secs_f64()),
@@ -87,20 +87,25 @@ pub fn span(length: SignedDuration) -> String {
     }
 }
 
-/// None for a downloaded module, which the repository does not hold.
+/// The link to a line of code. There is none into a downloaded module, which the repository does not hold.
 pub fn source_link(template: &str, Location { file, line }: &Location) -> Option<String> {
+    if file.starts_with(".terraform/") {
+        return None;
+    }
     let escaped = file.replace('%', "%25").replace('#', "%23").replace('?', "%3F");
     let url = url::Url::parse(&template.replace("{line}", &line.to_string()).replace("{file}", &escaped)).ok()?;
-    (!file.starts_with(".terraform/") && url.scheme().starts_with("http")).then(|| url.into())
+    if url.scheme().starts_with("http") { Some(url.into()) } else { None }
 }
 
-/// Without line breaks, terminal escapes, or the marks that reverse the direction of text.
+/// The text without line breaks, terminal escapes, or the marks that reverse the direction of text.
 fn one_line(text: &str) -> String {
-    let is_invisible = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_invisible = |character: char| {
+        character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
     text.replace(is_invisible, " ")
 }
 
-/// What a change's two values are.
+/// What to call the two sides of a finding's changes.
 fn sides(finding: &Finding) -> [&'static str; 2] {
     if finding.kind == Kind::Changed { ["state", "cloud"] } else { ["cloud", "code"] }
 }

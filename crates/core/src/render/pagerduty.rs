@@ -10,13 +10,14 @@ use crate::model::finding::Severity;
 use crate::model::text::sha256;
 
 const MAX_SUMMARY_CHARACTERS: usize = 250;
+const MAX_DETAIL_BYTES: usize = 100_000;
 
-/// One part for each event, so that a retry never repeats what has got through.
+/// Splits news into one part for each PagerDuty event, so that a retry never repeats what has got through.
 pub fn split(news: News) -> Vec<News> {
     let blank = News { events: Vec::new(), ended_incidents: Default::default(), ..news.clone() };
     let mut by_incident: BTreeMap<String, News> = BTreeMap::new();
-    for event in news.events.into_iter().filter(|event| event.call.event != Notice::Resolved) {
-        by_incident.entry(event.call.incident.clone()).or_insert_with(|| blank.clone()).events.push(event);
+    for event in news.events.into_iter().filter(|event| event.announcement.event != Notice::Resolved) {
+        by_incident.entry(event.announcement.incident.clone()).or_insert_with(|| blank.clone()).events.push(event);
     }
     let mut triggers: Vec<News> = by_incident.into_values().collect();
     triggers.sort_by_key(|news| std::cmp::Reverse(worst(news)));
@@ -31,17 +32,9 @@ fn worst(news: &News) -> Option<Severity> {
 
 /// `installation` keeps the keys of two installations apart.
 pub fn render(message: &Message, card: &card::Card, installation: &str) -> Option<Json> {
-    let (incident, severity) = match message {
-        Message::Findings(news) => (
-            news.events.first().map(|event| &event.call.incident).or(news.ended_incidents.first())?.as_str(),
-            worst(news),
-        ),
-        Message::Health(health) => ("health", (health.event != Notice::Recovered).then_some(Severity::High)),
-        Message::Summary(_) => return None,
-    };
     let workspace = message.workspace()?;
-    let key = sha256(&json!([installation, workspace, incident]).to_string());
-    let severity = match severity {
+    let key = sha256(&json!([installation, workspace, incident_of(message)?]).to_string());
+    let severity = match open_severity(message) {
         None => return Some(json!({"event_action": "resolve", "dedup_key": key})),
         Some(Severity::Critical) => "critical",
         Some(Severity::High) => "error",
@@ -55,8 +48,8 @@ pub fn render(message: &Message, card: &card::Card, installation: &str) -> Optio
         }
         _ => (card.title.clone(), &card.link),
     };
-    let detail = |item: &card::Item| json!({"subject": item.subject, "status": item.heading, "text": item.sentences, "values": item.values});
-    let (details, more) = card.fitted(100_000, detail);
+    let details = card.items_within(MAX_DETAIL_BYTES, detail);
+    let more = card.rest(details.len());
     Some(json!({
         "event_action": "trigger", "dedup_key": key, "client": "anchorwatch", "client_url": link,
         "links": [{"href": link, "text": "Open in anchorwatch"}],
@@ -65,4 +58,29 @@ pub fn render(message: &Message, card: &card::Card, installation: &str) -> Optio
             "custom_details": {"findings": details, "more": more},
         },
     }))
+}
+
+/// After [`split`], a message is about one incident.
+fn incident_of(message: &Message) -> Option<&str> {
+    match message {
+        Message::Findings(news) => match news.events.first() {
+            Some(event) => Some(&event.announcement.incident),
+            None => news.ended_incidents.first().map(String::as_str),
+        },
+        Message::Health(_) => Some("health"),
+        Message::Summary(_) => None,
+    }
+}
+
+/// The incident's severity, unless the message ends the incident.
+fn open_severity(message: &Message) -> Option<Severity> {
+    match message {
+        Message::Findings(news) => worst(news),
+        Message::Health(health) if health.event != Notice::Recovered => Some(Severity::High),
+        Message::Health(_) | Message::Summary(_) => None,
+    }
+}
+
+fn detail(item: &card::Item) -> Json {
+    json!({"subject": item.subject, "status": item.heading, "text": item.sentences, "values": item.values})
 }

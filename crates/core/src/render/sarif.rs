@@ -1,7 +1,7 @@
 //! The report as SARIF 2.1.0, for code scanning.
 
-use std::collections::BTreeSet;
-use std::path::{Component, Path};
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value as Json, json};
@@ -11,39 +11,54 @@ use crate::model::finding::{Finding, Report, Severity, WorkspaceReport};
 const RESERVED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub fn render(report: &Report) -> Json {
-    let findings = || report.workspaces.iter().flat_map(|it| it.findings.iter().map(move |finding| (it, finding)));
-    let rules: BTreeSet<String> = findings().map(|(_, finding)| rule(finding)).collect();
-    let rules =
-        rules.iter().map(|id| json!({"id": id, "shortDescription": {"text": id.replace('/', ": ").replace('_', " ")}}));
-    let note =
-        |level: &str, name: &str, text: &str| json!({"level": level, "message": message(&format!("{name}: {text}"))});
-    let notes = report.workspaces.iter().flat_map(|workspace| {
-        let checks = workspace
-            .failed_checks
-            .iter()
-            .map(|check| format!("{} failed. {}", check.address, check.problems.join(" ")));
-        let errors = workspace.error.iter().map(|error| note("error", &workspace.name, error));
-        errors.chain(checks.map(|text| note("warning", &workspace.name, &text)))
-    });
+    let mut rules_by_id = BTreeMap::new();
+    let mut results = Vec::new();
+    for workspace in &report.workspaces {
+        for finding in &workspace.findings {
+            rules_by_id.entry(rule_id(finding)).or_insert_with(|| rule(finding));
+            results.push(result(workspace, finding));
+        }
+    }
+    let rules: Vec<Json> = rules_by_id.into_values().collect();
+    let notifications: Vec<Json> = report.workspaces.iter().flat_map(notifications).collect();
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
-            "tool": {"driver": {"name": "anchorwatch", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules)}},
+            "tool": {"driver": {"name": "anchorwatch", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
             "invocations": [{
                 "executionSuccessful": report.workspaces.iter().all(|workspace| workspace.error.is_none()),
-                "toolExecutionNotifications": Vec::from_iter(notes),
+                "toolExecutionNotifications": notifications,
             }],
-            "results": Vec::from_iter(findings().map(|(workspace, finding)| result(workspace, finding))),
+            "results": results,
         }],
     })
 }
 
-fn rule(finding: &Finding) -> String {
+fn rule_id(finding: &Finding) -> String {
     format!("{}/{}", finding.kind, finding.cause)
 }
 
-/// Square brackets would make a link.
+fn rule(finding: &Finding) -> Json {
+    let description = format!("{}: {}", finding.kind, finding.cause).replace('_', " ");
+    json!({"id": rule_id(finding), "shortDescription": {"text": description}})
+}
+
+/// A workspace's error and its failed checks, which belong to no finding.
+fn notifications(workspace: &WorkspaceReport) -> Vec<Json> {
+    let notification =
+        |level: &str, text: &str| json!({"level": level, "message": message(&format!("{}: {text}", workspace.name))});
+    let mut all = Vec::new();
+    if let Some(error) = &workspace.error {
+        all.push(notification("error", error));
+    }
+    for check in &workspace.failed_checks {
+        all.push(notification("warning", &format!("{} failed. {}", check.address, check.problems.join(" "))));
+    }
+    all
+}
+
+/// Escapes square brackets, which SARIF reads as a link.
 fn message(text: &str) -> Json {
     json!({"text": text.replace('[', "\\[").replace(']', "\\]")})
 }
@@ -53,7 +68,7 @@ fn result(workspace: &WorkspaceReport, finding: &Finding) -> Json {
     let (file, line) = finding.source.as_ref().map_or(("", 1), |source| (&source.file, source.line));
     let identity = blake3::hash(format!("{}\n{}", workspace.name, finding.address).as_bytes());
     json!({
-        "ruleId": rule(finding),
+        "ruleId": rule_id(finding),
         "level": match finding.severity {
             Severity::Critical | Severity::High => "error",
             Severity::Medium => "warning",
@@ -70,14 +85,16 @@ fn result(workspace: &WorkspaceReport, finding: &Finding) -> Json {
 }
 
 fn uri(folder: &str, file: &str) -> String {
-    let (path, mut parts) = (Path::new(folder).join(file), Vec::new());
+    let path = Path::new(folder).join(file);
+    let mut parts = Vec::new();
     for part in path.components().filter(|part| *part != Component::CurDir) {
-        match (part, parts.last()) {
-            (Component::ParentDir, Some(Component::Normal(_))) => drop(parts.pop()),
-            _ => parts.push(part),
+        if part == Component::ParentDir && matches!(parts.last(), Some(Component::Normal(_))) {
+            parts.pop();
+        } else {
+            parts.push(part);
         }
     }
-    let text = std::path::PathBuf::from_iter(parts).to_string_lossy().into_owned();
+    let text = PathBuf::from_iter(parts).to_string_lossy().into_owned();
     let scheme = if path.is_absolute() { "file://" } else { "" };
     format!("{scheme}{}", utf8_percent_encode(if text.is_empty() { "." } else { &text }, RESERVED_IN_URI))
 }

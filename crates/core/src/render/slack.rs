@@ -11,10 +11,13 @@ const MAX_BLOCK_BYTES: usize = 10_500;
 pub fn render(card: &Card) -> Json {
     let header =
         json!({"type": "header", "text": {"type": "plain_text", "text": escape(&card.title, 150), "emoji": false}});
-    let (sections, rest) = card.fitted(MAX_BLOCK_BYTES, section);
+    let sections = card.items_within(MAX_BLOCK_BYTES, section);
+    let rest = card.rest(sections.len());
     let footer = format!("<{}|{}>", card.link, rest.as_deref().unwrap_or("Open in anchorwatch"));
     let footer = json!({"type": "context", "elements": [{"type": "mrkdwn", "text": footer, "verbatim": true}]});
     let blocks: Vec<Json> = [header].into_iter().chain(sections).chain([footer]).collect();
+
+    // This text is what a notification shows.
     let worst = card.items.first().map(|item| format!(" ({})", item.subject)).unwrap_or_default();
     let text = escape(&format!("{}{worst}", card.title), 400);
     json!({"text": text, "mrkdwn": false, "parse": "none", "unfurl_links": false, "blocks": blocks})
@@ -22,12 +25,14 @@ pub fn render(card: &Card) -> Json {
 
 fn section(item: &Item) -> Json {
     let mut lines = vec![format!("*<{}|{}>* `{}`", item.link, escape(&item.heading, 150), escape(&item.subject, 300))];
-    lines.extend((!item.sentences.is_empty()).then(|| escape(&item.sentences.join(" "), 1100)));
+    if !item.sentences.is_empty() {
+        lines.push(escape(&item.sentences.join(" "), 1100));
+    }
     lines.extend(item.values.iter().map(|value| format!("`{}`", escape(value, 330))));
     json!({"type": "section", "text": {"type": "mrkdwn", "text": lines.join("\n"), "verbatim": true}})
 }
 
-/// At most `max_bytes` once escaped. Slack has no escape for a backtick, so a look-alike stands in.
+/// Escapes a text, and cuts it to at most `max_bytes`. Slack has no escape for a backtick, so a look-alike stands in.
 fn escape(text: &str, max_bytes: usize) -> String {
     let mut escaped = String::new();
     for character in one_line(text).chars() {

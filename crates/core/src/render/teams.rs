@@ -10,9 +10,13 @@ const MAX_BODY_BYTES: usize = 12_000;
 
 pub fn render(card: &Card) -> Json {
     let title = paragraph(vec![run(&card.title, json!({"size": "Large", "weight": "Bolder"}))]);
-    let (items, rest) = card.fitted(MAX_BODY_BYTES, container);
-    let body: Vec<Json> =
-        [title].into_iter().chain(items).chain(rest.map(|rest| paragraph(vec![run(&rest, json!({}))]))).collect();
+    let items = card.items_within(MAX_BODY_BYTES, container);
+    let rest = card.rest(items.len());
+    let mut body = vec![title];
+    body.extend(items);
+    if let Some(rest) = rest {
+        body.push(paragraph(vec![run(&rest, json!({}))]));
+    }
     let content = json!({
         "$schema": "http://adaptivecards.io/schemas/adaptive-card.json", "type": "AdaptiveCard", "version": "1.4",
         "body": body, "actions": [{"type": "Action.OpenUrl", "title": "Open in anchorwatch", "url": card.link}],
@@ -35,9 +39,9 @@ fn paragraph(runs: Vec<Json>) -> Json {
     json!({"type": "RichTextBlock", "inlines": runs})
 }
 
-/// Teams fills in `{{DATE(…)}}` wherever it stands.
 fn run(text: &str, mut style: Json) -> Json {
-    (style["type"], style["text"]) =
-        ("TextRun".into(), shorten(&one_line(text), 800).replace("{{", "{\u{2060}{").into());
+    style["type"] = "TextRun".into();
+    // Teams fills in `{{DATE(…)}}` wherever it stands, unless an invisible joiner parts the braces.
+    style["text"] = shorten(&one_line(text), 800).replace("{{", "{\u{2060}{").into();
     style
 }

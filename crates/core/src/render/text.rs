@@ -3,7 +3,7 @@
 use anstyle::{AnsiColor, Style};
 
 use super::{count, headline, on_apply, one_line, path, sides, value};
-use crate::model::finding::{Finding, Fix, FixOutcome, Report, Severity, ShownChange, Status, WorkspaceReport};
+use crate::model::finding::{Finding, Fix, FixOutcome, Noise, Report, Severity, ShownChange, Status, WorkspaceReport};
 
 const MAX_CHANGES: usize = 30;
 const MAX_VALUE_CHARACTERS: usize = 400;
@@ -53,20 +53,19 @@ fn section(workspace: &WorkspaceReport, show_noise: bool) -> Vec<String> {
         lines.extend([String::new(), line]);
     }
     if show_noise {
-        for noise in &workspace.noise {
-            let line = format!(
-                "  {} {} ({}): {}",
-                paint(DIM, "NOISE"),
-                one_line(&noise.address),
-                noise.reason,
-                one_line(&noise.summary)
-            );
-            lines.extend([String::new(), line].into_iter().chain(changes(&noise.changes)));
-        }
+        lines.extend(workspace.noise.iter().flat_map(noise));
     } else if !workspace.noise.is_empty() {
         let note = format!("{} set aside as noise (--show-noise).", count(workspace.noise.len(), "difference"));
         lines.extend([String::new(), format!("  {}", paint(DIM, &note))]);
     }
+    lines
+}
+
+fn noise(noise: &Noise) -> Vec<String> {
+    let address = one_line(&noise.address);
+    let line = format!("  {} {address} ({}): {}", paint(DIM, "NOISE"), noise.reason, one_line(&noise.summary));
+    let mut lines = vec![String::new(), line];
+    lines.extend(changes(&noise.changes));
     lines
 }
 
@@ -78,7 +77,9 @@ fn finding(finding: &Finding) -> Vec<String> {
         Severity::Low => Style::new(),
     };
     let mut facts = vec![finding.kind.to_string(), finding.cause.to_string(), on_apply(finding).to_owned()];
-    facts.extend(finding.source.as_ref().map(ToString::to_string));
+    if let Some(source) = &finding.source {
+        facts.push(source.to_string());
+    }
     let severity = paint(colour, &finding.severity.to_string().to_uppercase());
     let mut lines = vec![
         String::new(),
@@ -94,17 +95,23 @@ fn finding(finding: &Finding) -> Vec<String> {
     lines
 }
 
-fn changes(all: &[ShownChange]) -> impl Iterator<Item = String> {
-    let line = |change: &ShownChange| {
-        let [before, after] = [&change.before, &change.after].map(|side| value(side, MAX_VALUE_CHARACTERS));
-        let (before, after, path) = (paint(RED, &before), paint(GREEN, &after), one_line(&path(change)));
-        match (change.before.is_null(), change.after.is_null()) {
-            (true, _) => format!("    {} {path}: {after}", paint(GREEN, "+")),
-            (_, true) => format!("    {} {path}: {before}", paint(RED, "-")),
-            _ => format!("    {} {path}: {before} → {after}", paint(YELLOW, "~")),
-        }
-    };
-    let rest = (all.len() > MAX_CHANGES)
-        .then(|| format!("    and {} more (--format json has them all)", all.len() - MAX_CHANGES));
-    all.iter().take(MAX_CHANGES).map(line).chain(rest)
+fn changes(all: &[ShownChange]) -> Vec<String> {
+    let mut lines: Vec<String> = all.iter().take(MAX_CHANGES).map(change).collect();
+    if all.len() > MAX_CHANGES {
+        lines.push(format!("    and {} more (--format json has them all)", all.len() - MAX_CHANGES));
+    }
+    lines
+}
+
+fn change(change: &ShownChange) -> String {
+    let path = one_line(&path(change));
+    let before = paint(RED, &value(&change.before, MAX_VALUE_CHARACTERS));
+    let after = paint(GREEN, &value(&change.after, MAX_VALUE_CHARACTERS));
+    if change.before.is_null() {
+        format!("    {} {path}: {after}", paint(GREEN, "+"))
+    } else if change.after.is_null() {
+        format!("    {} {path}: {before}", paint(RED, "-"))
+    } else {
+        format!("    {} {path}: {before} → {after}", paint(YELLOW, "~"))
+    }
 }

@@ -1,53 +1,88 @@
 //! The body of the generic webhook.
 
+use jiff::Timestamp;
 use serde_json::{Value as Json, json};
 
-use super::card::workspace_link;
+use super::card::{finding_link, workspace_link};
 use super::{Length, shorten};
-use crate::model::alert::{Event, Message, Notice};
+use crate::model::alert::{Event, Health, Message, News, Notice};
 
 const MAX_SHORT_CHARACTERS: usize = 200;
 
 pub fn render(message: &Message, site: &str, length: Length) -> Json {
-    let (kind, at, mut data) = match message {
-        Message::Findings(news) => {
-            let event = |Event { finding, call }: &Event| json!({"event": call.event, "finding": finding, "flapping": call.is_flapping, "url": format!("{site}/findings/{}", finding.id)});
-            let is_attribution = news.events.iter().all(|event| event.call.event == Notice::Attributed);
-            let data = json!({
-                "workspace": news.workspace, "labels": news.labels, "check_id": news.check_id,
-                "first_check": news.is_first_check, "archived": news.is_archived,
-                "events": news.events.iter().map(event).collect::<Json>(),
-            });
-            (format!("findings.{}", if is_attribution { "attributed" } else { "updated" }), news.at, data)
-        }
-        Message::Health(health) => {
-            let data = json!({
-                "workspace": health.workspace, "labels": health.labels, "error": health.error, "archived": health.is_archived,
-                "last_success_at": health.last_success_at, "url": workspace_link(site, &health.workspace),
-            });
-            (format!("workspace.{}", health.event), health.at, data)
-        }
+    let mut body = match message {
+        Message::Findings(news) => of_news(news, site),
+        Message::Health(health) => of_health(health, site),
         Message::Summary(summary) => {
-            ("digest".into(), summary.at, json!({"title": summary.title, "groups": summary.groups}))
+            envelope("digest", summary.at, json!({"title": summary.title, "groups": summary.groups}))
         }
     };
     if length != Length::Full {
-        leave_out_details(&mut data);
+        leave_out_details(&mut body["data"]);
     }
+    body
+}
+
+fn envelope(kind: &str, at: Timestamp, data: Json) -> Json {
     json!({"type": kind, "timestamp": at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(), "data": data})
 }
 
-/// Every field keeps its type. The API has the whole finding.
+fn of_news(news: &News, site: &str) -> Json {
+    let is_attribution = news.events.iter().all(|event| event.announcement.event == Notice::Attributed);
+    let kind = if is_attribution { "findings.attributed" } else { "findings.updated" };
+    let data = json!({
+        "workspace": news.workspace,
+        "labels": news.labels,
+        "check_id": news.check_id,
+        "first_check": news.is_first_check,
+        "archived": news.is_archived,
+        "events": news.events.iter().map(|event| of_event(event, site)).collect::<Json>(),
+    });
+    envelope(kind, news.at, data)
+}
+
+fn of_event(Event { finding, announcement }: &Event, site: &str) -> Json {
+    json!({
+        "event": announcement.event,
+        "finding": finding,
+        "flapping": announcement.is_flapping,
+        "url": finding_link(site, finding),
+    })
+}
+
+fn of_health(health: &Health, site: &str) -> Json {
+    let data = json!({
+        "workspace": health.workspace,
+        "labels": health.labels,
+        "error": health.error,
+        "archived": health.is_archived,
+        "last_success_at": health.last_success_at,
+        "url": workspace_link(site, &health.workspace),
+    });
+    envelope(&format!("workspace.{}", health.event), health.at, data)
+}
+
+/// Cuts the texts and empties the lists, so that every field keeps its type. The API has the whole finding.
 fn leave_out_details(data: &mut Json) {
     data["shortened"] = true.into();
-    let cut = |text: &mut Json| *text = text.as_str().map(|text| shorten(text, MAX_SHORT_CHARACTERS)).into();
-    data.get_mut("error").into_iter().for_each(cut);
-    for event in data.get_mut("events").and_then(Json::as_array_mut).into_iter().flatten() {
+    if let Some(error) = data.get_mut("error") {
+        cut_text(error);
+    }
+    let Some(Json::Array(events)) = data.get_mut("events") else { return };
+    for event in events {
         let finding = &mut event["finding"];
-        cut(&mut finding["summary"]);
+        cut_text(&mut finding["summary"]);
         for list in ["changes", "planned", "evidence", "chain", "knock_ons"] {
-            finding.get_mut(list).into_iter().for_each(|items| *items = json!([]));
+            if let Some(items) = finding.get_mut(list) {
+                *items = json!([]);
+            }
         }
+    }
+}
+
+fn cut_text(field: &mut Json) {
+    if let Json::String(text) = field {
+        *text = shorten(text, MAX_SHORT_CHARACTERS);
     }
 }
 

@@ -1,4 +1,4 @@
-//! All that is open, in one message.
+//! The digest: all that is open, in one message.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,38 +16,53 @@ pub struct WorkspaceHealth {
     pub is_failing_or_stale: bool,
 }
 
-/// `open` counts the findings that nobody has snoozed or accepted, by workspace. There is no digest of nothing.
+#[derive(Default)]
+struct OpenFindings {
+    total: u32,
+    workspaces: BTreeSet<String>,
+}
+
+/// `open` holds the number of findings that nobody has snoozed or accepted, for each workspace, kind and severity.
+/// If nothing is wrong, there is no digest.
 pub fn compile(
     route: &Route,
     workspaces: &[WorkspaceHealth],
     open: &[(String, Kind, Severity, u32)],
     now: Timestamp,
 ) -> Option<Summary> {
-    let covered =
-        || workspaces.iter().filter(|it| route.covers(&it.labels) && it.paused_until.is_none_or(|until| until <= now));
-    let names: BTreeSet<&String> = covered().map(|workspace| &workspace.name).collect();
-    let mut by_class: BTreeMap<_, (u32, BTreeSet<String>)> = BTreeMap::new();
-    for (workspace, kind, severity, number) in open {
-        if names.contains(workspace) && route.wants(*kind, *severity) {
-            let (total, workspaces) = by_class.entry((Reverse(*severity), *kind)).or_default();
-            *total += number;
-            workspaces.insert(workspace.clone());
+    let mut covered = BTreeSet::new();
+    let mut troubled = BTreeSet::new();
+    for workspace in workspaces {
+        let is_paused = workspace.paused_until.is_some_and(|until| until > now);
+        if route.covers(&workspace.labels) && !is_paused {
+            covered.insert(&workspace.name);
+            if workspace.is_failing_or_stale {
+                troubled.insert(workspace.name.clone());
+            }
         }
     }
-    let troubled: BTreeSet<String> = covered().filter(|it| it.is_failing_or_stale).map(|it| it.name.clone()).collect();
-    let title =
-        format!("Digest: {} open, {} failing or stale", by_class.values().map(|it| it.0).sum::<u32>(), troubled.len());
-    let troubled = SummaryGroup {
-        heading: "failing or stale".into(),
-        text: "New drift would go unseen.".into(),
-        workspaces: troubled,
-    };
-    let findings = by_class.into_iter().map(|((Reverse(severity), kind), (total, workspaces))| SummaryGroup {
-        heading: format!("{total} {severity} · {kind}"),
-        text: String::new(),
-        workspaces,
-    });
-    let groups: Vec<SummaryGroup> =
-        std::iter::once(troubled).chain(findings).filter(|group| !group.workspaces.is_empty()).collect();
-    (!groups.is_empty()).then_some(Summary { at: now, title, groups })
+
+    let mut worst_first: BTreeMap<(Reverse<Severity>, Kind), OpenFindings> = BTreeMap::new();
+    for (workspace, kind, severity, number) in open {
+        if covered.contains(workspace) && route.wants(*kind, *severity) {
+            let findings = worst_first.entry((Reverse(*severity), *kind)).or_default();
+            findings.total += number;
+            findings.workspaces.insert(workspace.clone());
+        }
+    }
+    if troubled.is_empty() && worst_first.is_empty() {
+        return None;
+    }
+
+    let total: u32 = worst_first.values().map(|findings| findings.total).sum();
+    let title = format!("Digest: {total} open, {} failing or stale", troubled.len());
+    let mut groups = Vec::new();
+    if !troubled.is_empty() {
+        let text = "New drift would go unseen.".into();
+        groups.push(SummaryGroup { heading: "failing or stale".into(), text, workspaces: troubled });
+    }
+    for ((Reverse(severity), kind), OpenFindings { total, workspaces }) in worst_first {
+        groups.push(SummaryGroup { heading: format!("{total} {severity} · {kind}"), text: String::new(), workspaces });
+    }
+    Some(Summary { at: now, title, groups })
 }

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::model::alert::{Message, Notice, Summary, SummaryGroup};
-use crate::model::finding::Severity;
-use crate::model::value::Address;
+use crate::model::alert::{Event, Health, Message, Notice, Summary, SummaryGroup};
+use crate::model::finding::{Severity, ShownChange};
 
+/// News from more than `MAX_WORKSPACES` workspaces within this time is a storm.
 pub const WINDOW: SignedDuration = SignedDuration::from_mins(15);
 const MAX_WORKSPACES: usize = 5;
 const BETWEEN_SUMMARIES: SignedDuration = SignedDuration::from_mins(5);
@@ -21,6 +21,7 @@ pub struct Recent {
     pub last_summary_at: Option<Timestamp>,
 }
 
+/// What to do with a channel's pending messages.
 #[derive(Debug, PartialEq)]
 pub enum Move {
     SendNext,
@@ -30,50 +31,53 @@ pub enum Move {
 
 /// `waiting` are the workspaces of the pending messages.
 pub fn next_move(recent: &Recent, waiting: &BTreeSet<String>, now: Timestamp) -> Move {
-    let is_storm = recent.workspaces.union(waiting).count() > MAX_WORKSPACES;
-    let has_room = recent.workspaces.len() < MAX_WORKSPACES && recent.last_summary_at.is_none();
-    let is_rested = recent.last_at.is_none_or(|last| now.duration_since(last).abs() >= BETWEEN_SUMMARIES);
-    match () {
-        () if waiting.is_subset(&recent.workspaces) || !(is_storm || recent.last_summary_at.is_some()) => {
-            Move::SendNext
-        }
-        () if !(has_room || is_rested) => Move::Wait,
-        () if waiting.len() == 1 => Move::SendNext,
-        () => Move::MergeAll,
+    let has_summarised = recent.last_summary_at.is_some();
+    let is_storm = has_summarised || recent.workspaces.union(waiting).count() > MAX_WORKSPACES;
+    if !is_storm || waiting.is_subset(&recent.workspaces) {
+        return Move::SendNext;
     }
+    let has_room = recent.workspaces.len() < MAX_WORKSPACES && !has_summarised;
+    let is_rested = recent.last_at.is_none_or(|last| now.duration_since(last).abs() >= BETWEEN_SUMMARIES);
+    if !has_room && !is_rested {
+        Move::Wait
+    } else if waiting.len() == 1 {
+        Move::SendNext
+    } else {
+        Move::MergeAll
+    }
+}
+
+/// What the news in one group of a summary have in common. The groups are listed in the order of these fields.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Topic {
+    is_good_news: bool,
+    severity: Reverse<Severity>,
+    heading: String,
+    /// The kind of the finding and the attributes that changed.
+    detail: String,
 }
 
 /// Groups what happened by its kind, whatever the workspace and the resource's name.
 pub fn summarise(messages: &[Message], now: Timestamp) -> Summary {
-    let mut groups: BTreeMap<_, SummaryGroup> = BTreeMap::new();
-    let mut add =
-        |notice: Notice, severity: Severity, heading: String, what: String, text: &str, workspace: &String| {
-            let key =
-                (matches!(notice, Notice::Resolved | Notice::Recovered), Reverse(severity), heading.clone(), what);
-            let group = groups.entry(key).or_insert_with(|| SummaryGroup {
-                heading,
-                text: text.into(),
-                workspaces: BTreeSet::new(),
-            });
-            group.workspaces.insert(workspace.clone());
-        };
+    let mut groups: BTreeMap<Topic, SummaryGroup> = BTreeMap::new();
+    // The first text of a group stands as its example.
+    let mut add = |topic: Topic, text: &str, workspace: &str| {
+        let group = groups.entry(topic).or_insert_with_key(|topic| SummaryGroup {
+            heading: topic.heading.clone(),
+            text: text.into(),
+            workspaces: BTreeSet::new(),
+        });
+        group.workspaces.insert(workspace.to_owned());
+    };
     for message in messages {
         match message {
             Message::Findings(news) => {
-                for (event, tracked) in news.events.iter().map(|event| (event.call.event, &event.finding)) {
-                    let finding = &tracked.finding;
-                    let type_name =
-                        Address::parse(&finding.address).map(|address| address.type_name).unwrap_or_default();
-                    let paths: BTreeSet<_> =
-                        finding.changes.iter().filter_map(|change| change.path.first()?.as_str()).collect();
-                    let text = if event == Notice::Resolved { tracked.closing_sentence() } else { &finding.summary };
-                    let heading = format!("{event} · {} · {type_name}", finding.severity);
-                    add(event, finding.severity, heading, format!("{} {paths:?}", finding.kind), text, &news.workspace);
+                for event in &news.events {
+                    add(Topic::of_event(event), text_of(event), &news.workspace);
                 }
             }
             Message::Health(health) => {
-                let text = health.error.as_deref().unwrap_or_default();
-                add(health.event, Severity::High, health.event.to_string(), String::new(), text, &health.workspace);
+                add(Topic::of_health(health), health.error.as_deref().unwrap_or_default(), &health.workspace);
             }
             Message::Summary(_) => {}
         }
@@ -83,5 +87,33 @@ pub fn summarise(messages: &[Message], now: Timestamp) -> Summary {
         at: now,
         title: format!("News from {} workspaces", workspaces.len()),
         groups: groups.into_values().collect(),
+    }
+}
+
+fn text_of(Event { finding: tracked, announcement }: &Event) -> &str {
+    if announcement.event == Notice::Resolved { tracked.closing_sentence() } else { &tracked.finding.summary }
+}
+
+impl Topic {
+    fn of_event(event: &Event) -> Self {
+        let notice = event.announcement.event;
+        let finding = &event.finding.finding;
+        let type_name = finding.address.type_name().unwrap_or_default();
+        let attributes: BTreeSet<&str> = finding.changes.iter().filter_map(ShownChange::attribute).collect();
+        Self {
+            is_good_news: notice == Notice::Resolved,
+            severity: Reverse(finding.severity),
+            heading: format!("{notice} · {} · {type_name}", finding.severity),
+            detail: format!("{} {attributes:?}", finding.kind),
+        }
+    }
+
+    fn of_health(health: &Health) -> Self {
+        Self {
+            is_good_news: health.event == Notice::Recovered,
+            severity: Reverse(Severity::High),
+            heading: health.event.to_string(),
+            detail: String::new(),
+        }
     }
 }

@@ -15,7 +15,7 @@ const START: &str = "2027-01-04T00:00:00Z";
 struct Timeline {
     route: Route,
     condition: WorkspaceCondition,
-    told: ChannelView,
+    view: ChannelView,
     now: Timestamp,
     again_at: Option<Timestamp>,
     heard: Vec<String>,
@@ -32,16 +32,21 @@ impl Timeline {
             labels: [("env".into(), "prod".into())].into(),
             ..WorkspaceCondition::default()
         };
-        Self { route, condition, told: ChannelView::default(), now: hour(0), again_at: None, heard: Vec::new() }
+        Self { route, condition, view: ChannelView::default(), now: hour(0), again_at: None, heard: Vec::new() }
     }
 
     fn review(&mut self) -> &mut Self {
-        let review = review(&self.route, &self.condition, &mut self.told, self.now);
-        let flapping = |call: &Announcement| if call.is_flapping { " flapping" } else { "" };
-        let calls = review.calls.iter().map(|(id, call)| format!("{} {id}{}", call.event, flapping(call)));
-        let said: Vec<String> = calls.chain(review.health.map(|event| event.to_string())).collect();
+        let review = review(&self.route, &self.condition, &mut self.view, self.now);
+        let flapping = |announcement: &Announcement| if announcement.is_flapping { " flapping" } else { "" };
+        let announced = review
+            .announcements
+            .iter()
+            .map(|(id, announcement)| format!("{} {id}{}", announcement.event, flapping(announcement)));
+        let said: Vec<String> = announced.chain(review.health.map(|event| event.to_string())).collect();
         let hours = self.now.duration_since(hour(0)).as_hours();
-        self.heard.extend((!said.is_empty()).then(|| format!("{hours}h {}", said.join(", "))));
+        if !said.is_empty() {
+            self.heard.push(format!("{hours}h {}", said.join(", ")));
+        }
         self.again_at = review.again_at;
         self
     }
@@ -60,7 +65,7 @@ impl Timeline {
         if self.condition.findings.iter().all(|finding| finding.id != id) {
             self.condition.findings.push(FindingCondition {
                 id,
-                address: id.to_string(),
+                address: id.to_string().into(),
                 root: None,
                 kind: Kind::Changed,
                 severity,
@@ -74,9 +79,12 @@ impl Timeline {
                 is_attributed: false,
             });
         }
-        let (now, finding) = (self.now, self.finding(id));
-        (finding.episode, finding.sightings, finding.resolved_at, finding.severity) =
-            (finding.episode + 1, 1, None, severity);
+        let now = self.now;
+        let finding = self.finding(id);
+        finding.episode += 1;
+        finding.sightings = 1;
+        finding.resolved_at = None;
+        finding.severity = severity;
         finding.openings.insert(0, now);
         self
     }
@@ -116,7 +124,8 @@ use Severity::{Critical, High, Low};
 fn a_channel_hears_what_its_filters_allow_and_the_end_of_whatever_it_heard() {
     let mut line = Timeline::of(Route { min_severity: High, kinds: Some(vec![Kind::Changed]), ..Route::default() });
     line.opens(1, Low).opens(2, High).appears(3, Critical).edit(3, |it| it.kind = Kind::Unapplied);
-    line.at(1).edit(1, |it| (it.severity, it.growth) = (Critical, 1)).edit(2, |it| it.severity = Low);
+    line.at(1).finding(1).severity = Critical;
+    line.edit(1, |it| it.growth = 1).edit(2, |it| it.severity = Low);
     line.at(2).resolves(2).resolves(3).has_heard(&["0h new 2", "1h new 1", "2h resolved 2"]);
 
     let labelled = |value: &str| Route { labels: [("env".into(), vec![value.into()])].into(), ..Route::default() };
@@ -131,7 +140,8 @@ fn a_channel_hears_what_its_filters_allow_and_the_end_of_whatever_it_heard() {
 fn reminders_go_on_until_someone_takes_it_and_a_snooze_ends_with_one() {
     let mut line = Timeline::of(Route { remind_every: Some(Duration::from_hours(24)), ..Route::default() });
     line.opens(1, Low).at(50).edit(1, |it| it.triage = TriageStatus::Acknowledged).at(200);
-    line.edit(1, |it| (it.triage, it.growth) = (TriageStatus::Untriaged, 1)).at(230);
+    line.finding(1).triage = TriageStatus::Untriaged;
+    line.edit(1, |it| it.growth = 1).at(230);
     line.has_heard(&["0h new 1", "24h reminder 1", "48h reminder 1", "200h changed 1", "224h reminder 1"]);
 
     let mut line = Timeline::of(Route::default());
@@ -211,7 +221,7 @@ fn a_knock_on_travels_with_its_root_as_one_incident() {
     line.appears(1, Low).appears(2, Critical).edit(2, |it| it.root = Some("1".into())).has_heard(&["0h new 1, new 2"]);
     let ended_by = |line: &mut Timeline, id| {
         line.finding(id).resolved_at = Some(hour(0));
-        Vec::from_iter(review(&line.route, &line.condition, &mut line.told, hour(0)).ended_incidents)
+        Vec::from_iter(review(&line.route, &line.condition, &mut line.view, hour(0)).ended_incidents)
     };
     assert_eq!([ended_by(&mut line, 1), ended_by(&mut line, 2)], [vec![], vec!["1"]]);
 }
@@ -220,21 +230,23 @@ fn a_knock_on_travels_with_its_root_as_one_incident() {
 fn the_watchers_silence_is_news_and_so_is_its_end() {
     let mut line = Timeline::of(Route::default());
     for (hours, failures) in [(0, 1), (1, 0), (2, 1), (3, 2), (4, 3), (5, 0)] {
-        line.at(hours).workspace(|it| (it.failures_in_a_row, it.stale_at) = (failures, hour(hours + 3)));
+        line.at(hours).condition.stale_at = hour(hours + 3);
+        line.workspace(|it| it.failures_in_a_row = failures);
     }
-    line.at(20)
-        .workspace(|it| (it.failures_in_a_row, it.stale_at) = (1, hour(99)))
-        .at(21)
-        .workspace(|it| it.failures_in_a_row = 0);
+    line.at(20).condition.stale_at = hour(99);
+    line.workspace(|it| it.failures_in_a_row = 1).at(21).workspace(|it| it.failures_in_a_row = 0);
     line.has_heard(&["3h failing", "5h recovered", "8h stale", "21h recovered"]);
 }
 
 #[test]
 fn two_hundred_workspaces_make_a_handful_of_messages_and_none_is_left_out() {
-    let (mut sent, mut waiting) = (Vec::<(Timestamp, BTreeSet<String>)>::new(), BTreeSet::new());
+    let mut sent: Vec<(Timestamp, BTreeSet<String>)> = Vec::new();
+    let mut waiting = BTreeSet::new();
     for second in 0..1500 {
         let now = hour(0) + SignedDuration::from_secs(second);
-        waiting.extend((second % 4 == 0 && second < 800).then(|| second.to_string()));
+        if second % 4 == 0 && second < 800 {
+            waiting.insert(second.to_string());
+        }
         let lately = || sent.iter().filter(|(at, _)| now.duration_since(*at) < storm::WINDOW);
         let recent = storm::Recent {
             workspaces: lately().filter(|(_, all)| all.len() == 1).flat_map(|(_, all)| all.clone()).collect(),

@@ -6,89 +6,107 @@ use std::collections::BTreeSet;
 use super::FIRST_CHECK;
 use crate::model::alert::{AnnouncedFinding, ChannelView, Event, Health, Message, News, Notice};
 
-/// Also takes out of the `later` messages, which are still queued, what builds on the failed one.
-pub fn take_back(told: &mut ChannelView, failed: &Message, later: &mut [Message]) {
+/// Sets the view back to before the failed message. Also takes out of the `later` messages, which are still queued,
+/// what builds on it.
+pub fn take_back(view: &mut ChannelView, failed: &Message, later: &mut [Message]) {
     match failed {
-        Message::Findings(news) => take_back_news(told, news, later),
-        Message::Health(Health { event, former, .. }) => {
-            told.trouble = former.or((*event == Notice::Recovered).then_some(Notice::Failing));
-            for message in later.iter_mut().filter(|message| matches!(message, Message::Health(_))) {
-                *message = Message::Findings(News::default());
-            }
-        }
+        Message::Findings(news) => take_back_news(view, news, later),
+        Message::Health(health) => take_back_health(view, health, later),
         Message::Summary(_) => {}
     }
 }
 
-/// Nothing is left of it.
+/// Whether [`take_back`] has left nothing of a queued message.
 pub fn is_void(message: &Message) -> bool {
     matches!(message, Message::Findings(news) if news.events.is_empty() && news.ended_incidents.is_empty())
 }
 
-fn take_back_news(told: &mut ChannelView, news: &News, later: &mut [Message]) {
+/// Writes a failed message into the view once more, when a person sends it again.
+pub fn restate(view: &mut ChannelView, message: &Message) {
+    match message {
+        Message::Findings(news) => {
+            view.unclosed_incidents.retain(|incident| !news.ended_incidents.contains(incident));
+            for event in &news.events {
+                if event.announcement.event == Notice::Resolved {
+                    view.findings.remove(&event.finding.id);
+                } else {
+                    view.findings.insert(event.finding.id, as_announced(event, news));
+                }
+            }
+        }
+        Message::Health(health) if health.event == Notice::Recovered => view.trouble = None,
+        Message::Health(health) => view.trouble = Some(health.event),
+        Message::Summary(_) => {}
+    }
+}
+
+fn take_back_health(view: &mut ChannelView, health: &Health, later: &mut [Message]) {
+    view.trouble = match health.former {
+        // A message that an earlier release queued does not say what the workspace recovered from.
+        None if health.event == Notice::Recovered => Some(Notice::Failing),
+        former => former,
+    };
+    for message in later.iter_mut().filter(|message| matches!(message, Message::Health(_))) {
+        *message = Message::Findings(News::default());
+    }
+}
+
+fn take_back_news(view: &mut ChannelView, news: &News, later: &mut [Message]) {
     // PagerDuty is told of an incident's end in a message of its own.
     if news.events.is_empty() {
-        told.unclosed_incidents.extend(news.ended_incidents.iter().cloned());
+        view.unclosed_incidents.extend(news.ended_incidents.iter().cloned());
     }
+
     let mut never_heard_of = BTreeSet::new();
     let mut never_opened = BTreeSet::new();
-    for event @ Event { finding, call } in &news.events {
-        let known = told.findings.get_mut(&finding.id).filter(|known| known.episode == finding.episodes);
-        match (call.event, call.former_severity, known) {
-            (Notice::Resolved, severity, _) => {
-                let severity = severity.unwrap_or(finding.finding.severity);
-                told.findings.entry(finding.id).or_insert(AnnouncedFinding { severity, ..as_told(event, news) });
-            }
-            (_, None, known) => {
-                if known.is_some() {
-                    told.findings.remove(&finding.id);
-                }
-                never_heard_of.insert(finding.id);
-                let opens_incident = call.incident == FIRST_CHECK || call.incident == finding.id.to_string();
-                never_opened.extend(opens_incident.then_some(&call.incident));
-            }
-            (notice, Some(severity), Some(known)) => {
+    for event in &news.events {
+        let Event { finding: tracked, announcement } = event;
+        let notice = announcement.event;
+        if notice == Notice::Resolved {
+            // The channel still takes it to be open.
+            let severity = announcement.former_severity.unwrap_or(tracked.finding.severity);
+            view.findings.entry(tracked.id).or_insert(AnnouncedFinding { severity, ..as_announced(event, news) });
+            continue;
+        }
+
+        let known = view.findings.get_mut(&tracked.id).filter(|known| known.episode == tracked.episodes);
+        if let Some(former_severity) = announcement.former_severity {
+            // The channel knows the finding, and has missed only this news of it.
+            if let Some(known) = known {
                 known.missed = Some(known.missed.map_or(notice, |earlier| earlier.min(notice)));
-                known.severity = severity;
+                known.severity = former_severity;
             }
-            (_, Some(_), None) => {}
+        } else {
+            if known.is_some() {
+                view.findings.remove(&tracked.id);
+            }
+            never_heard_of.insert(tracked.id);
+            let opens_incident =
+                announcement.incident == FIRST_CHECK || announcement.incident == tracked.id.to_string();
+            if opens_incident {
+                never_opened.insert(&announcement.incident);
+            }
         }
     }
+
     for message in later {
         let Message::Findings(queued) = message else { continue };
         for event in queued.events.extract_if(.., |event| never_heard_of.contains(&event.finding.id)) {
-            told.findings.remove(&event.finding.id);
+            view.findings.remove(&event.finding.id);
         }
         queued.ended_incidents.retain(|incident| !never_opened.contains(incident));
     }
 }
 
-/// For a failed message that a person sends again.
-pub fn restate(told: &mut ChannelView, message: &Message) {
-    match message {
-        Message::Findings(news) => {
-            told.unclosed_incidents.retain(|incident| !news.ended_incidents.contains(incident));
-            for event in &news.events {
-                match event.call.event {
-                    Notice::Resolved => told.findings.remove(&event.finding.id),
-                    _ => told.findings.insert(event.finding.id, as_told(event, news)),
-                };
-            }
-        }
-        Message::Health(health) => told.trouble = Some(health.event).filter(|event| *event != Notice::Recovered),
-        Message::Summary(_) => {}
-    }
-}
-
-fn as_told(Event { finding, call }: &Event, news: &News) -> AnnouncedFinding {
+fn as_announced(Event { finding: tracked, announcement }: &Event, news: &News) -> AnnouncedFinding {
     AnnouncedFinding {
-        episode: finding.episodes,
-        growth: call.growth,
-        severity: finding.finding.severity,
-        incident: call.incident.clone(),
+        episode: tracked.episodes,
+        growth: announcement.growth,
+        severity: tracked.finding.severity,
+        incident: announcement.incident.clone(),
         at: news.at,
-        is_flapping: call.is_flapping,
-        is_attributed: finding.attribution.as_ref().is_some_and(|it| it.is_likely()),
+        is_flapping: announcement.is_flapping,
+        is_attributed: tracked.attribution.as_ref().is_some_and(|attribution| attribution.is_likely()),
         is_snoozed: false,
         missed: None,
     }

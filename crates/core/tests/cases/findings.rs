@@ -6,7 +6,7 @@ use anchorwatch_core::lifecycle::{Update, recurrence};
 use anchorwatch_core::model::finding::{
     Finding, FindingState, KnownFinding, Resolution, ResolvedFinding, Trail, Transition,
 };
-use anchorwatch_core::model::value::Digest;
+use anchorwatch_core::model::value::{Address, Digest};
 
 #[derive(Default)]
 pub struct Findings {
@@ -24,7 +24,7 @@ struct Stored {
 
 pub struct Event {
     pub id: i64,
-    pub address: String,
+    pub address: Address,
     pub transition: Transition,
     pub resolution: Option<Resolution>,
 }

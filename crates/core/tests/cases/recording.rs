@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
+use anchorwatch_core::model::value::Address;
 use anchorwatch_core::model::workspace::Tool;
 use libtest_mimic::Failed;
 use ring::digest::{SHA256, digest};
@@ -45,7 +46,7 @@ pub struct Workspace {
     pub code: BTreeMap<String, Vec<String>>,
     pub state_serial: u64,
     /// The addresses that the plan read from the cloud.
-    pub refreshed: BTreeSet<String>,
+    pub refreshed: BTreeSet<Address>,
     /// From `show -json`.
     pub plan: Box<RawValue>,
 }

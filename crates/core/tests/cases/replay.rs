@@ -9,8 +9,8 @@ use anchorwatch_core::lifecycle::{self, Sighting};
 use anchorwatch_core::model::facts::{Neighbour, Observation};
 use anchorwatch_core::model::value::{DigestKey, MaskKey, Schemas};
 use anchorwatch_core::model::workspace::Tool;
-use anchorwatch_core::observe::{self, Evidence, shared_secrets};
-use anchorwatch_core::plan::{self, Checkout, Masking, Secrets};
+use anchorwatch_core::observe::{self, CheckInputs, shared_secrets};
+use anchorwatch_core::plan::{self, Masking, MirrorPaths, Secrets};
 use libtest_mimic::Failed;
 
 use crate::findings::{Event, Findings};
@@ -70,12 +70,12 @@ impl Replay {
     /// The runner's half, as in `jobs::check` and `jobs::plan_file`.
     fn observe(&mut self, name: &str, workspace: &Workspace, mode: Mode) -> Result<Observed, Failed> {
         let mask_key = &self.mask_key;
-        let checkout = Checkout {
+        let mirror = MirrorPaths {
             mirror_prefix: "/mirror".into(),
             root_module: format!("/checkout/{name}"),
             repository: Some("/checkout".into()),
         };
-        let masking = Masking { key: mask_key, secrets: &mut Secrets::default(), checkout: Some(&checkout) };
+        let masking = Masking { key: mask_key, secrets: &mut Secrets::default(), mirror: Some(&mirror) };
         let plan = plan::parse(workspace.plan.get(), masking)?;
 
         let mut code = Code::default();
@@ -92,7 +92,7 @@ impl Replay {
         }
 
         let followed = self.findings.entry(name.to_owned()).or_default().followed();
-        let facts = observe::observe(&Evidence {
+        let facts = observe::observe(&CheckInputs {
             plan: &plan,
             code: &code,
             schemas,
@@ -101,7 +101,7 @@ impl Replay {
             mask_key,
             memories: &lifecycle::memories(&followed),
         });
-        let in_state = plan.in_state().filter(|resource| !resource.deposed).map(|resource| resource.label.clone());
+        let in_state = plan.in_state().filter(|resource| !resource.deposed).map(|resource| resource.address.clone());
         let observation = Observation {
             planned: mode != Mode::RefreshOnly,
             unchecked: in_state.filter(|address| !workspace.refreshed.contains(address)).collect(),

@@ -154,7 +154,7 @@ impl<'a> SourceTree<'a> {
 
         let backend = candidate.code.backend();
         // A module for Terragrunt often has an empty backend block.
-        if called_modules.contains(&candidate.folder) && backend.is_none_or(|block| block.attributes.is_empty()) {
+        if called_modules.contains(&candidate.folder) && backend.is_none_or(|block| block.arguments.is_empty()) {
             return Some("a module that another one calls");
         }
         // A file that does not parse may hold resources.

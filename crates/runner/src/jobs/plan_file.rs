@@ -10,7 +10,7 @@ use anchorwatch_core::model::finding::Diagnostic;
 use anchorwatch_core::model::job::{CheckOutcome, Seen};
 use anchorwatch_core::model::value::{MaskKey, Schemas};
 use anchorwatch_core::model::workspace::Tool;
-use anchorwatch_core::observe::{Evidence, observe};
+use anchorwatch_core::observe::{CheckInputs, observe};
 use anchorwatch_core::plan::{self, MAX_PLAN_BYTES, Masking, Plan, PlanError, Secrets};
 use anyhow::{Context, Result, ensure};
 
@@ -36,7 +36,7 @@ fn examine(file: &Path, source: Option<(&Path, Tool)>, key: &MaskKey, knowledge:
     };
     code.add_recorded(&plan);
 
-    let facts = observe(&Evidence {
+    let facts = observe(&CheckInputs {
         plan: &plan,
         code: &code,
         schemas: &Schemas::new(),
@@ -50,7 +50,7 @@ fn examine(file: &Path, source: Option<(&Path, Tool)>, key: &MaskKey, knowledge:
 
 fn read_plan(file: &Path, key: &MaskKey) -> Result<Plan> {
     ensure!(fs::metadata(file)?.len() <= MAX_PLAN_BYTES as u64, PlanError::TooLarge);
-    Ok(plan::parse(&host::read_code(file)?, Masking { key, secrets: &mut Secrets::default(), checkout: None })?)
+    Ok(plan::parse(&host::read_code(file)?, Masking { key, secrets: &mut Secrets::default(), mirror: None })?)
 }
 
 fn index_code(folder: &Path, tool: Tool) -> Result<Code> {

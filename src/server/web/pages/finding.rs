@@ -207,9 +207,8 @@ fn knock_ons(view: &View, tracked: &TrackedFinding) -> Markup {
 }
 
 /// The name links to that resource's findings, unless it is this resource or a data source, which has none.
-fn resource_name(view: &View, tracked: &TrackedFinding, address: &str) -> Markup {
-    let is_data = Address::parse(address).is_some_and(|address| address.is_data);
-    if is_data || address == tracked.finding.address {
+fn resource_name(view: &View, tracked: &TrackedFinding, address: &Address) -> Markup {
+    if address.is_data() || *address == tracked.finding.address {
         return html! { span.name { (address) } };
     }
     let search = [("workspace", tracked.workspace.as_str()), ("address", address)];

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use crate::model::finding::{Kind, Severity, TriageStatus};
+use crate::model::value::Address;
 
 #[derive(Clone, Default)]
 pub struct WorkspaceCondition {
@@ -15,16 +16,16 @@ pub struct WorkspaceCondition {
     pub stale_at: Timestamp,
     pub error: Option<String>,
     pub last_success_at: Option<Timestamp>,
-    /// The open ones, and the resolved ones that some channel takes to be open.
+    /// The open findings, and the resolved ones that some channel still takes to be open.
     pub findings: Vec<FindingCondition>,
 }
 
 #[derive(Clone)]
 pub struct FindingCondition {
     pub id: i64,
-    pub address: String,
+    pub address: Address,
     /// For a knock-on, the address of its root cause.
-    pub root: Option<String>,
+    pub root: Option<Address>,
     pub kind: Kind,
     pub severity: Severity,
     pub resolved_at: Option<Timestamp>,

@@ -8,7 +8,7 @@ use strum::Display;
 
 use crate::model::finding::{Severity, TrackedFinding};
 
-/// In the order in which a message lists them.
+/// A kind of news. The variants stand in the order in which a message lists them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -48,7 +48,7 @@ pub struct News {
     /// The workspace is no longer watched, so all that was open is closed.
     pub is_archived: bool,
     pub events: Vec<Event>,
-    /// Those of which no finding is left.
+    /// The incidents of which no open finding is left.
     pub ended_incidents: BTreeSet<String>,
 }
 
@@ -56,7 +56,7 @@ pub struct News {
 pub struct Event {
     pub finding: TrackedFinding,
     #[serde(flatten)]
-    pub call: Announcement,
+    pub announcement: Announcement,
 }
 
 /// What is said about one finding.
@@ -65,15 +65,16 @@ pub struct Announcement {
     pub event: Notice,
     /// Its further comings and goings will not be told.
     pub is_flapping: bool,
-    /// Shared by the findings that a person should be paged for once.
+    /// Findings that a person should be paged for only once share an incident.
     pub incident: String,
-    /// Under which the channel knew it until now.
+    /// The severity under which the channel knew the finding until now.
     pub former_severity: Option<Severity>,
     /// How often the finding had drifted further.
     #[serde(default)]
     pub growth: u32,
 }
 
+/// The news that a workspace's checks are failing, are overdue, or succeed again.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Health {
     pub workspace: String,

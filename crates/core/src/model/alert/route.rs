@@ -14,7 +14,9 @@ pub struct Route {
     pub min_severity: Severity,
     pub kinds: Option<Vec<Kind>>,
     pub events: BTreeSet<Notice>,
+    /// A finding is told once this many checks in a row have shown it.
     pub after_checks: u32,
+    /// A workspace is told as failing once this many checks in a row have failed.
     pub after_failures: u32,
     pub remind_every: Option<Duration>,
     pub quiet_hours: Option<Hours>,

@@ -5,45 +5,48 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::model::finding::Location;
-use crate::model::value::{Digest, Value};
+use crate::model::value::{Address, Digest, Value};
 
 /// What other workspaces need to know about this one. Values are present only as digests.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Inventory {
-    pub identities: Vec<Identity>,
+    pub identities: Vec<ManagedObject>,
     /// Standalone rules, routes and attachments whose parent is managed elsewhere.
     pub claims: Vec<Claim>,
     /// The cloud accounts, subscriptions or projects that its resources lie in.
     pub accounts: BTreeSet<Digest>,
-    /// The masked values of its resources, and the key that they were masked under.
+    /// The masked values of its resources.
     pub secrets: BTreeSet<Digest>,
+    /// The id of the key that they were masked under.
     pub masked_under: Digest,
 }
 
 impl Inventory {
-    /// Shares a key with each case that it has something to say about.
+    /// The digests under which this inventory is looked up. It shares one with each case that it says something about.
     pub fn object_keys(&self) -> BTreeSet<Digest> {
-        let parents = self.claims.iter().flat_map(|claim| claim.links.values().flatten().copied());
-        self.identities
-            .iter()
-            .map(|identity| identity.digest)
-            .chain(parents)
-            .chain(self.secrets.iter().copied())
-            .collect()
+        let mut keys = self.secrets.clone();
+        keys.extend(self.identities.iter().map(|object| object.digest));
+        for claim in &self.claims {
+            keys.extend(claim.links.values().flatten());
+        }
+        keys
     }
 }
 
+/// Another workspace, which may manage the same cloud objects or parts of them.
 #[derive(Serialize, Deserialize)]
 pub struct Neighbour {
     pub name: String,
     pub inventory: Inventory,
 }
 
+/// A cloud object that a workspace manages.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Identity {
+pub struct ManagedObject {
+    /// Equal in all workspaces that manage this object.
     pub digest: Digest,
-    pub address: String,
+    pub address: Address,
     /// The masked parts of its values, in their places.
     #[serde(default, skip_serializing_if = "Value::is_empty")]
     pub secrets: Value,
@@ -52,10 +55,11 @@ pub struct Identity {
 /// A resource that may account for a member of another resource's collection.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
-    pub address: String,
+    pub address: Address,
     pub type_name: String,
     /// Its fields that may name a parent.
     pub links: BTreeMap<String, Vec<Digest>>,
+    /// The digests of its scalars, by the name of the field that holds them.
     pub fields: BTreeMap<String, Vec<Digest>>,
     /// The fields that hold something masked.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]

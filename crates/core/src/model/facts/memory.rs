@@ -10,19 +10,25 @@ use crate::model::value::{Digest, Path, Value};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Memory {
+    /// The digest of the object's id, which tells the object from its replacement.
     pub id: Digest,
     pub deleted: bool,
     /// Each drifted attribute's value from before the drift.
     pub baseline: BTreeMap<String, Value>,
     pub drifted_paths: BTreeSet<Path>,
-    /// Of what the cloud last had in those attributes.
+    /// The digest of what the cloud last had in the drifted attributes.
     pub cloud: Digest,
-    /// The digests of a planned diff, and of the code and the state when it was last seen.
+    /// The digest of the planned changes, if there were any.
     pub diff: Option<Digest>,
+    /// The digest of the workspace's code when the finding was last seen.
     pub code: Digest,
+    /// The digest of the workspace's state when the finding was last seen.
     pub state: Digest,
-    /// Differences between the state and the cloud that any apply of this resource would have stored.
+    /// The digest of the attribute names in which the state lagged behind the cloud. Any apply that reaches this
+    /// resource brings those up to date.
     pub unstored: Option<Digest>,
+    /// The same changes were still planned after an apply.
     pub outlived_apply: bool,
+    /// The id of the key that its secrets were masked under.
     pub masked_under: Digest,
 }

@@ -4,6 +4,6 @@ mod inventory;
 mod memory;
 mod observation;
 
-pub use inventory::{Claim, Identity, Inventory, Neighbour};
+pub use inventory::{Claim, Inventory, ManagedObject, Neighbour};
 pub use memory::Memory;
-pub use observation::{Action, Attribute, Case, Declared, Observation, Origin, Upstream};
+pub use observation::{Action, ActionReason, Attribute, Case, Declared, Observation, Origin, Upstream};

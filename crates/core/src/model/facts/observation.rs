@@ -9,17 +9,17 @@ use serde::{Deserialize, Serialize};
 
 use super::{Claim, Inventory};
 use crate::model::finding::{FailedCheck, Location, Locator};
-use crate::model::value::{Digest, DigestKey, Path, Shape, Step, Value};
+use crate::model::value::{Address, Digest, DigestKey, Path, Shape, Step, Value};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Observation {
-    /// From a normal plan, which says what the next apply does.
+    /// The facts come from a normal plan, which says what the next apply does. A refresh-only plan does not.
     pub planned: bool,
     /// Every managed resource in the state or the code.
-    pub addresses: BTreeSet<String>,
-    /// Those that Terraform did not refresh, about which this check says nothing.
-    pub unchecked: BTreeSet<String>,
+    pub addresses: BTreeSet<Address>,
+    /// The resources that Terraform did not refresh. This check says nothing about them.
+    pub unchecked: BTreeSet<Address>,
     /// Sorted by address.
     pub cases: Vec<Case>,
     /// The workspace's own resources that point at a drifted one.
@@ -31,7 +31,7 @@ pub struct Observation {
     pub code: Digest,
     /// Changes when the state is written.
     pub state: Digest,
-    /// Tells which key its secrets were masked under.
+    /// The id of the key that its secrets were masked under.
     pub masked_under: Digest,
 }
 
@@ -39,31 +39,35 @@ pub struct Observation {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Case {
-    pub address: String,
+    pub address: Address,
     pub type_name: String,
-    pub previous_address: Option<String>,
+    pub previous_address: Option<Address>,
     /// The address under which it has an open finding.
-    pub known_as: Option<String>,
+    pub known_as: Option<Address>,
     pub deposed: bool,
     pub deleted: bool,
     pub importing: bool,
     pub action: Action,
+    /// Terraform's own word for why it plans the action. [`Self::reason`] reads it.
     pub action_reason: Option<String>,
+    /// The paths whose change forces a replacement.
     pub replace_paths: Vec<Path>,
     pub attributes: BTreeMap<String, Attribute>,
     /// Unchanged attributes that a knowledge table asks about.
     pub context: BTreeMap<String, Value>,
-    /// `ignore_changes`, each entry as its steps. An empty entry is `all`.
+    /// The entries of `ignore_changes`, each split into its steps. An entry without steps stands for `all`.
     pub ignored: Vec<Vec<String>>,
-    /// What other resources call it by: its id, ARN and name.
+    /// The digests of what other resources refer to it by, such as its id and its name.
     pub handles: Vec<Digest>,
+    /// Tells the object from its replacement, within one workspace.
     pub id: Digest,
+    /// Tells the object from all others, across workspaces.
     pub identity: Option<Digest>,
     pub locator: Option<Locator>,
     /// What defers a data source, or triggers a replacement.
     pub origin: Origin,
     /// For a standalone rule or route: the parent that also writes that collection inline.
-    pub inline_parent: Option<String>,
+    pub inline_parent: Option<Address>,
     pub source: Option<Location>,
 }
 
@@ -82,6 +86,18 @@ pub enum Action {
     Read,
 }
 
+/// The values of Terraform's `action_reason` that a verdict depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum ActionReason {
+    ReplaceBecauseTainted,
+    ReplaceBecauseCannotUpdate,
+    ReplaceByTriggers,
+    ReadBecauseConfigUnknown,
+    ReadBecauseDependencyPending,
+}
+
+/// One attribute of a resource, as the state, the cloud and the code have it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Attribute {
@@ -104,7 +120,7 @@ pub struct Attribute {
 pub enum Declared {
     #[default]
     Unset,
-    /// By an expression that may be null.
+    /// The code sets it with an expression that may be null, which Terraform treats as unset.
     Unsure,
     Set,
     Fields(BTreeMap<String, Declared>),
@@ -118,13 +134,13 @@ pub struct Origin {
     pub unstable: Option<(String, Option<Location>)>,
     pub upstream: Vec<Upstream>,
     /// A data source, read during the plan, that holds the planned value.
-    pub looked_up_in: Option<String>,
+    pub looked_up_in: Option<Address>,
 }
 
 /// A resource or data source that has drifted or has something planned.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Upstream {
-    pub address: String,
+    pub address: Address,
     pub attribute: Option<String>,
 }
 
@@ -135,10 +151,26 @@ impl Action {
 }
 
 impl Case {
+    pub fn reason(&self) -> Option<ActionReason> {
+        self.action_reason.as_ref()?.parse().ok()
+    }
+
+    /// The attribute in which one of this case's own changes lies.
+    pub fn attribute_at(&self, path: &Path) -> &Attribute {
+        &self.attributes[path.attribute()]
+    }
+
+    /// Whether Terraform names this path, or one around or within it, as the reason for a replacement.
+    pub fn forces_replacement(&self, path: &Path) -> bool {
+        self.replace_paths.iter().any(|forcing| forcing.keys().zip(path.keys()).all(|(left, right)| left == right))
+    }
+
+    /// The digest of what the cloud has in these attributes.
     pub fn cloud_digest<'a>(&self, key: &DigestKey, names: impl Iterator<Item = &'a String>) -> Digest {
         key.of_parts(names.map(|name| self.cloud(name).map(|value| key.of(value)).unwrap_or_default()))
     }
 
+    /// The digests under which the inventories that say something about this case are found.
     pub fn object_keys(&self) -> impl Iterator<Item = Digest> {
         self.handles.iter().copied().chain(self.identity)
     }
@@ -149,16 +181,35 @@ impl Case {
     }
 }
 
+impl Attribute {
+    /// The state's value, the cloud's, and the planned one if there is one.
+    pub fn versions_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        [&mut self.stored, &mut self.cloud].into_iter().chain(&mut self.planned)
+    }
+    /// Whether the code certainly sets the part of this attribute that the path leads to.
+    pub fn is_declared_at(&self, path: &Path) -> bool {
+        self.declared.at(path).is_set()
+    }
+}
+
 impl Declared {
+    /// What the code says about a path into the attribute.
+    pub fn at(&self, path: &Path) -> &Self {
+        let (declared, _depth) = self.with_depth_at(path);
+        declared
+    }
+
     /// What the code says about a path into the attribute, and the index of the step that decided it.
-    pub fn at(&self, path: &Path) -> (&Self, usize) {
-        let mut found = (self, 0);
+    pub fn with_depth_at(&self, path: &Path) -> (&Self, usize) {
+        let mut declared = self;
+        let mut deciding_depth = 0;
         for (depth, step) in path.0.iter().enumerate().skip(1) {
-            if let (Self::Fields(fields), Step::Key(key)) = (found.0, step) {
-                found = (fields.get(key).unwrap_or(&Self::Unset), depth);
+            if let (Self::Fields(fields), Step::Key(key)) = (declared, step) {
+                declared = fields.get(key).unwrap_or(&Self::Unset);
+                deciding_depth = depth;
             }
         }
-        found
+        (declared, deciding_depth)
     }
 
     pub fn is_set(&self) -> bool {

@@ -11,6 +11,7 @@ pub enum Locator {
     Aws { arn: Option<String>, id: Option<String>, name: Option<String>, region: Option<String> },
 }
 
+/// What the audit log is asked: who wrote to this object in this time?
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Question {
     pub locator: Locator,
@@ -47,12 +48,15 @@ impl Attribution {
 
     pub fn sentence(&self) -> String {
         match self {
-            Self::Likely { principal, action, at, source, is_terraform, others } => format!(
-                "Likely {principal}{}: {action} from {source} at {}.{}",
-                if *is_terraform { ", through Terraform" } else { "" },
-                at.strftime("%Y-%m-%d %H:%M UTC"),
-                if *others > 0 { format!(" {others} more wrote to it in that time.") } else { String::new() }
-            ),
+            Self::Likely { principal, action, at, source, is_terraform, others } => {
+                let through = if *is_terraform { ", through Terraform" } else { "" };
+                let time = at.strftime("%Y-%m-%d %H:%M UTC");
+                let mut sentence = format!("Likely {principal}{through}: {action} from {source} at {time}.");
+                if *others > 0 {
+                    sentence += &format!(" {others} more wrote to it in that time.");
+                }
+                sentence
+            }
             Self::NoMatchingEvent => "The audit log has no matching event.".into(),
             Self::Failed { error } => format!("The audit log could not be read: {error}"),
         }

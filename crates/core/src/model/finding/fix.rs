@@ -80,17 +80,17 @@ impl Fix {
         let summary = "The finding has changed since this fix was made, so it is withdrawn. Ask for a new one.";
         Self { outcome: FixOutcome::Outdated, revision: self.revision, ..Self::advice(summary.into(), Vec::new()) }
     }
+
     pub fn advice(summary: String, notes: Vec<String>) -> Self {
-        let (remaining, files) = (Vec::new(), Vec::new());
         Self {
             outcome: FixOutcome::Advice,
             summary,
             patch: None,
             command: None,
             notes,
-            remaining,
+            remaining: Vec::new(),
             revision: None,
-            files,
+            files: Vec::new(),
         }
     }
 }

@@ -54,11 +54,11 @@ pub struct Repeat {
     pub drift: Vec<(u32, ShownChange)>,
 }
 
-/// One that could come back.
+/// A resolved finding, which the same change would reopen.
 pub struct ResolvedFinding {
     pub id: i64,
     pub finding: Finding,
-    /// What all of its episodes have had. The first release did not keep that.
+    /// The digests of the changes that all of its episodes have had. Data from release 0.1 lacks them.
     pub pattern: Option<BTreeSet<Digest>>,
 }
 
@@ -66,11 +66,12 @@ pub struct ResolvedFinding {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Trail {
+    /// One digest for each thing that is wrong. A mark that was not there before is news.
     pub marks: BTreeSet<Digest>,
-    /// The same for what the code plans. Absent until a normal plan has reached the resource.
+    /// One digest for each change that the code plans. Absent until a normal plan has reached the resource.
     pub code_marks: Option<BTreeSet<Digest>>,
     pub memory: Memory,
-    /// Nothing but this trail still shows it.
+    /// The state has absorbed the drift and no apply would undo it, so only this trail still shows it.
     pub can_be_accepted: bool,
 }
 
@@ -115,9 +116,12 @@ impl TrackedFinding {
     pub fn closing_sentence(&self) -> &'static str {
         self.resolution.map_or("The workspace is no longer watched.", Resolution::sentence)
     }
+
+    /// Adds to the evidence how often the finding has come back, if it has.
     pub fn with_recurrence(mut self) -> Self {
         if self.episodes > 1 {
-            let (times, since) = (self.episodes, self.first_seen_at.strftime("%Y-%m-%d"));
+            let times = self.episodes;
+            let since = self.first_seen_at.strftime("%Y-%m-%d");
             self.finding.evidence.push(format!("It keeps coming back: this has happened {times} times since {since}."));
         }
         self
@@ -125,7 +129,7 @@ impl TrackedFinding {
 }
 
 impl Trail {
-    /// Of all that is wrong, which is what a fix is made for.
+    /// The digest of all that is wrong. A fix holds only while this stays the same.
     pub fn digest(&self) -> Digest {
         DigestKey::PUBLIC.of_parts(self.marks.iter().chain(self.code_marks.iter().flatten()))
     }

@@ -5,6 +5,7 @@ use strum::Display;
 use utoipa::ToSchema;
 
 use super::{Finding, Location, Noise};
+use crate::model::value::Address;
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -38,7 +39,8 @@ pub enum Status {
 /// A `check` block or a condition whose assertion failed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct FailedCheck {
-    pub address: String,
+    #[schema(value_type = String)]
+    pub address: Address,
     pub problems: Vec<String>,
 }
 
@@ -48,7 +50,8 @@ pub struct Diagnostic {
     pub severity: String,
     pub summary: String,
     pub detail: String,
-    pub address: Option<String>,
+    #[schema(value_type = Option<String>)]
+    pub address: Option<Address>,
     pub source: Option<Location>,
 }
 
@@ -85,10 +88,15 @@ impl Diagnostic {
 impl std::fmt::Display for Diagnostic {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         out.write_str(&self.summary)?;
-        let place: Vec<_> = self.address.iter().cloned().chain(self.source.iter().map(Location::to_string)).collect();
-        if !place.is_empty() {
-            write!(out, " ({})", place.join(", "))?;
+        match (&self.address, &self.source) {
+            (Some(address), Some(source)) => write!(out, " ({address}, {source})")?,
+            (Some(address), None) => write!(out, " ({address})")?,
+            (None, Some(source)) => write!(out, " ({source})")?,
+            (None, None) => {}
         }
-        if self.detail.is_empty() { Ok(()) } else { write!(out, ": {}", self.detail) }
+        if !self.detail.is_empty() {
+            write!(out, ": {}", self.detail)?;
+        }
+        Ok(())
     }
 }

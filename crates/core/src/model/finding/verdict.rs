@@ -4,9 +4,12 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 use utoipa::ToSchema;
 
+use crate::model::value::Address;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Finding {
-    pub address: String,
+    #[schema(value_type = String)]
+    pub address: Address,
     pub kind: Kind,
     pub cause: Cause,
     pub on_apply: OnApply,
@@ -25,7 +28,8 @@ pub struct Finding {
     pub chain: Vec<Link>,
     /// What is planned only because of this finding.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub knock_ons: Vec<String>,
+    #[schema(value_type = Vec<String>)]
+    pub knock_ons: Vec<Address>,
     /// The drift has been written into the state, so Terraform no longer shows it, but it is still in the cloud.
     #[serde(default)]
     pub absorbed: bool,
@@ -42,7 +46,8 @@ pub struct ShownChange {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Link {
-    pub address: String,
+    #[schema(value_type = String)]
+    pub address: Address,
     /// What happens to it, such as "is replaced".
     pub role: String,
     pub source: Option<Location>,
@@ -107,7 +112,8 @@ pub enum Severity {
 /// A difference that deserves no attention, and why.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Noise {
-    pub address: String,
+    #[schema(value_type = String)]
+    pub address: Address,
     pub reason: NoiseReason,
     pub summary: String,
     pub changes: Vec<ShownChange>,
@@ -133,8 +139,23 @@ pub enum NoiseReason {
 }
 
 impl ShownChange {
+    /// The name of the attribute in which the change lies.
+    pub fn attribute(&self) -> Option<&str> {
+        self.path.first()?.as_str()
+    }
+
     pub fn holds_secret(&self) -> bool {
-        [&self.before, &self.after].iter().any(|side| side.to_string().contains(r#"{"sensitive":true}"#))
+        holds_secret(&self.before) || holds_secret(&self.after)
+    }
+}
+
+/// A secret is published as the object `{"sensitive": true}`.
+fn holds_secret(shown: &serde_json::Value) -> bool {
+    match shown {
+        serde_json::Value::Object(fields) if fields.len() == 1 && shown["sensitive"] == true => true,
+        serde_json::Value::Object(fields) => fields.values().any(holds_secret),
+        serde_json::Value::Array(items) => items.iter().any(holds_secret),
+        _ => false,
     }
 }
 

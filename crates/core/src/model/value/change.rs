@@ -13,10 +13,11 @@ use crate::model::finding::ShownChange;
 pub enum Step {
     Key(String),
     Index(usize),
-    /// A set's element, by what identifies it.
+    /// An element of a set, which has no position and so is named after what identifies it.
     Member(String),
 }
 
+/// The way from a resource to a part of its values. The first step is the name of an attribute.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Path(pub Vec<Step>);
 
@@ -27,7 +28,7 @@ pub struct Change {
     pub after: Value,
     /// The list or set elements that the path passes through, outermost first.
     pub members: Vec<Arc<Member>>,
-    /// Inside a JSON document: how many steps of the path lead to the string that holds it.
+    /// If the change lies inside a JSON document, this many steps of the path lead to the string that holds it.
     pub document_depth: Option<usize>,
 }
 
@@ -49,6 +50,13 @@ impl Step {
     }
 }
 
+impl Member {
+    /// Whether the element exists on one side only.
+    pub fn is_added_or_removed(&self) -> bool {
+        self.before == Value::Null || self.after == Value::Null
+    }
+}
+
 impl Path {
     pub fn attribute(&self) -> &str {
         self.keys().next().unwrap_or_default()
@@ -62,8 +70,44 @@ impl Path {
         })
     }
 
+    /// The keys joined with dots, such as `ingress.from_port`, which is how the knowledge tables name a path.
+    pub fn dotted_keys(&self) -> String {
+        self.keys().collect::<Vec<_>>().join(".")
+    }
+
+    pub fn last_key(&self) -> Option<&str> {
+        self.keys().next_back()
+    }
+
+    /// Whether the last step picks an element of a list or a set.
+    pub fn ends_at_element(&self) -> bool {
+        !matches!(self.0.last(), Some(Step::Key(_)))
+    }
+
+    /// The first `length` steps.
+    pub fn prefix(&self, length: usize) -> Self {
+        Self(self.0[..length].to_vec())
+    }
+
+    /// This path with one more step.
+    pub fn join(&self, step: Step) -> Self {
+        let mut longer = self.clone();
+        longer.0.push(step);
+        longer
+    }
+
     pub fn prefixes(&self) -> impl Iterator<Item = &[Step]> {
         (1..=self.0.len()).map(|length| &self.0[..length])
+    }
+
+    /// The steps before the first one that picks an element.
+    pub fn up_to_first_element(&self) -> Self {
+        Self(self.0.iter().take_while(|step| matches!(step, Step::Key(_))).cloned().collect())
+    }
+
+    /// Whether the two paths are equal, or one leads on from the other.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.0.starts_with(&other.0) || other.0.starts_with(&self.0)
     }
 }
 
@@ -72,17 +116,17 @@ impl fmt::Display for Path {
         for (position, step) in self.0.iter().enumerate() {
             match step {
                 Step::Key(key) if position == 0 => out.write_str(key)?,
-                Step::Key(key)
-                    if key.starts_with(char::is_alphabetic) && key.chars().all(|c| c.is_alphanumeric() || c == '_') =>
-                {
-                    write!(out, ".{key}")?
-                }
+                Step::Key(key) if is_identifier(key) => write!(out, ".{key}")?,
                 Step::Key(key) => write!(out, "[{key:?}]")?,
                 Step::Index(_) | Step::Member(_) => write!(out, "[{}]", step.text())?,
             }
         }
         Ok(())
     }
+}
+
+fn is_identifier(key: &str) -> bool {
+    key.starts_with(char::is_alphabetic) && key.chars().all(|character| character.is_alphanumeric() || character == '_')
 }
 
 impl Change {
@@ -101,6 +145,10 @@ impl Change {
             members: self.members.iter().map(swap).collect(),
             ..self.clone()
         }
+    }
+
+    pub fn holds_secret(&self) -> bool {
+        self.before.holds_secret() || self.after.holds_secret()
     }
 
     pub fn shown(&self) -> ShownChange {

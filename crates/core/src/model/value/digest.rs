@@ -1,6 +1,7 @@
 //! Keyed digests of values. Masking any part of a value leaves the digest of the whole unchanged, so a secret
 //! can be compared with its past self and with its copies.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Deref;
 
@@ -8,6 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Value;
 
+/// The default digest is that of an empty value.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Digest([u8; 16]);
 
@@ -26,7 +28,7 @@ impl MaskKey {
         Self(DigestKey(bytes))
     }
 
-    /// Tells keys apart, and gives none away.
+    /// A digest that tells two keys apart without giving either away.
     pub fn id(&self) -> Digest {
         self.of_text("masking.key")
     }
@@ -41,7 +43,7 @@ impl Deref for MaskKey {
 }
 
 impl DigestKey {
-    /// Everybody has it, so what different pools saw can be matched.
+    /// A key that everybody has, so that what different pools saw can be matched.
     pub const PUBLIC: Self = Self([0; 32]);
 
     pub fn of_parts<T: AsRef<[u8]>>(&self, parts: impl IntoIterator<Item = T>) -> Digest {
@@ -58,12 +60,12 @@ impl DigestKey {
         self.of_parts(["string", text])
     }
 
-    /// Equal for values that mean the same: empty forms are alike, and documents count by content.
+    /// The digest is equal for values that mean the same: all empty forms are alike, and documents count by content.
     pub fn of(&self, value: &Value) -> Digest {
         self.digest(value, false)
     }
 
-    /// For the inside of a document, where empty and absent differ.
+    /// The digest of a value inside a JSON document, where empty and absent differ.
     pub fn of_exact(&self, value: &Value) -> Digest {
         self.digest(value, true)
     }
@@ -80,21 +82,26 @@ impl DigestKey {
             Value::Document(document) => self.of_parts([&b"document"[..], &self.digest(&document.tree, true).0]),
             Value::List(items) if items.is_empty() && !exact => Digest::default(),
             Value::List(items) => {
-                self.of_parts([[b'l'; 16]].into_iter().chain(items.iter().map(|item| self.digest(item, exact).0)))
+                let list_mark = Digest([b'l'; 16]);
+                let item_digests = items.iter().map(|item| self.digest(item, exact));
+                self.of_parts(std::iter::once(list_mark).chain(item_digests))
             }
-            Value::Object(fields) => {
-                let mut bytes = Vec::new();
-                for (key, field) in fields {
-                    let digest = self.digest(field, exact);
-                    if exact || digest != Digest::default() {
-                        bytes.extend((key.len() as u64).to_le_bytes());
-                        bytes.extend(key.as_bytes());
-                        bytes.extend(digest.0);
-                    }
-                }
-                if bytes.is_empty() && !exact { Digest::default() } else { self.of_parts([&b"object"[..], &bytes]) }
+            Value::Object(fields) => self.of_object(fields, exact),
+        }
+    }
+
+    fn of_object(&self, fields: &BTreeMap<String, Value>, exact: bool) -> Digest {
+        let mut bytes = Vec::new();
+        for (key, field) in fields {
+            let digest = self.digest(field, exact);
+            let is_empty = digest == Digest::default();
+            if exact || !is_empty {
+                bytes.extend((key.len() as u64).to_le_bytes());
+                bytes.extend(key.as_bytes());
+                bytes.extend(digest.0);
             }
         }
+        if bytes.is_empty() && !exact { Digest::default() } else { self.of_parts([&b"object"[..], &bytes]) }
     }
 }
 

@@ -6,7 +6,7 @@ mod digest;
 mod shape;
 mod tree;
 
-pub use address::{Address, InstanceKey};
+pub use address::{Address, InstanceAddress, InstanceKey, ModulePath};
 pub use change::{Change, Member, Path, Step};
 pub use digest::{Digest, DigestKey, MaskKey};
 pub use shape::{Form, Schemas, Shape};

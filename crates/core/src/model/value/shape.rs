@@ -20,7 +20,7 @@ pub struct Shape {
     /// The code cannot set it.
     #[serde(skip_serializing_if = "is_default")]
     pub read_only: bool,
-    /// Written as nested blocks. The protocol does not say whether a block is computed.
+    /// It is written as nested blocks. The plugin protocol does not say whether a block is computed.
     #[serde(skip_serializing_if = "is_default")]
     pub block: bool,
 }

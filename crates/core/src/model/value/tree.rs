@@ -28,8 +28,9 @@ pub enum Value {
 pub struct Document {
     /// What it means: a policy's lists are sorted and its shorthands spelled out.
     pub tree: Value,
-    /// As written. Absent when something in it was masked.
+    /// The string as it was written. It is absent when something in it was masked.
     pub text: Option<String>,
+    /// It is an access policy, in which no list has an order.
     pub is_policy: bool,
 }
 
@@ -110,13 +111,15 @@ impl Value {
 
     /// Whether this value, or any value inside it, passes the test.
     pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
-        test(self)
-            || match self {
-                Self::List(items) => items.iter().any(|item| item.any(test)),
-                Self::Object(fields) => fields.values().any(|field| field.any(test)),
-                Self::Document(document) => document.tree.any(test),
-                _ => false,
-            }
+        if test(self) {
+            return true;
+        }
+        match self {
+            Self::List(items) => items.iter().any(|item| item.any(test)),
+            Self::Object(fields) => fields.values().any(|field| field.any(test)),
+            Self::Document(document) => document.tree.any(test),
+            _ => false,
+        }
     }
 
     /// Visits this value and every value inside it.
@@ -157,7 +160,10 @@ impl Value {
             Self::Bool(flag) => (*flag).into(),
             Self::Number(number) => number.clone().into(),
             Self::String(text) => text.as_str().into(),
-            Self::Document(document) => document.text.as_deref().map_or_else(|| document.tree.to_json(), Into::into),
+            Self::Document(document) => match &document.text {
+                Some(text) => text.as_str().into(),
+                None => document.tree.to_json(),
+            },
             Self::List(_) if self.is_secret_list() => json!({"sensitive": true}),
             Self::List(items) => items.iter().map(Self::to_json).collect(),
             Self::Object(fields) => {

@@ -19,12 +19,12 @@ pub struct Workspace {
     pub path: PathBuf,
     pub tool: Tool,
     pub binary: Option<PathBuf>,
-    /// Of the tool, where no version file says it.
+    /// The tool's version, for when no version file names one.
     pub version: Option<String>,
     pub schedule: Schedule,
     pub pool: Option<String>,
     pub group: Option<String>,
-    /// Prints variables for the check's environment.
+    /// A command that prints variables for the check's environment.
     pub credentials_command: Vec<String>,
     pub terraform_workspace: Option<String>,
     pub var_files: Vec<PathBuf>,
@@ -34,7 +34,7 @@ pub struct Workspace {
     pub env: BTreeMap<String, Setting>,
     /// The variables that hold the secrets of the service and of all workspaces.
     pub secret_env: Arc<BTreeSet<String>>,
-    /// Copied into the mirror although the code does not name them.
+    /// Paths that are copied into the mirror although the code does not name them.
     pub include: Vec<PathBuf>,
     pub exclude: Vec<PathBuf>,
     pub mode: Mode,
@@ -113,15 +113,20 @@ impl Workspace {
         self.schedule.next_after(now, &self.name)
     }
 
-    /// When, last heard of now, it counts as stale: two turns have passed, and the time that a check may take.
+    /// When the workspace counts as stale if no check succeeds after `now`: two turns later, plus the time that a check
+    /// may take.
     pub fn stale_after(&self, now: Timestamp) -> Timestamp {
-        self.next_turn(self.next_turn(now)).checked_add(self.timeout).unwrap_or(Timestamp::MAX)
+        let second_turn = self.next_turn(self.next_turn(now));
+        second_turn.checked_add(self.timeout).unwrap_or(Timestamp::MAX)
     }
 
+    /// Makes the paths absolute, for a repository whose files lie in `top`.
     pub fn checked_out_in(mut self, top: &Path) -> Self {
         self.path = top.join(&self.path);
         for paths in [&mut self.var_files, &mut self.backend_config_files, &mut self.include, &mut self.exclude] {
-            paths.iter_mut().for_each(|path| *path = self.path.join(&path));
+            for path in paths {
+                *path = self.path.join(&path);
+            }
         }
         self
     }

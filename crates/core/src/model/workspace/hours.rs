@@ -1,4 +1,4 @@
-//! Hours of the week, on a wall clock.
+//! Hours of the week on a wall clock, such as `Mon-Fri 18:00-08:00, Sat-Sun`.
 
 use jiff::civil::{Date, Time, Weekday};
 use jiff::tz::TimeZone;
@@ -12,7 +12,7 @@ pub struct Hours {
     zone: TimeZone,
 }
 
-/// One that ends no later than it starts runs into the next day.
+/// What stands between two commas. If it ends no later than it starts, it runs into the next day.
 #[derive(Clone, Debug)]
 struct Stretch {
     days: Vec<Weekday>,
@@ -20,65 +20,97 @@ struct Stretch {
     to: Time,
 }
 
-impl Stretch {
-    fn parse(text: &str) -> Option<Self> {
-        let day = |name: &str| {
-            Weekday::from_monday_zero_offset(DAYS.iter().position(|day| name.eq_ignore_ascii_case(day))? as i8).ok()
-        };
-        let time =
-            |text: &str| if text == "24:00" { Some(Time::midnight()) } else { Time::strptime("%H:%M", text).ok() };
-        let mut stretch = Self {
-            days: Weekday::Monday.cycle_forward().take(7).collect(),
-            from: Time::midnight(),
-            to: Time::midnight(),
-        };
-        text.split_whitespace().next()?;
-        for word in text.replace('–', "-").split_whitespace() {
-            let (first, last) = word.split_once('-').unwrap_or((word, word));
-            match day(first).zip(day(last)) {
-                Some((first, last)) => {
-                    stretch.days = first.cycle_forward().take(last.since(first) as usize + 1).collect()
-                }
-                None => (stretch.from, stretch.to) = (time(first)?, time(last).filter(|_| first != last)?),
-            }
-        }
-        Some(stretch)
-    }
+/// A stretch on one date.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Period {
+    from: Timestamp,
+    to: Timestamp,
 }
 
 impl Hours {
     pub fn parse(text: &str, zone: TimeZone) -> Result<Self, String> {
-        let stretches = text.split(',').map(Stretch::parse).collect::<Option<_>>();
-        let wrong =
-            || format!("{text:?} names no hours. Write them as in \"22:00-07:00\" or \"Mon-Fri 18:00-08:00, Sat-Sun\"");
-        Ok(Self { stretches: stretches.ok_or_else(wrong)?, zone })
+        match text.split(',').map(Stretch::parse).collect() {
+            Some(stretches) => Ok(Self { stretches, zone }),
+            None => Err(format!(
+                "{text:?} names no hours. Write them as in \"22:00-07:00\" or \"Mon-Fri 18:00-08:00, Sat-Sun\""
+            )),
+        }
     }
 
-    /// From yesterday to a week ahead, in the order of their starts.
-    fn around(&self, now: Timestamp) -> Vec<(Timestamp, Timestamp)> {
-        let today = self.zone.to_datetime(now).date();
-        let at = |date: Date, time: Time| self.zone.to_timestamp(date.to_datetime(time)).ok();
-        let dates = (-1..=8).filter_map(|days| today.checked_add(Span::new().days(days)).ok());
-        let all = dates.flat_map(|date| {
-            self.stretches.iter().filter(move |it| it.days.contains(&date.weekday())).filter_map(move |it| {
-                Some((at(date, it.from)?, at(if it.to > it.from { date } else { date.tomorrow().ok()? }, it.to)?))
-            })
-        });
-        let mut all: Vec<_> = all.collect();
-        all.sort();
-        all
-    }
-
-    /// `now` if it lies within them, or else when they next begin.
+    /// Returns `now` if it lies within these hours, and otherwise the time when they next begin.
     pub fn start(&self, now: Timestamp) -> Timestamp {
-        self.around(now).into_iter().find(|(_, to)| *to > now).map_or(now, |(from, _)| from.max(now))
+        match self.periods_around(now).into_iter().find(|period| period.to > now) {
+            Some(period) => period.from.max(now),
+            None => now,
+        }
     }
 
-    /// When these hours end, if `now` lies within them.
+    /// When these hours end, if `now` lies within them. Periods that touch count as one.
     pub fn end(&self, now: Timestamp) -> Option<Timestamp> {
-        let end = self.around(now).into_iter().fold(now, |end, (from, to)| if from <= end { end.max(to) } else { end });
-        (end > now).then_some(end)
+        let mut end = now;
+        for period in self.periods_around(now) {
+            if period.from <= end {
+                end = end.max(period.to);
+            }
+        }
+        if end > now { Some(end) } else { None }
     }
+
+    /// The periods from yesterday to a week ahead, in the order of their starts.
+    fn periods_around(&self, now: Timestamp) -> Vec<Period> {
+        let today = self.zone.to_datetime(now).date();
+        let mut periods = Vec::new();
+        for days in -1..=8 {
+            let Ok(date) = today.checked_add(Span::new().days(days)) else { continue };
+            periods.extend(self.stretches.iter().filter_map(|stretch| stretch.on(date, &self.zone)));
+        }
+        periods.sort();
+        periods
+    }
+}
+
+impl Stretch {
+    /// Without days it holds every day, and without times the whole day.
+    fn parse(text: &str) -> Option<Self> {
+        if text.trim().is_empty() {
+            return None;
+        }
+        let every_day = Weekday::Monday.cycle_forward().take(7).collect();
+        let mut stretch = Self { days: every_day, from: Time::midnight(), to: Time::midnight() };
+        for word in text.replace('–', "-").split_whitespace() {
+            let (first, last) = word.split_once('-').unwrap_or((word, word));
+            if let (Some(first_day), Some(last_day)) = (parse_day(first), parse_day(last)) {
+                let count = last_day.since(first_day) as usize + 1;
+                stretch.days = first_day.cycle_forward().take(count).collect();
+            } else if first == last {
+                return None;
+            } else {
+                stretch.from = parse_time(first)?;
+                stretch.to = parse_time(last)?;
+            }
+        }
+        Some(stretch)
+    }
+
+    /// The period that begins on this date, if the stretch holds on that day.
+    fn on(&self, date: Date, zone: &TimeZone) -> Option<Period> {
+        if !self.days.contains(&date.weekday()) {
+            return None;
+        }
+        let end_date = if self.to > self.from { date } else { date.tomorrow().ok()? };
+        let from = zone.to_timestamp(date.to_datetime(self.from)).ok()?;
+        let to = zone.to_timestamp(end_date.to_datetime(self.to)).ok()?;
+        Some(Period { from, to })
+    }
+}
+
+fn parse_day(name: &str) -> Option<Weekday> {
+    let days_after_monday = DAYS.iter().position(|day| name.eq_ignore_ascii_case(day))?;
+    Weekday::from_monday_zero_offset(days_after_monday as i8).ok()
+}
+
+fn parse_time(text: &str) -> Option<Time> {
+    if text == "24:00" { Some(Time::midnight()) } else { Time::strptime("%H:%M", text).ok() }
 }
 
 #[cfg(test)]

@@ -12,9 +12,9 @@ use super::{SecretSource, Setting, Settings, Tool, Workspace};
 #[derive(Clone, Debug)]
 pub struct Repository {
     pub name: String,
-    /// Holds no password.
+    /// The URL holds no password.
     pub url: String,
-    /// The remote's default, if absent.
+    /// Without one, the remote's default branch is used.
     pub branch: Option<String>,
     pub username: Option<String>,
     pub token: Option<SecretSource>,
@@ -24,7 +24,7 @@ pub struct Repository {
     pub selection: Selection,
     /// What its workspaces start from.
     pub template: Workspace,
-    /// The first holds the repository's own settings.
+    /// The first override holds the repository's own settings.
     pub overrides: Vec<Override>,
 }
 
@@ -36,13 +36,14 @@ pub struct Selection {
 
 #[derive(Clone, Debug)]
 pub struct Override {
-    /// Everything, if absent.
+    /// Without a path, the override applies to every root module.
     pub path: Option<Globs>,
     pub settings: Settings,
     pub terraform_workspaces: Vec<String>,
 }
 
-/// Each matches a folder with all below it, or one environment as `FOLDER:NAME` or `*:NAME`.
+/// Patterns that pick root modules. Each matches a folder with all below it, or one environment as `FOLDER:NAME` or
+/// `*:NAME`.
 #[derive(Clone, Debug)]
 pub struct Globs(GlobSet);
 
@@ -50,7 +51,7 @@ pub struct Globs(GlobSet);
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Root {
-    /// From the top of the repository, and empty for that.
+    /// Relative to the top of the repository, and empty for the top itself.
     pub folder: String,
     pub environment: Option<String>,
     /// Its name in `atlantis.yaml`.
@@ -58,15 +59,15 @@ pub struct Root {
     pub tool: Option<Tool>,
     pub version: Option<String>,
     pub terraform_workspace: Option<String>,
-    /// From `folder`.
+    /// Relative to `folder`.
     pub var_files: Vec<String>,
     pub backend_config_files: Vec<String>,
-    /// The files and folders that a plan of it reads, from the top.
+    /// The files and folders that a plan of it reads, relative to the top of the repository.
     #[serde(skip)]
     pub reads: BTreeSet<String>,
 }
 
-/// As both GitHub and GitLab tell of it.
+/// The fields that GitHub's and GitLab's push webhooks share.
 #[derive(Deserialize)]
 pub struct Push {
     #[serde(rename = "ref")]
@@ -87,37 +88,40 @@ impl Globs {
 
     pub fn matches(&self, root: &Root) -> bool {
         let folder = if root.folder.is_empty() { "." } else { &root.folder };
-        let mut above = Path::new(folder).ancestors().filter(|folder| !folder.as_os_str().is_empty());
-        let mut environments =
-            root.environment.iter().flat_map(|name| [format!("{folder}:{name}"), format!(":{name}")]);
-        above.any(|folder| self.0.is_match(folder)) || environments.any(|name| self.0.is_match(name))
+        let mut ancestors = Path::new(folder).ancestors().filter(|ancestor| !ancestor.as_os_str().is_empty());
+        if ancestors.any(|ancestor| self.0.is_match(ancestor)) {
+            return true;
+        }
+        let Some(name) = &root.environment else { return false };
+        // `*` does not match a slash, so `*:NAME` is tried without the folder.
+        self.0.is_match(format!("{folder}:{name}")) || self.0.is_match(format!(":{name}"))
     }
 }
 
 impl Selection {
     pub fn admits(&self, root: &Root) -> bool {
-        self.include.as_ref().is_none_or(|it| it.matches(root))
-            && !self.exclude.as_ref().is_some_and(|it| it.matches(root))
+        let is_included = self.include.as_ref().is_none_or(|globs| globs.matches(root));
+        let is_excluded = self.exclude.as_ref().is_some_and(|globs| globs.matches(root));
+        is_included && !is_excluded
     }
 }
 
 impl Root {
-    /// What follows the repository's name in the workspace's.
+    /// What follows the repository's name in the workspace's name.
     pub fn suffix(&self) -> String {
         let place = self.project.as_ref().unwrap_or(&self.folder);
-        let environment = self.environment.as_ref().filter(|_| self.project.is_none());
-        format!(
-            "{}{place}{}",
-            if place.is_empty() { "" } else { "/" },
-            environment.map(|it| format!(":{it}")).unwrap_or_default()
-        )
+        let slash = if place.is_empty() { "" } else { "/" };
+        match (&self.project, &self.environment) {
+            (None, Some(environment)) => format!("{slash}{place}:{environment}"),
+            _ => format!("{slash}{place}"),
+        }
     }
 }
 
 impl Repository {
     const DEFAULT_POLL: Duration = Duration::from_secs(5 * 60);
 
-    /// With no settings of its own.
+    /// A repository that stands for a local folder, and has no settings of its own.
     pub fn of_folder(name: String) -> Self {
         Self {
             url: String::new(),
@@ -134,34 +138,36 @@ impl Repository {
         }
     }
 
+    /// Whether a workspace of this name would belong to this repository.
     pub fn holds(&self, workspace: &str) -> bool {
         workspace.strip_prefix(&self.name).is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', ':']))
     }
 
     pub fn secret_sources(&self) -> impl Iterator<Item = &SecretSource> {
-        self.token.iter().chain(self.overrides.iter().flat_map(|it| it.settings.secret_sources()))
+        self.token.iter().chain(self.overrides.iter().flat_map(|layer| layer.settings.secret_sources()))
     }
 
     fn overrides_of<'a>(&'a self, root: &'a Root) -> impl DoubleEndedIterator<Item = &'a Override> {
-        self.overrides.iter().filter(|it| it.path.as_ref().is_none_or(|path| path.matches(root)))
+        self.overrides.iter().filter(|layer| layer.path.as_ref().is_none_or(|globs| globs.matches(root)))
     }
 
-    /// The Terraform workspaces that the configuration lists for a root without environments of its own.
+    /// Gives a root without environments of its own one for each Terraform workspace that the configuration lists.
     pub fn environments_of(&self, root: Root) -> Vec<Root> {
-        let listed = self.overrides_of(&root).map(|it| &it.terraform_workspaces).rfind(|names| !names.is_empty());
-        let of = |name: &String| Root {
-            environment: Some(name.clone()).filter(|name| name != "default"),
+        if root.environment.is_some() || root.project.is_some() {
+            return vec![root];
+        }
+        let last_listing = self.overrides_of(&root).rfind(|layer| !layer.terraform_workspaces.is_empty());
+        let Some(layer) = last_listing else { return vec![root.clone()] };
+        let in_workspace = |name: &String| Root {
+            environment: if name == "default" { None } else { Some(name.clone()) },
             terraform_workspace: Some(name.clone()),
             ..root.clone()
         };
-        match listed.filter(|_| root.environment.is_none() && root.project.is_none()) {
-            Some(names) => names.iter().map(of).collect(),
-            None => vec![root.clone()],
-        }
+        layer.terraform_workspaces.iter().map(in_workspace).collect()
     }
 
     pub fn workspace(&self, root: &Root) -> Workspace {
-        let found = Workspace {
+        let mut workspace = Workspace {
             name: format!("{}{}", self.name, root.suffix()),
             repository: Some(self.name.clone()),
             path: root.folder.clone().into(),
@@ -172,16 +178,29 @@ impl Repository {
             backend_config_files: root.backend_config_files.iter().map(Into::into).collect(),
             ..self.template.clone()
         };
-        let tool = found.tool;
-        let mut workspace = self.overrides_of(root).fold(found, |under, it| it.settings.clone().laid_over(under));
-        // In a mixed repository, `tool` cannot make a unit a plain module, or the other way round.
-        if tool == Tool::Terragrunt && workspace.tool != tool {
-            let engine = workspace.binary.take().map_or(workspace.tool.to_string(), |path| path.display().to_string());
-            workspace.env.entry("TG_TF_PATH".into()).or_insert(Setting::Plain(engine.into()));
-            workspace.tool = tool;
-        } else if workspace.tool == Tool::Terragrunt && tool != Tool::Terragrunt {
-            (workspace.tool, workspace.binary) = (tool, None);
+        let discovered_tool = workspace.tool;
+        for layer in self.overrides_of(root) {
+            workspace = layer.settings.clone().laid_over(workspace);
         }
+        keep_kind_of_root(&mut workspace, discovered_tool);
         workspace
+    }
+}
+
+/// In a mixed repository, the `tool` setting cannot make a Terragrunt unit a plain module, or the other way round.
+/// For a unit, it chooses the engine that Terragrunt runs.
+fn keep_kind_of_root(workspace: &mut Workspace, discovered_tool: Tool) {
+    let is_unit = discovered_tool == Tool::Terragrunt;
+    let is_set_to_terragrunt = workspace.tool == Tool::Terragrunt;
+    if is_unit && !is_set_to_terragrunt {
+        let engine = match workspace.binary.take() {
+            Some(path) => path.display().to_string(),
+            None => workspace.tool.to_string(),
+        };
+        workspace.env.entry("TG_TF_PATH".into()).or_insert(Setting::Plain(engine.into()));
+        workspace.tool = discovered_tool;
+    } else if !is_unit && is_set_to_terragrunt {
+        workspace.tool = discovered_tool;
+        workspace.binary = None;
     }
 }

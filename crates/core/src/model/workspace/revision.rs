@@ -15,7 +15,8 @@ pub struct Revision {
 }
 
 impl Revision {
-    /// As GitHub and GitLab both lay out their pages.
+    /// A template for links to this commit's lines, with `{file}` and `{line}` left to fill in. GitHub and GitLab lay
+    /// out their pages alike.
     pub fn source_url(&self) -> Option<String> {
         let url = remote_as_url(&self.url)?;
         let site = match url.scheme() {
@@ -28,6 +29,7 @@ impl Revision {
     }
 }
 
+/// A patch that is pushed as a branch, for a pull request.
 pub struct Proposal {
     pub base: Revision,
     pub branch: String,
@@ -36,7 +38,7 @@ pub struct Proposal {
     pub patch: String,
 }
 
-/// git also takes a plain path, and `user@host:path`.
+/// Reads a git remote, which may also be a plain path or `user@host:path`.
 pub fn remote_as_url(remote: &str) -> Option<Url> {
     match remote.split_once(':') {
         Some((_, rest)) if rest.starts_with("//") => Url::parse(remote).ok(),
@@ -49,6 +51,8 @@ pub fn without_credentials(remote: &str) -> String {
     let Some(mut url) = Url::parse(remote).ok().filter(|url| url.scheme().starts_with("http")) else {
         return remote.to_owned();
     };
-    let _ = (url.set_password(None), url.set_username(""));
+    // These fail only for a URL without a host, which has no login either.
+    let _ = url.set_password(None);
+    let _ = url.set_username("");
     url.into()
 }

@@ -17,10 +17,10 @@ const LONGEST: Duration = Duration::from_secs(366 * 24 * 60 * 60);
 
 #[derive(Clone, Debug)]
 pub struct Schedule {
-    /// As written, with the time zone where it matters.
+    /// The schedule as it was written, with the time zone where that matters.
     pub text: String,
     rule: Rule,
-    /// A turn that falls outside of them waits for their start.
+    /// A turn that falls outside these hours waits for their start.
     pub hours: Option<Hours>,
 }
 
@@ -36,7 +36,7 @@ enum Rule {
     Cron(Box<Cron>, TimeZone),
 }
 
-/// Of any sign and size, with days of 24 hours.
+/// Reads a length of time of any sign and size. A day counts as 24 hours.
 pub fn parse_length(text: &str) -> Option<SignedDuration> {
     text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()
 }
@@ -49,7 +49,7 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
     })
 }
 
-/// A duration, or none at all.
+/// Like [`parse_duration`], but `0s` is allowed too.
 pub fn parse_wait(text: &str) -> Result<Duration, String> {
     if text.trim() == "0s" { Ok(Duration::ZERO) } else { parse_duration(text) }
 }
@@ -60,11 +60,15 @@ impl Schedule {
     pub fn parse(text: &str, zone: TimeZone) -> Result<Self, String> {
         let text = text.trim();
         let is_crontab = text.starts_with('@') || text.contains('*') || text.split_whitespace().count() >= 5;
-        if !is_crontab {
-            let length = parse_duration(text)
-                .map_err(|error| format!("{error}, or as a crontab line such as \"*/15 * * * *\""))?;
-            return Ok(Self { text: text.to_owned(), rule: Rule::Every(length), hours: None });
+        if is_crontab {
+            return Self::parse_crontab(text, zone);
         }
+        let length =
+            parse_duration(text).map_err(|error| format!("{error}, or as a crontab line such as \"*/15 * * * *\""))?;
+        Ok(Self { text: text.to_owned(), rule: Rule::Every(length), hours: None })
+    }
+
+    fn parse_crontab(text: &str, zone: TimeZone) -> Result<Self, String> {
         let parser =
             CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true).build();
         let cron = parser.parse(text).map_err(|error| {
@@ -75,12 +79,11 @@ impl Schedule {
             rule: Rule::Cron(Box::new(cron), zone),
             hours: None,
         };
-        match schedule.next_after(Timestamp::UNIX_EPOCH, "") {
-            never if never == Timestamp::MAX => {
-                Err(format!("{text:?} names a day that does not exist. Choose another day or month"))
-            }
-            _ => Ok(schedule),
+        let never_fires = schedule.next_after(Timestamp::UNIX_EPOCH, "") == Timestamp::MAX;
+        if never_fires {
+            return Err(format!("{text:?} names a day that does not exist. Choose another day or month"));
         }
+        Ok(schedule)
     }
 
     /// Each name has its own fixed offset, so that workspaces on one schedule do not start together.
@@ -88,23 +91,32 @@ impl Schedule {
         let hash = blake3::hash(name.as_bytes());
         let seed = i64::from_le_bytes(*hash.as_bytes().first_chunk().unwrap_or(&[0; 8]));
         let next = match &self.rule {
-            Rule::Every(length) => {
-                let length = length.as_millis() as i64;
-                let since_last = (now.as_millisecond() - seed.rem_euclid(length)).rem_euclid(length);
-                // A check made out of turn, such as the first, is not followed at once by another.
-                let turns = if since_last > length / 2 && length > SHORTEST_KEPT_APART_MS { 2 } else { 1 };
-                Timestamp::from_millisecond(now.as_millisecond() - since_last + turns * length).ok()
-            }
-            Rule::Cron(cron, zone) => {
-                let offset = SignedDuration::from_millis(seed.rem_euclid(CRON_SPREAD_MS));
-                let whole_second = Timestamp::from_second((now - offset).as_second()).unwrap_or(now);
-                cron.find_next_occurrence(&whole_second.to_zoned_datetime(zone.clone()), false)
-                    .ok()
-                    .map(|next| next.timestamp() + offset)
-            }
+            Rule::Every(length) => next_interval(*length, now, seed),
+            Rule::Cron(cron, zone) => next_crontab_time(cron, zone, now, seed),
         };
-        next.map_or(Timestamp::MAX, |next| self.hours.as_ref().map_or(next, |hours| hours.start(next)))
+        match (next, &self.hours) {
+            (None, _) => Timestamp::MAX,
+            (Some(next), None) => next,
+            (Some(next), Some(hours)) => hours.start(next),
+        }
     }
+}
+
+fn next_interval(length: Duration, now: Timestamp, seed: i64) -> Option<Timestamp> {
+    let length_ms = length.as_millis() as i64;
+    let offset_ms = seed.rem_euclid(length_ms);
+    let since_last_ms = (now.as_millisecond() - offset_ms).rem_euclid(length_ms);
+    // A check made out of turn, such as the first, is not followed at once by another.
+    let skips_a_turn = since_last_ms > length_ms / 2 && length_ms > SHORTEST_KEPT_APART_MS;
+    let turns = if skips_a_turn { 2 } else { 1 };
+    Timestamp::from_millisecond(now.as_millisecond() - since_last_ms + turns * length_ms).ok()
+}
+
+fn next_crontab_time(cron: &Cron, zone: &TimeZone, now: Timestamp, seed: i64) -> Option<Timestamp> {
+    let offset = SignedDuration::from_millis(seed.rem_euclid(CRON_SPREAD_MS));
+    let whole_second = Timestamp::from_second((now - offset).as_second()).unwrap_or(now);
+    let next = cron.find_next_occurrence(&whole_second.to_zoned_datetime(zone.clone()), false).ok()?;
+    Some(next.timestamp() + offset)
 }
 
 #[cfg(test)]
@@ -138,8 +150,8 @@ mod tests {
 
     #[test]
     fn an_interval_keeps_its_length_and_spreads_the_workspaces() {
-        let (schedule, now) =
-            (Schedule::parse("10m", TimeZone::UTC).unwrap(), Timestamp::from_second(1_800_000_000).unwrap());
+        let schedule = Schedule::parse("10m", TimeZone::UTC).unwrap();
+        let now = Timestamp::from_second(1_800_000_000).unwrap();
         let first = schedule.next_after(now, "a");
         assert_eq!(schedule.next_after(first, "a").duration_since(first), SignedDuration::from_mins(10));
         let mut per_minute = [0; 10];

@@ -23,6 +23,7 @@ impl SecretSource {
         }
     }
 
+    /// Makes a file's relative path start at this folder.
     pub fn starting_at(self, folder: &Path) -> Self {
         match self {
             Self::File(path) => Self::File(folder.join(path)),

@@ -1,3 +1,5 @@
+//! Examples of patches, one kind of code to a test.
+
 use super::*;
 
 #[track_caller]
@@ -24,7 +26,8 @@ fn arguments_are_replaced_added_and_removed() {
 
 #[test]
 fn lists_keep_their_layout_and_their_order() {
-    let (code, cloud) = (json!({"steps": ["a", "c"]}), json!({"steps": ["0", "a", "b", "c"]}));
+    let code = json!({"steps": ["a", "c"]});
+    let cloud = json!({"steps": ["0", "a", "b", "c"]});
     assert_adopts(r#"  steps = ["a", "c"]"#, code.clone(), cloud.clone(), r#"  steps = ["0", "a", "b", "c"]"#);
     assert_adopts(
         "  steps = [\n    \"a\", # first\n    \"c\"\n  ]",
@@ -32,7 +35,8 @@ fn lists_keep_their_layout_and_their_order() {
         cloud,
         "  steps = [\n    \"0\",\n    \"a\", # first\n    \"b\",\n    \"c\"\n  ]",
     );
-    let (code, cloud) = (json!({"zones": ["a", "b", "c"]}), json!({"zones": ["b"]}));
+    let code = json!({"zones": ["a", "b", "c"]});
+    let cloud = json!({"zones": ["b"]});
     assert_adopts(r#"  zones = concat(["a", "b"], ["c"])"#, code, cloud, r#"  zones = concat(["b"], [])"#);
 }
 
@@ -89,7 +93,8 @@ fn a_value_is_followed_to_its_source_and_then_overruled_on_the_spot() {
 
 #[test]
 fn a_tag_joins_a_map_that_is_merged_or_computed() {
-    let (code, cloud) = (json!({"tags": {"A": "1"}}), json!({"tags": {"A": "1", "B": "2"}}));
+    let code = json!({"tags": {"A": "1"}});
+    let cloud = json!({"tags": {"A": "1", "B": "2"}});
     let adopted = |tags: &str| {
         let setup = Setup::new(&thing(tags), code.clone(), cloud.clone());
         setup.with("locals.tf", "locals {\n  own = { A = \"1\" }\n  made = zipmap([\"A\"], [\"1\"])\n}\n").adopted()
@@ -163,7 +168,8 @@ fn a_policy_is_edited_in_place_and_keeps_its_references() {
 
 #[test]
 fn a_heredoc_stays_one() {
-    let (code, cloud) = (json!({"script": "a\n"}), json!({"script": "a\n\n  echo ${HOME}\n"}));
+    let code = json!({"script": "a\n"});
+    let cloud = json!({"script": "a\n\n  echo ${HOME}\n"});
     assert_adopts(
         "  script = <<-EOT\n    a\n  EOT",
         code,

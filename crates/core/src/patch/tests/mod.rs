@@ -10,9 +10,9 @@ use serde_json::{Value as Json, json};
 use super::*;
 use crate::diagnose::{Context, diagnose};
 use crate::hcl::Folder;
-use crate::model::value::{Address, Value};
+use crate::model::value::{InstanceAddress, Value};
 use crate::model::workspace::Tool;
-use crate::observe::{Evidence, observe};
+use crate::observe::{CheckInputs, observe};
 use crate::plan::value_of;
 use crate::testing::key;
 
@@ -63,9 +63,9 @@ impl Setup {
     }
 
     fn plan(&self) -> Plan {
-        let resource = |(label, code, cloud): &(&str, Json, Json)| Resource {
-            label: label.to_string(),
-            address: Address::parse(label).unwrap(),
+        let resource = |(address, code, cloud): &(&str, Json, Json)| Resource {
+            address: (*address).into(),
+            instance: InstanceAddress::parse(address).unwrap(),
             provider: "x".into(),
             previous_address: None,
             deposed: false,
@@ -93,14 +93,17 @@ impl Setup {
 
     /// Each proposal as the texts of the files that it changes. None, if there is no finding.
     fn proposals(&self, strategy: Strategy) -> Option<Result<Vec<String>, Refusal>> {
-        let (code, plan, knowledge, key, memories) =
-            (&self.code(), &self.plan(), &Knowledge::built_in(), &key(), &BTreeMap::new());
+        let code = &self.code();
+        let plan = &self.plan();
+        let knowledge = &Knowledge::built_in();
+        let key = &key();
+        let memories = &BTreeMap::new();
         let schemas = &[("x".to_owned(), [("x_thing".to_owned(), shape())].into())].into();
-        let facts = observe(&Evidence { plan, code, schemas, knowledge, key, mask_key: key, memories });
+        let facts = observe(&CheckInputs { plan, code, schemas, knowledge, key, mask_key: key, memories });
         let verdicts =
             diagnose(&facts, &Context { workspace: "w", key, knowledge, memories, neighbours: &[] }).verdicts;
         let resource = &plan.resources[0];
-        let verdict = verdicts.iter().find(|verdict| verdict.finding.address == resource.label)?;
+        let verdict = verdicts.iter().find(|verdict| verdict.finding.address == resource.address)?;
         let proposals = propose(&Subject { verdict, resource, shape: Some(&shape()), plan, code, knowledge }, strategy);
         Some(proposals.map(|all| all.into_iter().map(|one| one.files.into_values().collect()).collect()))
     }

@@ -1,3 +1,5 @@
+//! Whatever the values and the layout, a patch parses, says what the cloud says, and leaves all other bytes.
+
 use proptest::prelude::*;
 use proptest::strategy::Strategy;
 
@@ -25,7 +27,8 @@ fn any_text() -> impl Strategy<Value = String> {
 
 fn any_values() -> impl Strategy<Value = Json> {
     let tags = prop::collection::btree_map(prop_oneof![any_text(), Just("for".to_owned())], any_text(), 0..4);
-    let (zones, steps) = (prop::collection::btree_set(any_text(), 0..4), prop::collection::vec(any_text(), 0..4));
+    let zones = prop::collection::btree_set(any_text(), 0..4);
+    let steps = prop::collection::vec(any_text(), 0..4);
     (tags, zones, steps, prop::option::of(any_text())).prop_map(|(mut tags, zones, steps, name)| {
         tags.insert("kept".into(), "as is".into());
         json!({"tags": tags, "zones": zones, "steps": steps, "name": name})
@@ -48,8 +51,9 @@ fn source(values: &Json, [open, between, close]: [&str; 3]) -> String {
 }
 
 fn evaluated(text: &str, name: &str) -> Value {
-    let (code, variables) = (Setup::new(text, Json::Null, Json::Null).code(), BTreeMap::new());
-    let written = code.block(&Address::parse("x_thing.it").unwrap()).unwrap().value(name);
+    let code = Setup::new(text, Json::Null, Json::Null).code();
+    let variables = BTreeMap::new();
+    let written = code.block(&InstanceAddress::parse("x_thing.it").unwrap()).unwrap().value(name);
     written.map_or(Value::Null, |it| Reader::new(&code, &variables).evaluate(it, &Scope::default()).unwrap())
 }
 

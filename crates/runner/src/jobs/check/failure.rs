@@ -70,7 +70,7 @@ impl<'a> MessageMasker<'a> {
             severity: self.mask_text(&diagnostic.severity),
             summary: self.mask_text(&diagnostic.summary),
             detail: self.mask_text(&diagnostic.detail),
-            address: diagnostic.address.as_deref().map(|address| self.mask_text(address)),
+            address: diagnostic.address.as_deref().map(|address| self.mask_text(address).into()),
             source: diagnostic
                 .source
                 .as_ref()

@@ -15,7 +15,7 @@ use anchorwatch_core::model::facts::Observation;
 use anchorwatch_core::model::finding::{Diagnostic, PatchedFile};
 use anchorwatch_core::model::job::{CheckJob, CheckOutcome, FailureKind, Seen};
 use anchorwatch_core::model::value::Schemas;
-use anchorwatch_core::observe::{self, Evidence, Exposure, HeldAttributes, MaskedPlaces};
+use anchorwatch_core::observe::{self, CheckInputs, Exposure, HeldAttributes, MaskedPlaces};
 use anchorwatch_core::plan::{Plan, Secrets};
 use anyhow::Result;
 use tokio::task::block_in_place;
@@ -156,12 +156,12 @@ impl<'a> CheckRun<'a> {
             .resources
             .iter()
             .filter(|resource| observe::is_eventful(resource) || !memories.is_empty())
-            .map(|resource| resource.address.type_name.as_str())
+            .map(|resource| resource.instance.type_name.as_str())
             .collect();
         self.schemas = self.session.schemas(&types).await?;
 
         let code_digest = self.session.inputs_digest(&self.runner.key);
-        let evidence = Evidence {
+        let inputs = CheckInputs {
             plan,
             code: self.session.code(),
             schemas: &self.schemas,
@@ -175,7 +175,7 @@ impl<'a> CheckRun<'a> {
             unchecked: refresh::unchecked(plan, &attempt.refreshed),
             code: code_digest,
             state: attempt.state_revision.unwrap_or_default(),
-            ..observe::observe(&evidence)
+            ..observe::observe(&inputs)
         }))
     }
 

@@ -146,7 +146,7 @@ impl DriftedValues {
         let mut in_state = Vec::new();
         let mut in_cloud = Vec::new();
         for resource in &plan.resources {
-            let Some(verdict) = drifted.get(resource.label.as_str()) else { continue };
+            let Some(verdict) = drifted.get(resource.address.as_str()) else { continue };
             for name in verdict.memory.baseline.keys().map(String::as_str).chain(["id"]) {
                 in_state.push(key.of(resource.stored().get(name)));
                 in_cloud.push(key.of(resource.cloud.get(name)));

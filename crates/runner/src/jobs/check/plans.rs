@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use anchorwatch_core::model::finding::Diagnostic;
 use anchorwatch_core::model::job::Fingerprint;
-use anchorwatch_core::model::value::Digest;
+use anchorwatch_core::model::value::{Address, Digest};
 use anchorwatch_core::model::workspace::Mode;
 use anchorwatch_core::observe::HeldAttributes;
 use anchorwatch_core::plan::{self, Masking, Plan};
@@ -23,7 +23,7 @@ pub struct PlanAttempt {
     /// This is `None` if no plan was saved, if it cannot be trusted, or if nothing has changed since the last check.
     pub plan: Option<Plan>,
     /// The addresses of the resources that were read from the cloud.
-    pub refreshed: HashSet<String>,
+    pub refreshed: HashSet<Address>,
     /// Identifies the state that was planned against. It is unknown if the saved plan is encrypted.
     pub state_revision: Option<Digest>,
     pub fingerprint: Option<Fingerprint>,
@@ -63,9 +63,11 @@ impl PlanAttempt {
             self.state_revision = refresh_only.state_revision;
             return;
         };
-        let missed: HashSet<&String> = refresh_only.refreshed.difference(&self.refreshed).collect();
-        own_plan.resources.retain(|resource| !missed.contains(&resource.label));
-        own_plan.resources.extend(other_plan.resources.into_iter().filter(|resource| missed.contains(&resource.label)));
+        let missed: HashSet<&Address> = refresh_only.refreshed.difference(&self.refreshed).collect();
+        own_plan.resources.retain(|resource| !missed.contains(&resource.address));
+        own_plan
+            .resources
+            .extend(other_plan.resources.into_iter().filter(|resource| missed.contains(&resource.address)));
         self.refreshed.extend(refresh_only.refreshed);
     }
 }
@@ -169,7 +171,7 @@ impl CheckRun<'_> {
 
         // If the saved plan matches as it is, even `show` is spared.
         let inputs = key.of_parts([self.session.inputs_digest(key), self.job.knowledge.digest()]);
-        let refreshed = key.of_parts(BTreeSet::from_iter(&attempt.refreshed));
+        let refreshed = key.of_parts(BTreeSet::from_iter(attempt.refreshed.iter().map(Address::as_str)));
         let saved_plan = run.states.map(|states| key.of_parts([inputs, refreshed, states.values]));
         if saved_plan.is_some() && previous.is_some_and(|previous| previous.saved_plan == saved_plan) {
             attempt.fingerprint = previous;
@@ -179,7 +181,7 @@ impl CheckRun<'_> {
         }
 
         let plan = self.read_plan().await?;
-        self.session.note_types(plan.resources.iter().map(|resource| resource.address.type_name.as_str()));
+        self.session.note_types(plan.resources.iter().map(|resource| resource.instance.type_name.as_str()));
         if attempt.error.is_none() {
             refresh::verify(&self.job.workspace, &plan, &attempt.refreshed, self.session.code())?;
         } else if plan.in_state().next().is_none() {
@@ -207,8 +209,8 @@ impl CheckRun<'_> {
     /// Shows the last plan and masks it, which also notes the secrets in it.
     async fn read_plan(&mut self) -> Result<Plan> {
         let json = self.session.show().await?;
-        let checkout = self.session.checkout();
-        let masking = Masking { key: &self.runner.key, secrets: &mut self.secrets, checkout: Some(&checkout) };
+        let mirror = self.session.mirror_paths();
+        let masking = Masking { key: &self.runner.key, secrets: &mut self.secrets, mirror: Some(&mirror) };
         let plan = block_in_place(|| plan::parse(&json, masking)).context("cannot read what `show -json` printed")?;
         self.masked_places.add(&plan);
         Ok(plan)

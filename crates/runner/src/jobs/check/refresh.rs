@@ -5,22 +5,23 @@ use std::collections::{BTreeSet, HashSet};
 
 use anchorwatch_core::hcl::Code;
 use anchorwatch_core::model::facts::Action;
+use anchorwatch_core::model::value::Address;
 use anchorwatch_core::model::workspace::Workspace;
 use anchorwatch_core::plan::{Plan, Resource};
 use anyhow::{Result, bail, ensure};
 
-fn was_missed(resource: &Resource, refreshed: &HashSet<String>) -> bool {
-    resource.is_in_state() && !resource.deposed && !refreshed.contains(&resource.label)
+fn was_missed(resource: &Resource, refreshed: &HashSet<Address>) -> bool {
+    resource.is_in_state() && !resource.deposed && !refreshed.contains(&resource.address)
 }
 
 /// The addresses of the resources in the state that the plan did not refresh.
-pub fn unchecked(plan: &Plan, refreshed: &HashSet<String>) -> BTreeSet<String> {
+pub fn unchecked(plan: &Plan, refreshed: &HashSet<Address>) -> BTreeSet<Address> {
     let missed = plan.resources.iter().filter(|resource| was_missed(resource, refreshed));
-    missed.map(|resource| resource.label.clone()).collect()
+    missed.map(|resource| resource.address.clone()).collect()
 }
 
 /// Fails if the plan does not cover the whole workspace.
-pub fn verify(workspace: &Workspace, plan: &Plan, refreshed: &HashSet<String>, code: &Code) -> Result<()> {
+pub fn verify(workspace: &Workspace, plan: &Plan, refreshed: &HashSet<Address>, code: &Code) -> Result<()> {
     let total = plan.in_state().count();
     ensure!(!plan.errored, "the plan is marked as errored, so it covers only a part of the workspace");
     ensure!(
@@ -30,14 +31,14 @@ pub fn verify(workspace: &Workspace, plan: &Plan, refreshed: &HashSet<String>, c
     );
 
     // Terraform does not refresh what it is about to forget.
-    let is_forgotten = |resource: &Resource| resource.action == Action::Forget || code.is_removed(&resource.address);
+    let is_forgotten = |resource: &Resource| resource.action == Action::Forget || code.is_removed(&resource.instance);
     let mut missed =
         plan.resources.iter().filter(|resource| was_missed(resource, refreshed) && !is_forgotten(resource));
     if let Some(first) = missed.next() {
         bail!(
             "the plan skipped the refresh of {} of {total} resources, such as {}. See whether a wrapper adds -refresh=false or -target",
             missed.count() + 1,
-            first.label
+            first.address
         );
     }
     ensure!(!plan.partial, "the plan is incomplete. See whether a wrapper adds -target or -exclude");

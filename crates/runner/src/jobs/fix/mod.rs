@@ -8,7 +8,7 @@ use anchorwatch_core::lifecycle;
 use anchorwatch_core::model::facts::Observation;
 use anchorwatch_core::model::finding::{Fix, FixOutcome, MadeFix, Strategy};
 use anchorwatch_core::model::job::{CheckOutcome, FixJob};
-use anchorwatch_core::model::value::Value;
+use anchorwatch_core::model::value::{Address, Value};
 use anchorwatch_core::model::workspace::Mode;
 use anchorwatch_core::observe::shared_secrets;
 use anchorwatch_core::patch::{self, Refusal, Subject, advice, proof, revert};
@@ -67,7 +67,7 @@ impl Runner {
         }
 
         let Some(case) = facts.cases.into_iter().find(|case| case.address == job.address) else { return };
-        let Some(resource) = plan.resources.iter_mut().find(|resource| resource.label == job.address) else { return };
+        let Some(resource) = plan.resources.iter_mut().find(|resource| resource.address == job.address) else { return };
         if let Value::Object(cloud) = &mut resource.cloud {
             for (name, attribute) in case.attributes {
                 if attribute.cloud.holds_secret() {
@@ -124,7 +124,7 @@ impl Runner {
             let summary = format!("A plan of the patched code has no finding on {}, and no new one.", job.address);
             return Fix { outcome: FixOutcome::Verified, summary, remaining, ..patch };
         }
-        let addresses = diagnose::list(remaining.iter().map(|finding| finding.address.clone()).collect());
+        let addresses = diagnose::list(remaining.iter().map(|finding| finding.address.to_string()).collect());
         let summary = format!("A plan of the patched code has a finding on {addresses}.");
         Fix { outcome: FixOutcome::Unverified, summary, remaining, ..patch }
     }
@@ -132,11 +132,12 @@ impl Runner {
 
 async fn draft_fix(job: &FixJob, check: &mut CheckRun<'_>, plan: &Plan, verdicts: &[Verdict]) -> Result<DraftFix> {
     let verdict = verdict_on(&job.address, verdicts);
-    let resource = plan.resources.iter().find(|resource| resource.label == job.address);
+    let resource = plan.resources.iter().find(|resource| resource.address == job.address);
     let (Some(verdict), Some(resource)) = (verdict, resource) else {
         bail!("{} has no finding. {}", job.address, where_findings_are(verdicts));
     };
-    let shape = check.schemas.get(&resource.provider).and_then(|types| types.get(&resource.address.type_name)).cloned();
+    let shape =
+        check.schemas.get(&resource.provider).and_then(|types| types.get(&resource.instance.type_name)).cloned();
 
     // A revert is an apply with `-target`, so a plan with the same flags shows all that it would do.
     let target_flags = revert::target_flags(&job.address, plan);
@@ -184,8 +185,8 @@ async fn draft_patches(check: &CheckRun<'_>, subject: &Subject<'_>, strategy: St
     }
 }
 
-fn verdict_on<'a>(address: &str, verdicts: &'a [Verdict]) -> Option<&'a Verdict> {
-    verdicts.iter().find(|verdict| verdict.finding.address == address)
+fn verdict_on<'a>(address: &Address, verdicts: &'a [Verdict]) -> Option<&'a Verdict> {
+    verdicts.iter().find(|verdict| verdict.finding.address == *address)
 }
 
 /// A hint for somebody who asked to fix a resource that has no finding.
@@ -193,7 +194,7 @@ fn where_findings_are(verdicts: &[Verdict]) -> String {
     if verdicts.is_empty() {
         return "The workspace is clean".into();
     }
-    let addresses = diagnose::list(verdicts.iter().map(|verdict| verdict.finding.address.clone()).collect());
+    let addresses = diagnose::list(verdicts.iter().map(|verdict| verdict.finding.address.to_string()).collect());
     format!("These have one: {addresses}")
 }
 

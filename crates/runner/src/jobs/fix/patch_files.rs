@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use anchorwatch_core::model::finding::{Fix, FixOutcome, PatchedFile};
-use anchorwatch_core::patch::{Proposal, Refusal, unified};
+use anchorwatch_core::patch::{Patch, Refusal, unified};
 
 use crate::git::is_repository_top;
 use crate::jobs::check::CheckRun;
@@ -13,7 +13,7 @@ use crate::terraform::{Session, relative};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
-pub async fn unproved_fix(check: &CheckRun<'_>, proposal: Proposal) -> Result<Fix, Refusal> {
+pub async fn unproved_fix(check: &CheckRun<'_>, proposal: Patch) -> Result<Fix, Refusal> {
     let mut files = Vec::new();
     for (index, edited) in proposal.files {
         files.push(patched_file(&check.session, index, edited).await?);

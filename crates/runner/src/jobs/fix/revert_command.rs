@@ -6,7 +6,7 @@ use anchorwatch_core::patch::revert;
 use crate::jobs::check::CheckRun;
 use crate::terraform::{as_plain_text, relative};
 
-pub fn for_targets(check: &CheckRun, target_flags: Vec<String>) -> revert::Command {
+pub fn for_targets(check: &CheckRun, target_flags: Vec<String>) -> revert::ApplyCommand {
     let workspace = &check.job.workspace;
     let mut flags = Vec::new();
     for file in &workspace.var_files {
@@ -30,7 +30,7 @@ pub fn for_targets(check: &CheckRun, target_flags: Vec<String>) -> revert::Comma
         }
     }
 
-    revert::Command {
+    revert::ApplyCommand {
         tool: workspace.tool,
         terraform_workspace: workspace.terraform_workspace.clone(),
         flags,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anchorwatch_core::hcl::Code;
 use anchorwatch_core::model::value::{Digest, MaskKey};
 use anchorwatch_core::model::workspace::Tool;
-use anchorwatch_core::plan::Checkout;
+use anchorwatch_core::plan::MirrorPaths;
 use anyhow::Result;
 
 use super::Session;
@@ -32,9 +32,9 @@ impl Session<'_> {
     }
 
     /// The folders whose paths can turn up in a plan's values.
-    pub fn checkout(&self) -> Checkout {
+    pub fn mirror_paths(&self) -> MirrorPaths {
         let text = |path: &Path| path.to_string_lossy().into_owned();
-        Checkout {
+        MirrorPaths {
             mirror_prefix: self.mirror_prefix(),
             root_module: text(self.origin()),
             repository: repository_top(self.origin()).map(text),

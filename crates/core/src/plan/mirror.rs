@@ -1,4 +1,5 @@
-//! `abspath()` and `path.cwd` give the mirror's path, and the state holds that of whichever checkout was applied.
+//! Takes the mirror's paths out of a plan. Terraform runs in a mirror of the code, so `abspath()` and `path.cwd` give
+//! the mirror's path, while the state holds the path of whichever checkout was applied.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -13,8 +14,8 @@ use crate::model::value::Value;
 static TERRAGRUNT_CACHE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\.terragrunt-cache/[\w-]+/[\w-]+").expect("a valid pattern"));
 
-/// Where the planned code lies.
-pub struct Checkout {
+/// Where the user's code lies, and where its mirror does.
+pub struct MirrorPaths {
     /// What the mirror puts before the user's absolute paths.
     pub mirror_prefix: String,
     pub root_module: String,
@@ -25,9 +26,9 @@ pub struct Checkout {
 /// Where the mirror's path was in one resource's values.
 #[derive(Default)]
 pub struct Mirrored {
-    /// Those whose planned or refreshed value held it.
+    /// The attributes whose planned or refreshed value held the mirror's path.
     pub attributes: BTreeSet<String>,
-    /// Of those that are strings, the text as it was planned. Not masked.
+    /// For each of those that is a string, the text as it was planned. It is not masked.
     pub planned_texts: BTreeMap<String, String>,
     /// Each checkout that the state names, with the user's folder that now stands for it.
     pub applied_from: BTreeMap<String, String>,
@@ -36,10 +37,14 @@ pub struct Mirrored {
 /// Why a stored text means the same as a planned one.
 enum Sameness {
     SameFolder,
-    Moved { then: String, now: String },
+    /// The code was applied from the folder `then`, and lies in `now`.
+    Moved {
+        then: String,
+        now: String,
+    },
 }
 
-impl Checkout {
+impl MirrorPaths {
     /// Turns the mirror's paths into the state's where they name the same file, and otherwise into the user's.
     pub(super) fn leave_mirror(&self, resource: &mut Resource) {
         let mirrored = &mut resource.mirrored;
@@ -56,9 +61,7 @@ impl Checkout {
             if let Some(text) = text_of(value) {
                 mirrored.planned_texts.insert(name.clone(), text.to_owned());
             }
-            let mut stored_texts = Vec::new();
-            stored.get(name).for_each_leaf(name, &mut |_, leaf| stored_texts.extend(text_of(leaf)));
-            self.rewrite(value, &stored_texts, mirrored);
+            self.rewrite(value, &texts_in(stored.get(name)), mirrored);
         }
     }
 
@@ -71,7 +74,9 @@ impl Checkout {
             Value::List(items) => items.iter_mut().for_each(|item| self.rewrite(item, stored_texts, mirrored)),
             Value::Object(fields) => fields.values_mut().for_each(|field| self.rewrite(field, stored_texts, mirrored)),
             leaf => {
-                if let Some(text) = text_of(leaf).filter(|text| text.contains(&self.mirror_prefix)) {
+                if let Some(text) = text_of(leaf)
+                    && text.contains(&self.mirror_prefix)
+                {
                     *leaf = value_of(self.outside_the_mirror(text, stored_texts, mirrored).into());
                 }
             }
@@ -79,9 +84,9 @@ impl Checkout {
     }
 
     fn outside_the_mirror(&self, planned: &str, stored_texts: &[&str], mirrored: &mut Mirrored) -> String {
-        let here = planned.replace(&self.mirror_prefix, "");
-        if stored_texts.contains(&here.as_str()) {
-            return here;
+        let with_users_paths = planned.replace(&self.mirror_prefix, "");
+        if stored_texts.contains(&with_users_paths.as_str()) {
+            return with_users_paths;
         }
         for stored in stored_texts {
             let Some(sameness) = self.sameness(planned, stored) else { continue };
@@ -90,48 +95,68 @@ impl Checkout {
             }
             return (*stored).to_owned();
         }
-        here
+        with_users_paths
     }
 
-    /// Nothing, unless the same code, applied from some place, would have stored that text.
+    /// Finds out whether the same code, applied from some folder, would have stored this text.
     fn sameness(&self, planned: &str, stored: &str) -> Option<Sameness> {
-        let [planned, stored] = [planned, stored].map(|text| TERRAGRUNT_CACHE.replace_all(text, ".terragrunt-cache"));
+        let planned = TERRAGRUNT_CACHE.replace_all(planned, ".terragrunt-cache");
+        let stored = TERRAGRUNT_CACHE.replace_all(stored, ".terragrunt-cache");
         if planned.replace(&self.mirror_prefix, "") == stored {
             return Some(Sameness::SameFolder);
         }
-        // Only what lies above the checkout may differ. Outside a repository, the root module's name has to stay.
-        let above = Path::new(&self.root_module).ancestors().skip(1).filter_map(Path::to_str);
-        for base in self.repository.as_deref().into_iter().chain(above) {
+
+        // Only what lies above the checkout may differ. So look for the deepest folder that holds all planned paths.
+        let above_root_module = Path::new(&self.root_module).ancestors().skip(1).filter_map(Path::to_str);
+        for base in self.repository.as_deref().into_iter().chain(above_root_module) {
             let pieces: Vec<&str> = planned.split(&format!("{}{base}", self.mirror_prefix)).collect();
-            let keeps_a_name =
-                self.repository.as_deref() == Some(base) || pieces[1..].iter().all(|it| it.starts_with('/'));
-            if keeps_a_name && pieces.iter().all(|piece| !piece.contains(&self.mirror_prefix)) {
-                let was_applied_here = stored.contains(&format!("{base}/"));
-                if was_applied_here {
-                    return None;
-                }
-                let then = joining_path(&pieces, &stored)?;
-                return Some(self.moved(then, base));
+            let holds_all_paths = pieces.iter().all(|piece| !piece.contains(&self.mirror_prefix));
+            // A clone may have any name. Outside a repository, the name of a folder below the base has to stay.
+            let keeps_a_name = self.is_repository(base) || pieces[1..].iter().all(|piece| piece.starts_with('/'));
+            if !holds_all_paths || !keeps_a_name {
+                continue;
             }
+            let was_applied_here = stored.contains(&format!("{base}/"));
+            if was_applied_here {
+                return None;
+            }
+            let then = joining_path(&pieces, &stored)?;
+            return Some(self.moved(then, base));
         }
         None
     }
 
     /// The folder above a root module holds other things too, so without a repository only the module has moved.
     fn moved(&self, then: &str, now: &str) -> Sameness {
-        let inner = if self.repository.as_deref() == Some(now) { "" } else { &self.root_module[now.len()..] };
+        let inner = if self.is_repository(now) { "" } else { &self.root_module[now.len()..] };
         Sameness::Moved { then: format!("{then}{inner}"), now: format!("{now}{inner}") }
+    }
+
+    fn is_repository(&self, folder: &str) -> bool {
+        self.repository.as_deref() == Some(folder)
     }
 }
 
 /// The one path that, put between the pieces, gives the text.
 fn joining_path<'t>(pieces: &[&str], text: &'t str) -> Option<&'t str> {
-    let length = text.len().checked_sub(pieces.concat().len())? / (pieces.len() - 1);
+    let gaps = pieces.len() - 1;
+    let length = text.len().checked_sub(pieces.concat().len())? / gaps;
     let start = pieces[0].len();
-    let joint = text.get(start..start + length)?;
-    let is_one_path =
-        joint.starts_with('/') && !joint.contains(|it: char| it.is_whitespace() || "\"':;,=".contains(it));
-    (is_one_path && pieces.join(joint) == text).then_some(joint)
+    let path = text.get(start..start + length)?;
+
+    let is_separator = |character: char| character.is_whitespace() || "\"':;,=".contains(character);
+    let is_one_path = path.starts_with('/') && !path.contains(is_separator);
+    if is_one_path && pieces.join(path) == text { Some(path) } else { None }
+}
+
+fn texts_in(value: &Value) -> Vec<&str> {
+    let mut texts = Vec::new();
+    value.for_each_leaf("", &mut |_, leaf| {
+        if let Some(text) = text_of(leaf) {
+            texts.push(text);
+        }
+    });
+    texts
 }
 
 fn text_of(value: &Value) -> Option<&str> {
@@ -147,7 +172,7 @@ mod tests {
 
     #[test]
     fn only_the_place_of_the_checkout_may_differ() {
-        let checkout = |repository: Option<&str>| Checkout {
+        let checkout = |repository: Option<&str>| MirrorPaths {
             mirror_prefix: "/mirror".into(),
             root_module: "/home/infra/app".into(),
             repository: repository.map(Into::into),

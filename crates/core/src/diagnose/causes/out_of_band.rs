@@ -1,0 +1,76 @@
+//! The object was changed outside Terraform.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Explanation, Inquiry, inline_conflict};
+use crate::diagnose::sift::{Fate, watch_for};
+use crate::diagnose::{Copies, wording};
+use crate::model::finding::{Cause, Kind};
+use crate::model::value::{Change, Path};
+
+pub fn explain(inquiry: &Inquiry) -> Option<Explanation> {
+    explain_as(inquiry, Cause::OutOfBand, " outside Terraform.")
+}
+
+/// Explains the resource's drift, if it has any. `by_whom` follows the clause that says what changed.
+pub fn explain_as(inquiry: &Inquiry, cause: Cause, by_whom: &str) -> Option<Explanation> {
+    let changes: Vec<Change> = inquiry.sifted.drift.iter().map(|drift| drift.change.clone()).collect();
+    if changes.is_empty() {
+        return None;
+    }
+    let mut summary = format!("{}{by_whom} {}", wording::drift(&changes), wording::next_apply(inquiry.sifted));
+    let from_code = planned_beside_drift(inquiry);
+    if !from_code.is_empty() {
+        summary += &format!(" The code also {}.", wording::planned(&from_code));
+    }
+    let explanation = Explanation::new(Kind::Changed, cause, summary.trim_end());
+    Some(explanation.with_changes(changes).with_evidence(evidence(inquiry)))
+}
+
+fn evidence(inquiry: &Inquiry) -> Vec<String> {
+    let Inquiry { case, sifted, context, .. } = inquiry;
+    let mut evidence = BTreeSet::new();
+    for drift in &sifted.drift {
+        let path = &drift.change.path;
+        if let Some(watch) = watch_for(case, path, context.knowledge) {
+            evidence.insert(format!("{} is read-only, but {}.", path.attribute(), watch.reason));
+        } else if drift.fate == Fate::Silent {
+            let setting = path.keys().take(2).collect::<Vec<_>>().join(".");
+            evidence.insert(format!("The code does not set {setting}, so Terraform accepts whatever the cloud has."));
+        }
+        if drift.absorbed {
+            evidence.insert(
+                "The state has absorbed this drift, so a plan no longer shows it as such. It is still in the cloud."
+                    .into(),
+            );
+        }
+    }
+    // A resource gets one verdict, so a conflict that it has as well is only mentioned.
+    if let Some(conflict) = inline_conflict::explain_parent(inquiry) {
+        evidence.insert(conflict.summary);
+    }
+    evidence.into_iter().collect()
+}
+
+/// What the code asks for, other than undoing the drift.
+fn planned_beside_drift(Inquiry { case, sifted, context, .. }: &Inquiry) -> Vec<Change> {
+    let copies = Copies::new(context.knowledge, &case.type_name);
+    let drift_by_place: BTreeMap<Path, &Change> =
+        sifted.drift.iter().map(|drift| (copies.place_of(&drift.change), &drift.change)).collect();
+    let mut from_code = Vec::new();
+    for planned in sifted.planned.iter().chain(&sifted.planned_beside_replacement) {
+        if !planned.after.holds_unknown() && !undoes_drift(planned, &copies.place_of(planned), &drift_by_place) {
+            from_code.push(planned.clone());
+        }
+    }
+    from_code
+}
+
+fn undoes_drift(planned: &Change, place: &Path, drift_by_place: &BTreeMap<Path, &Change>) -> bool {
+    let Some(drift) = drift_by_place.get(place) else {
+        return drift_by_place.keys().any(|drifted| drifted.overlaps(place));
+    };
+    // Only a single value can be told apart: the code either restores it, or asks for a third one.
+    let is_single_value = drift.path == *place && planned.path == *place && !drift.before.is_collection();
+    !is_single_value || drift.before == planned.after || (drift.before.is_zero() && planned.after.is_zero())
+}

@@ -1,0 +1,78 @@
+//! What the user has asked to overlook: through `ignore_changes` in the code, or through an `[[ignore]]` row.
+
+use super::SetAside;
+use crate::diagnose::Context;
+use crate::knowledge::{ExactChange, Ignore, Patterns};
+use crate::model::facts::{Attribute, Case};
+use crate::model::finding::NoiseReason;
+use crate::model::value::{Change, Path, Step, Value};
+
+pub fn is_under_ignore_changes(case: &Case, path: &Path) -> bool {
+    case.ignored.iter().any(|entry| {
+        entry.len() <= path.0.len() && entry.iter().zip(&path.0).all(|(ignored, step)| step.text() == *ignored)
+    })
+}
+
+/// The ignore rules that apply to one resource.
+pub struct IgnoreRules<'a>(Vec<&'a Ignore>);
+
+impl<'a> IgnoreRules<'a> {
+    pub fn new(case: &Case, context: &Context<'a>) -> Self {
+        let allows =
+            |patterns: &Option<Patterns>, text: &str| patterns.as_ref().is_none_or(|patterns| patterns.matches(text));
+        let applies = |rule: &&Ignore| {
+            allows(&rule.type_name, &case.type_name)
+                && allows(&rule.workspace, context.workspace)
+                && allows(&rule.address, &case.address)
+        };
+        Self(context.knowledge.ignore.iter().filter(applies).collect())
+    }
+
+    pub fn for_whole_resource(&self) -> Option<SetAside> {
+        let names_no_part =
+            |rule: &&Ignore| rule.attribute.is_none() && rule.value.is_none() && rule.change.is_none() && !rule.unset;
+        self.0.iter().copied().find(names_no_part).map(set_aside_by)
+    }
+
+    pub(super) fn for_drift(&self, attribute: &Attribute, drift: &Change) -> Option<SetAside> {
+        self.for_difference(attribute, &drift.path, &drift.before, &drift.after)
+    }
+
+    /// A rule describes what the cloud has in place of the expected value, so a planned change is read backwards.
+    pub(super) fn for_planned(&self, attribute: &Attribute, planned: &Change) -> Option<SetAside> {
+        self.for_difference(attribute, &planned.path, &planned.after, &planned.before)
+    }
+
+    /// `expected` is what the state or the code has at the path.
+    fn for_difference(&self, attribute: &Attribute, path: &Path, expected: &Value, cloud: &Value) -> Option<SetAside> {
+        let is_exactly = |exact: &ExactChange| *exact == ExactChange::new(&expected.to_json(), &cloud.to_json());
+        let applies = |rule: &&Ignore| {
+            rule.attribute.as_ref().is_none_or(|patterns| covers_path(patterns, path))
+                && rule.value.as_ref().is_none_or(|patterns| covers_some_scalar(patterns, cloud))
+                && rule.change.as_ref().is_none_or(is_exactly)
+                && !(rule.unset && attribute.is_declared_at(path))
+        };
+        self.0.iter().copied().find(applies).map(set_aside_by)
+    }
+}
+
+/// A pattern may match the path or any beginning of it, written as `disk.size`, `disk.0.size` or `disk[0].size`.
+fn covers_path(patterns: &Patterns, path: &Path) -> bool {
+    (1..=path.0.len()).any(|length| {
+        let beginning = path.prefix(length);
+        let all_steps_dotted = beginning.0.iter().map(Step::text).collect::<Vec<_>>().join(".");
+        [beginning.dotted_keys(), all_steps_dotted, beginning.to_string()].iter().any(|text| patterns.matches(text))
+    })
+}
+
+fn covers_some_scalar(patterns: &Patterns, value: &Value) -> bool {
+    value.any(&|part| part.scalar_text().is_some_and(|text| patterns.matches(&text)))
+}
+
+fn set_aside_by(rule: &Ignore) -> SetAside {
+    let summary = match &rule.reason {
+        Some(reason) => format!("An ignore rule covers it: {}.", reason.trim_end_matches('.')),
+        None => "An ignore rule covers it.".into(),
+    };
+    SetAside::new(NoiseReason::IgnoreRule, summary)
+}

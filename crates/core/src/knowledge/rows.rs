@@ -1,0 +1,149 @@
+//! One type for the rows of each table. `docs/rules.md` explains them to users.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Conditions, ExactChange, Patterns};
+use crate::model::finding::Severity;
+
+/// A parent's attribute that lists what standalone resources manage.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Echo {
+    pub parent: Patterns,
+    pub attribute: Patterns,
+    pub child: Patterns,
+    /// The child's field that names the parent.
+    pub link: Patterns,
+    /// The parent's field that the link holds, if it is none of the usual ones, such as the id or the name.
+    pub handle: Option<String>,
+    /// The values that the child's fields must have.
+    #[serde(default)]
+    pub when: BTreeMap<String, String>,
+    /// Fields in which the cloud merges several children into one element.
+    #[serde(default)]
+    pub merged: Vec<String>,
+    /// The element's fields that identify the child. If none is listed, all fields have to match.
+    #[serde(default)]
+    pub fields: Vec<String>,
+    /// The child manages the whole attribute, and reports any drift in it.
+    #[serde(default)]
+    pub whole: bool,
+}
+
+/// How to write one element of a parent's attribute as a resource of its own. Texts are templates.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Standalone {
+    pub parent: Patterns,
+    pub attribute: Patterns,
+    #[serde(rename = "type")]
+    pub type_name: String,
+    pub name: String,
+    pub import_id: String,
+    pub arguments: BTreeMap<String, serde_json::Value>,
+    /// The element's fields that the resource takes under the same names.
+    pub copy: Option<Patterns>,
+    /// Fields of which each item is a resource, with the arguments that it adds.
+    #[serde(default)]
+    pub each: BTreeMap<String, BTreeMap<String, serde_json::Value>>,
+}
+
+/// An attribute in which the provider repeats another.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Copy {
+    #[serde(rename = "type", default = "Patterns::any")]
+    pub type_name: Patterns,
+    pub attribute: String,
+    pub of: String,
+    /// The copy also lists entries that others added, which an apply leaves in place.
+    #[serde(default)]
+    pub shows_foreign: bool,
+}
+
+/// A read-only attribute whose change matters.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Watch {
+    #[serde(rename = "type")]
+    pub type_name: Patterns,
+    pub attribute: Patterns,
+    #[serde(default)]
+    pub when: Conditions,
+    pub reason: String,
+}
+
+/// What identifies a cloud object that has no unique name or id.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Identity {
+    #[serde(rename = "type")]
+    pub type_name: Patterns,
+    #[serde(default)]
+    pub attributes: Vec<String>,
+    /// Another type that manages the same objects.
+    pub same_as: Option<String>,
+}
+
+/// A change that raises a finding's severity.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Risk {
+    #[serde(rename = "type", default = "Patterns::any")]
+    pub type_name: Patterns,
+    pub attribute: Patterns,
+    /// The new values that count; `""` is a removal. Without it, any new value does.
+    pub becomes: Option<Patterns>,
+    #[serde(default)]
+    pub when: Conditions,
+    #[serde(default)]
+    pub unless: Conditions,
+    #[serde(default = "critical")]
+    pub severity: Severity,
+    pub reason: String,
+}
+
+/// Differences that are set aside as noise. All of the fields that are given have to match.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ignore {
+    pub workspace: Option<Patterns>,
+    #[serde(rename = "type")]
+    pub type_name: Option<Patterns>,
+    pub address: Option<Patterns>,
+    pub attribute: Option<Patterns>,
+    pub value: Option<Patterns>,
+    pub change: Option<ExactChange>,
+    /// The rule holds only while the code does not set the attribute.
+    #[serde(default)]
+    pub unset: bool,
+    pub reason: Option<String>,
+}
+
+/// An attribute that can lead a provider to write files while it plans.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Writes {
+    /// The last part of the provider's address. A provider that is named here is relayed even with the relay off.
+    pub provider: Option<String>,
+    #[serde(rename = "type", default = "Patterns::any")]
+    pub type_name: Patterns,
+    pub attribute: Patterns,
+    /// Every absolute path is led into the mirror, and not only those in the user's folders.
+    #[serde(default)]
+    pub anywhere: bool,
+}
+
+/// How a cloud or a backend asks for fewer requests.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Throttling {
+    /// Matched against the whole text of one of Terraform's errors.
+    pub error: Patterns,
+}
+
+fn critical() -> Severity {
+    Severity::Critical
+}

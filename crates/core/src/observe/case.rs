@@ -1,0 +1,148 @@
+//! Gathers the facts about one resource: the attributes that differ, and what the schema and the code say about them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::origin::Origins;
+use super::{CheckInputs, identity, links};
+use crate::hcl::{Reader, Scope};
+use crate::model::facts::{Action, Attribute, Case, Memory, Origin};
+use crate::model::value::{Address, MaskKey, Value};
+use crate::plan::Resource;
+use crate::providers;
+
+pub struct CaseBuilder<'a> {
+    pub reader: Reader<'a>,
+    inputs: &'a CheckInputs<'a>,
+    origins: Origins<'a>,
+    /// The attributes that the knowledge tables ask about, by resource type.
+    context_attributes: HashMap<&'a str, Vec<&'a str>>,
+}
+
+impl<'a> CaseBuilder<'a> {
+    pub fn new(inputs: &'a CheckInputs) -> Self {
+        let reader = Reader::new(inputs.code, &inputs.plan.variables);
+        Self { inputs, reader, origins: Origins::new(inputs), context_attributes: HashMap::new() }
+    }
+
+    /// `known_as` is the address of the resource's open finding, if it has one.
+    pub fn case(&mut self, resource: &'a Resource, known_as: Option<&Address>) -> Case {
+        let CheckInputs { code, key, memories, .. } = self.inputs;
+        let scope = Scope::of(code, &resource.instance);
+        let type_name = &resource.instance.type_name;
+        let memory = known_as.map(|address| &memories[address]);
+
+        let mut attributes = BTreeMap::new();
+        for name in attributes_of_interest(resource, memory) {
+            let baseline = memory.and_then(|memory| memory.baseline.get(name));
+            attributes.insert(name.clone(), self.attribute(resource, name, baseline, &scope));
+        }
+        Case {
+            address: resource.address.clone(),
+            type_name: type_name.clone(),
+            previous_address: resource.previous_address.clone(),
+            known_as: known_as.cloned(),
+            deposed: resource.deposed,
+            deleted: resource.is_deleted(),
+            importing: resource.importing,
+            action: resource.action,
+            action_reason: resource.action_reason.clone(),
+            replace_paths: resource.replace_paths.clone(),
+            attributes,
+            context: self.context(resource),
+            ignored: scope.block.map(|block| block.ignored_paths()).unwrap_or_default(),
+            handles: links::handles(self.inputs, resource),
+            id: identity::id(key, resource),
+            identity: identity::across_workspaces(self.inputs, resource),
+            locator: providers::audit_log_locator(&resource.provider, type_name, resource.stored()),
+            origin: self.origin_of_action(resource, &scope),
+            inline_parent: None,
+            source: code.location(scope.block.and_then(|block| block.span)),
+        }
+    }
+
+    fn context(&mut self, resource: &'a Resource) -> BTreeMap<String, Value> {
+        let knowledge = self.inputs.knowledge;
+        let type_name = resource.instance.type_name.as_str();
+        let names = self.context_attributes.entry(type_name).or_insert_with(|| knowledge.context_attributes(type_name));
+        let mut context = BTreeMap::new();
+        for name in names {
+            let value = resource.cloud.get(name);
+            if !value.is_empty() {
+                context.insert((*name).to_owned(), value.clone());
+            }
+        }
+        context
+    }
+
+    /// What a deferred data source waits for, or what is in a resource's `replace_triggered_by`.
+    fn origin_of_action(&self, resource: &Resource, scope: &Scope<'a>) -> Origin {
+        let Some(block) = scope.block else { return Origin::default() };
+        let trace = match resource.action {
+            Action::Read => self.reader.trace_data_source(block, scope),
+            _ => self.reader.trace_triggers(block, scope),
+        };
+        self.origins.of(trace, &Value::Null)
+    }
+
+    fn attribute(&self, resource: &Resource, name: &str, baseline: Option<&Value>, scope: &Scope<'a>) -> Attribute {
+        let CheckInputs { schemas, mask_key, .. } = self.inputs;
+        let resource_shape = schemas.get(&resource.provider).and_then(|types| types.get(&resource.instance.type_name));
+        let mut attribute = Attribute {
+            stored: resource.stored().get(name).clone(),
+            cloud: resource.cloud.get(name).clone(),
+            planned: resource.planned.as_ref().map(|planned| planned.get(name).clone()),
+            shape: resource_shape.and_then(|shape| shape.field(name)).cloned(),
+            holds_folder: resource.mirrored.attributes.contains(name),
+            ..Attribute::default()
+        };
+        if let Some(baseline) = baseline {
+            mask_like_baseline(&mut attribute, baseline, mask_key);
+        }
+
+        let Some(block) = scope.block else { return attribute };
+        attribute.declared = self.reader.declared(block, name, scope);
+        if let Some(written) = block.value(name).and_then(|expression| self.reader.evaluate(expression, scope)) {
+            attribute.code_agrees = written != Value::Null && mask_key.of(&written) == mask_key.of(&attribute.cloud);
+        }
+        if let Some(planned) = &attribute.planned
+            && *planned != attribute.cloud
+        {
+            let trace = match providers::provider_default_behind(name) {
+                Some(setting) => self.reader.trace_provider_setting(&resource.provider, setting),
+                None => self.reader.trace_attribute(block, name, scope),
+            };
+            attribute.origin = self.origins.of(trace, planned);
+        }
+        attribute
+    }
+}
+
+/// The attributes that differ, that had drifted in an earlier check, or that held the mirror's path.
+fn attributes_of_interest<'r>(resource: &'r Resource, memory: Option<&'r Memory>) -> BTreeSet<&'r String> {
+    let mut names = BTreeSet::new();
+    if resource.cloud == Value::Null || resource.instance.is_data {
+        return names;
+    }
+    for other in resource.drifted_from.iter().chain(&resource.planned) {
+        let all = other.entries().chain(resource.cloud.entries()).map(|(name, _)| name);
+        names.extend(all.filter(|name| other.get(name) != resource.cloud.get(name)));
+    }
+    if let Some(memory) = memory {
+        names.extend(memory.baseline.keys());
+    }
+    names.extend(&resource.mirrored.attributes);
+    names
+}
+
+/// A value that was masked only as the other side of a change is plain again once that change is undone. It has to be
+/// masked as it was, to be recognised.
+fn mask_like_baseline(attribute: &mut Attribute, baseline: &Value, key: &MaskKey) {
+    if !baseline.holds_secret() {
+        return;
+    }
+    for value in attribute.versions_mut() {
+        if key.of(value) == key.of(baseline) {
+            value.clone_from(baseline);
+        }
+    }
+}
