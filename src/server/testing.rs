@@ -1,6 +1,6 @@
 //! What the service's unit tests share.
 
-use anchorwatch_core::model::finding::Trail;
+use anchorwatch_core::model::finding::{FindingId, Trail};
 use anchorwatch_core::model::workspace::{Tool, Workspace};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
@@ -31,7 +31,7 @@ pub async fn store_with(workspaces: &[Workspace]) -> (Store, TempDir) {
 }
 
 /// Opens a `high` finding of the kind `changed` in the first workspace.
-pub async fn open_finding(store: &Store) -> i64 {
+pub async fn open_finding(store: &Store) -> FindingId {
     let finding = json!({
         "address": "a.b", "kind": "changed", "cause": "out_of_band", "on_apply": "update", "severity": "high",
         "summary": "", "changes": [],

@@ -35,7 +35,7 @@ fn fifty_kills_lose_no_alert_and_leave_nothing_behind() {
         }
         let id = service.post("workspaces/app/checks").1["id"].take();
         // Half of the kills fall anywhere, and half around the commit and the alert.
-        if chance[0] % 2 == 0 {
+        if chance[0].is_multiple_of(2) {
             std::thread::sleep(one_check * chance[1].into() / 128);
         } else {
             let is_ending = |check: &Value| check["finished_at"].is_string() || check["progress"] == "recording";

@@ -15,6 +15,7 @@ use jiff::Timestamp;
 
 use super::channel::Channel;
 use super::store::{Store, Transaction};
+use crate::server::store::CheckId;
 
 #[derive(Clone)]
 pub struct Alerts {
@@ -28,7 +29,7 @@ impl Alerts {
         &self,
         transaction: &mut Transaction,
         workspace: &str,
-        check_id: Option<i64>,
+        check_id: Option<CheckId>,
         now: Timestamp,
     ) -> Result<()> {
         let workspace_id = transaction.workspace_id(workspace).await?;
@@ -38,7 +39,7 @@ impl Alerts {
         let no_news = News {
             workspace: workspace.to_owned(),
             labels: condition.labels.clone(),
-            check_id,
+            check_id: check_id.map(|id| id.0),
             at: now,
             is_archived: condition.is_archived,
             ..News::default()

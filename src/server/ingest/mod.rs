@@ -23,6 +23,7 @@ use self::judge::Judgement;
 use super::alerts::Alerts;
 use super::store::records::Snapshot;
 use super::store::{FinishedCheck, KeyRole, Store, Transaction, WorkspaceId};
+use crate::server::store::{CheckId, SnapshotId};
 
 pub struct Ingest {
     pub store: Store,
@@ -31,7 +32,7 @@ pub struct Ingest {
 }
 
 pub struct IncomingCheck<'a> {
-    pub id: i64,
+    pub id: CheckId,
     pub workspace_id: WorkspaceId,
     pub workspace: &'a Workspace,
     pub started_at: Timestamp,
@@ -129,7 +130,7 @@ async fn record_snapshot(
     check: &IncomingCheck<'_>,
     judgement: Judgement,
     now: Timestamp,
-) -> Result<i64> {
+) -> Result<SnapshotId> {
     let known = transaction.known_findings(check.workspace_id).await?;
     let open = known.into_iter().filter(|known| known.state == FindingState::Open);
     let snapshot = Snapshot {
@@ -144,7 +145,7 @@ async fn record_snapshot(
 async fn record_ending(
     transaction: &mut Transaction,
     check: &IncomingCheck<'_>,
-    snapshot_id: Option<i64>,
+    snapshot_id: Option<SnapshotId>,
     now: Timestamp,
 ) -> Result<()> {
     let IncomingCheck { id, workspace_id, workspace, started_at, earlier_failures, outcome } = *check;

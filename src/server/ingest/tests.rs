@@ -20,7 +20,14 @@ async fn ingest_into(store: &Store) -> Ingest {
 }
 
 fn incoming<'a>(workspace: &'a Workspace, outcome: &'a CheckOutcome) -> IncomingCheck<'a> {
-    IncomingCheck { id: 1, workspace_id: WorkspaceId(1), workspace, started_at: hour(0), earlier_failures: 0, outcome }
+    IncomingCheck {
+        id: CheckId(1),
+        workspace_id: WorkspaceId(1),
+        workspace,
+        started_at: hour(0),
+        earlier_failures: 0,
+        outcome,
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]

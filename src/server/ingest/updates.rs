@@ -1,7 +1,7 @@
 //! Writes down what has become of one finding.
 
 use anchorwatch_core::lifecycle::{Update, recurrence};
-use anchorwatch_core::model::finding::{Finding, Resolution, Trail, Transition};
+use anchorwatch_core::model::finding::{Finding, FindingId, Resolution, Trail, Transition};
 use anyhow::Result;
 use jiff::Timestamp;
 
@@ -14,7 +14,7 @@ pub(super) async fn apply(
     workspace_id: WorkspaceId,
     update: Update,
     now: Timestamp,
-) -> Result<Option<(i64, Transition)>> {
+) -> Result<Option<(FindingId, Transition)>> {
     let news = match update {
         Update::Open { trailing, finding, trail } => {
             open(transaction, workspace_id, trailing, &finding, &trail, now).await?
@@ -57,11 +57,11 @@ pub(super) async fn apply(
 async fn open(
     transaction: &mut Transaction,
     workspace_id: WorkspaceId,
-    trailing: Option<i64>,
+    trailing: Option<FindingId>,
     finding: &Finding,
     trail: &Trail,
     now: Timestamp,
-) -> Result<(i64, Transition)> {
+) -> Result<(FindingId, Transition)> {
     if let Some(id) = trailing {
         transaction.drop_trail(id).await?;
     }

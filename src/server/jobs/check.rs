@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::{Attempt, Context, Job, JobError, Recorded, lookup};
 use crate::server::ingest::{FindingNews, IncomingCheck};
+use crate::server::store::CheckId;
 use crate::server::store::records::Trigger;
 
 /// A data source or `timestamp()` can change the plan while all that the fingerprint covers stays the same.
@@ -23,7 +24,7 @@ impl Job for Check {
     async fn run(&self, attempt: &Attempt, context: &Context) -> Result<CheckOutcome> {
         let job = &attempt.job;
         let mut reads = context.store.read().await?;
-        let trigger = reads.trigger_of(job.subject).await?;
+        let trigger = reads.trigger_of(CheckId(job.subject)).await?;
         let memories = lifecycle::memories(&reads.known_findings(job.workspace_id).await?);
         let stored = reads.fingerprint(job.workspace_id).await?;
         drop(reads);
@@ -51,7 +52,7 @@ impl Job for Check {
             Ok(outcome) => record_outcome(outcome, attempt, context).await,
             Err(error) if !attempt.job.is_watched => {
                 let mut transaction = attempt.begin().await?;
-                transaction.drop_check(attempt.job.subject, &error.to_string(), attempt.now()).await?;
+                transaction.drop_check(CheckId(attempt.job.subject), &error.to_string(), attempt.now()).await?;
                 attempt.finish(transaction).await
             }
             Err(error) => {
@@ -65,7 +66,7 @@ impl Job for Check {
 async fn record_outcome(outcome: &CheckOutcome, attempt: &Attempt, context: &Context) -> Result<Recorded> {
     let workspace = context.handover.workspace_of(attempt)?;
     let check = IncomingCheck {
-        id: attempt.job.subject,
+        id: CheckId(attempt.job.subject),
         workspace_id: attempt.job.workspace_id,
         workspace: &workspace,
         started_at: attempt.started_at(),
@@ -95,12 +96,12 @@ async fn record_outcome(outcome: &CheckOutcome, attempt: &Attempt, context: &Con
 fn log(check: &IncomingCheck, news: &[FindingNews], seconds: f64) {
     let workspace = check.workspace.name.as_str();
     match check.outcome.error() {
-        Some(error) => tracing::warn!(workspace, check = check.id, seconds, error, "check failed"),
-        None => tracing::info!(workspace, check = check.id, seconds, "check succeeded"),
+        Some(error) => tracing::warn!(workspace, check = check.id.0, seconds, error, "check failed"),
+        None => tracing::info!(workspace, check = check.id.0, seconds, "check succeeded"),
     }
     for FindingNews { event, tracked, .. } in news {
         let address: &str = &tracked.finding.address;
         let severity = tracked.finding.severity;
-        tracing::info!(workspace, check = check.id, id = tracked.id, address, %severity, "finding is {event}");
+        tracing::info!(workspace, check = check.id.0, id = tracked.id.0, address, %severity, "finding is {event}");
     }
 }

@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result, bail};
 use serde::Deserialize;
 
 use super::{Attempt, Context, Job, JobError, Recorded};
-use crate::server::store::KeyRole;
+use crate::server::store::{FixId, KeyRole};
 
 #[derive(Deserialize)]
 pub struct MakeFix;
@@ -18,7 +18,7 @@ impl Job for MakeFix {
 
     async fn run(&self, attempt: &Attempt, context: &Context) -> Result<MadeFix> {
         let workspace_id = attempt.job.workspace_id;
-        let fix = context.store.fix(attempt.job.subject).await?.context("its finding has been deleted")?;
+        let fix = context.store.fix(FixId(attempt.job.subject)).await?.context("its finding has been deleted")?;
         let mut reads = context.store.read().await?;
         let address = reads.finding(fix.finding_id).await?.finding.address;
         let memories = lifecycle::memories(&reads.known_findings(workspace_id).await?);
@@ -34,7 +34,7 @@ impl Job for MakeFix {
     }
 
     async fn record(result: Result<&MadeFix, &JobError>, attempt: &Attempt, _: &Context) -> Result<Recorded> {
-        let fix = attempt.job.subject;
+        let fix = FixId(attempt.job.subject);
         let mut transaction = attempt.begin().await?;
         let outcome = match result {
             Ok(made) => {
@@ -47,7 +47,7 @@ impl Job for MakeFix {
             }
         };
         let recorded = attempt.finish(transaction).await?;
-        tracing::info!(workspace = attempt.job.workspace, fix, outcome, "fix ended");
+        tracing::info!(workspace = attempt.job.workspace, fix = fix.0, outcome, "fix ended");
         Ok(recorded)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anchorwatch_core::model::finding::{Attribution, Kind, Question, Severity, Transition};
+use anchorwatch_core::model::finding::{Attribution, FindingId, Kind, Question, Severity, Transition};
 use anchorwatch_core::model::job::{JobResult, Task};
 use anyhow::{Result, bail};
 use jiff::{SignedDuration, Timestamp};
@@ -32,7 +32,7 @@ pub async fn request(
         let is_drift = *event != Transition::Resolved && matches!(tracked.finding.kind, Kind::Changed | Kind::Deleted);
         if is_drift && let Some(locator) = locator {
             let urgency = if tracked.finding.severity >= Severity::High { Urgency::Prompt } else { Urgency::Routine };
-            let job = NewJob { kind: JobKind::Lookup, subject: tracked.id, workspace_id, urgency };
+            let job = NewJob { kind: JobKind::Lookup, subject: tracked.id.0, workspace_id, urgency };
             transaction.add_job(job, Question { locator: locator.clone(), from, to }).await?;
         }
     }
@@ -70,7 +70,7 @@ pub(super) async fn record_answer(
         Err(error) => Attribution::Failed { error: error.to_string() },
     };
     let now = attempt.now();
-    transaction.put_attribution(attempt.job.subject, &answer).await?;
+    transaction.put_attribution(FindingId(attempt.job.subject), &answer).await?;
     alerts.review(&mut transaction, &attempt.job.workspace, None, now).await?;
     match PAUSES.get(attempt.job.repeats as usize) {
         Some(pause) => attempt.repeat_at(transaction, now + *pause).await,

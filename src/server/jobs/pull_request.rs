@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Attempt, Context, Job, JobError, Recorded};
 use crate::server::forge::{Forge, Project};
 use crate::server::store::records::{FixRecord, PullRequest};
-use crate::server::store::{JobId, JobKind, NewAuditEntry, NewJob, Store, Urgency};
+use crate::server::store::{FixId, JobId, JobKind, NewAuditEntry, NewJob, Store, Urgency};
 
 /// Where a request to open a pull request meets the job's result.
 #[derive(Clone)]
@@ -55,16 +55,16 @@ impl PullRequests {
     }
 
     /// Queues the job, or joins the one that the fix already has, and waits for its end.
-    pub async fn open(&self, fix_id: i64, actor: &str) -> Result<Opening> {
+    pub async fn open(&self, fix_id: FixId, actor: &str) -> Result<Opening> {
         let mut transaction = self.store.begin().await?;
-        let earlier = transaction.find_job(JobKind::OpenPullRequest, fix_id).await?;
+        let earlier = transaction.find_job(JobKind::OpenPullRequest, fix_id.0).await?;
         let job_id = match earlier {
             Some(id) => id,
             None => {
                 let workspace_id = transaction.workspace_of_fix(fix_id).await?;
                 let job = NewJob {
                     kind: JobKind::OpenPullRequest,
-                    subject: fix_id,
+                    subject: fix_id.0,
                     workspace_id,
                     urgency: Urgency::Requested,
                 };
@@ -108,7 +108,7 @@ impl Job for OpenPullRequest {
 
     async fn run(&self, attempt: &Attempt, context: &Context) -> Result<Proposed> {
         let store = &context.store;
-        let fix = store.fix(attempt.job.subject).await?.context("its fix has been deleted")?;
+        let fix = store.fix(FixId(attempt.job.subject)).await?.context("its fix has been deleted")?;
         if fix.is_outdated() {
             return Ok(Proposed::Unfit("The finding has changed since this fix was made. Ask for a new one.".into()));
         }

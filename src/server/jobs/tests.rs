@@ -241,7 +241,7 @@ impl Performer for AuditLog {
 async fn a_late_event_is_asked_for_again_and_a_later_failure_does_not_take_it_away() {
     let bench = Bench::with(&[workspace("a")]).await;
     let finding = open_finding(&bench.store).await;
-    bench.add(JobKind::Lookup, finding, 1, Urgency::Routine, Behaviour::Succeed).await;
+    bench.add(JobKind::Lookup, finding.0, 1, Urgency::Routine, Behaviour::Succeed).await;
     let likely = Attribution::Likely {
         principal: "p".into(),
         action: "a".into(),

@@ -1,12 +1,13 @@
 //! The job that closes the pull request of an outdated fix, if it has one. Its subject is the fix.
 
+use anchorwatch_core::model::finding::FindingId;
 use anyhow::{Context as _, Result};
 use jiff::SignedDuration;
 use serde::Deserialize;
 
 use super::{Attempt, Context, Job, JobError, Recorded};
 use crate::server::forge::Project;
-use crate::server::store::NewAuditEntry;
+use crate::server::store::{FixId, NewAuditEntry};
 
 const AFTER_A_FAILURE: SignedDuration = SignedDuration::from_mins(5);
 const REASON: &str = "anchorwatch closed this: the drift has changed since, so the patch would write outdated values.";
@@ -15,7 +16,7 @@ const REASON: &str = "anchorwatch closed this: the drift has changed since, so t
 pub struct WithdrawPullRequest;
 
 pub struct Closed {
-    finding_id: i64,
+    finding_id: FindingId,
     url: String,
 }
 
@@ -25,7 +26,7 @@ impl Job for WithdrawPullRequest {
     type Output = Option<Closed>;
 
     async fn run(&self, attempt: &Attempt, context: &Context) -> Result<Option<Closed>> {
-        let Some(fix) = context.store.fix(attempt.job.subject).await? else { return Ok(None) };
+        let Some(fix) = context.store.fix(FixId(attempt.job.subject)).await? else { return Ok(None) };
         let Some(url) = fix.pull_request_url else { return Ok(None) };
         let Some(revision) = fix.result.and_then(|result| result.revision) else { return Ok(None) };
         let hosted = context.forges.iter().find_map(|forge| Some((forge, forge.project_at(&revision.url)?)));

@@ -228,7 +228,7 @@ mod tests {
     fn seconds_to_retry(attempts: u32, hours_tried: i64, retry_after: Option<u64>) -> Option<i64> {
         let now = Timestamp::from_second(1_800_000_000).unwrap();
         let delivery = Delivery {
-            id: 1,
+            id: crate::server::store::DeliveryId(1),
             message_id: String::new(),
             attempts,
             first_attempt_at: Some(now - SignedDuration::from_hours(hours_tried)),

@@ -7,7 +7,7 @@ use anchorwatch_core::routing::unheard;
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::server::store::Transaction;
+use crate::server::store::{DeliveryId, Transaction};
 
 const SHORTEST_PAUSE: SignedDuration = SignedDuration::from_secs(2);
 const LONGEST_PAUSE: SignedDuration = SignedDuration::from_mins(15);
@@ -65,7 +65,7 @@ async fn count_as_unheard(
     transaction: &mut Transaction,
     channel: &str,
     workspace: &str,
-    delivery_id: i64,
+    delivery_id: DeliveryId,
     message: &Message,
 ) -> Result<()> {
     let (workspace_id, mut view) = transaction.channel_view(workspace, channel).await?;

@@ -1,5 +1,6 @@
 //! The audit trail.
 
+use anchorwatch_core::model::finding::FindingId;
 use anyhow::Result;
 use jiff::Timestamp;
 
@@ -13,15 +14,15 @@ pub struct NewAuditEntry<'a> {
     pub action: &'a str,
     /// If this is left out, the finding's workspace is noted.
     pub workspace: Option<&'a str>,
-    pub finding_id: Option<i64>,
+    pub finding_id: Option<FindingId>,
     pub note: &'a str,
 }
 
 impl Store {
-    pub async fn audit(&self, finding_id: Option<i64>, window: Window) -> Result<Page<AuditEntry>> {
+    pub async fn audit(&self, finding_id: Option<FindingId>, window: Window) -> Result<Page<AuditEntry>> {
         let mut query = Sql::new("SELECT * FROM audit WHERE true");
         if let Some(id) = finding_id {
-            query.push(" AND finding_id = ").push_bind(id);
+            query.push(" AND finding_id = ").push_bind(id.0);
         }
         window.fetch(&self.readers, query, "id", Direction::NewestFirst).await
     }
@@ -34,7 +35,7 @@ impl Transaction {
                 (SELECT w.name FROM findings f JOIN workspaces w ON w.id = f.workspace_id WHERE f.id = ?5)), ?5, ?6)",
         );
         let query = query.bind(now.as_millisecond()).bind(entry.actor).bind(entry.action).bind(entry.workspace);
-        query.bind(entry.finding_id).bind(entry.note).execute(self.connection()).await?;
+        query.bind(entry.finding_id.map(|id| id.0)).bind(entry.note).execute(self.connection()).await?;
         Ok(())
     }
 }

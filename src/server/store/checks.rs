@@ -8,7 +8,9 @@ use sqlx::types::Json;
 use super::columns::{Millis, Word};
 use super::queries::{Direction, Sql, and_equals};
 use super::records::{CheckRecord, CheckStatus, Page, Trigger};
-use super::{JobId, JobKind, NewJob, ReadTransaction, Store, Transaction, Urgency, Window, WorkspaceId};
+use super::{
+    CheckId, JobId, JobKind, NewJob, ReadTransaction, SnapshotId, Store, Transaction, Urgency, Window, WorkspaceId,
+};
 
 const SELECT: &str = "
     SELECT c.id, w.name AS workspace, c.trigger, iif(j.status = 'running', 'running', c.status) AS status, c.queued_at,
@@ -23,10 +25,10 @@ pub struct CheckFilter {
 }
 
 pub struct FinishedCheck<'a> {
-    pub id: i64,
+    pub id: CheckId,
     pub workspace_id: WorkspaceId,
     pub outcome: &'a CheckOutcome,
-    pub snapshot_id: Option<i64>,
+    pub snapshot_id: Option<SnapshotId>,
     pub started_at: Timestamp,
     pub finished_at: Timestamp,
 }
@@ -49,7 +51,7 @@ impl Store {
         window.fetch(&self.readers, query, "c.id", Direction::NewestFirst).await
     }
 
-    pub async fn check(&self, id: i64) -> Result<Option<CheckRecord>> {
+    pub async fn check(&self, id: CheckId) -> Result<Option<CheckRecord>> {
         let mut query = Sql::new(SELECT);
         query.push(" AND c.id = ").push_bind(id);
         Ok(query.build_query_as().fetch_optional(&self.readers).await?)
@@ -66,7 +68,7 @@ impl Store {
 }
 
 impl ReadTransaction {
-    pub async fn trigger_of(&mut self, check_id: i64) -> Result<Trigger> {
+    pub async fn trigger_of(&mut self, check_id: CheckId) -> Result<Trigger> {
         let query = sqlx::query_scalar("SELECT trigger FROM checks WHERE id = ?");
         let trigger: Word = query.bind(check_id).fetch_one(self.connection()).await?;
         Ok(trigger.try_into()?)
@@ -87,7 +89,12 @@ impl Transaction {
     ///
     /// One that is already waiting serves. One that is under way serves only the schedule, since it may have read the
     /// cloud before the request came.
-    pub async fn request_check(&mut self, workspace: &str, trigger: Trigger, now: Timestamp) -> Result<Option<i64>> {
+    pub async fn request_check(
+        &mut self,
+        workspace: &str,
+        trigger: Trigger,
+        now: Timestamp,
+    ) -> Result<Option<CheckId>> {
         let watched = sqlx::query_scalar("SELECT id FROM workspaces WHERE name = ? AND is_watched").bind(workspace);
         let Some(workspace_id) = watched.fetch_optional(self.connection()).await? else { return Ok(None) };
         let urgency = match trigger {
@@ -113,11 +120,11 @@ impl Transaction {
         let insert = insert.bind(workspace_id).bind(trigger.to_string()).bind(now.as_millisecond());
         let id = insert.execute(self.connection()).await?.last_insert_rowid();
         self.add_job(NewJob { kind: JobKind::Check, subject: id, workspace_id, urgency }, ()).await?;
-        Ok(Some(id))
+        Ok(Some(CheckId(id)))
     }
 
     /// A person's request replaces any other trigger, and a push any but a person's.
-    async fn raise_trigger(&mut self, id: i64, job_id: JobId, trigger: Trigger, urgency: Urgency) -> Result<()> {
+    async fn raise_trigger(&mut self, id: CheckId, job_id: JobId, trigger: Trigger, urgency: Urgency) -> Result<()> {
         if matches!(trigger, Trigger::Manual | Trigger::Push) {
             let query = sqlx::query("UPDATE checks SET trigger = ? WHERE id = ? AND trigger != 'manual'");
             query.bind(trigger.to_string()).bind(id).execute(self.connection()).await?;
@@ -127,7 +134,7 @@ impl Transaction {
     }
 
     /// Ends a check that never ran, and so says nothing about its workspace.
-    pub async fn drop_check(&mut self, id: i64, reason: &str, now: Timestamp) -> Result<()> {
+    pub async fn drop_check(&mut self, id: CheckId, reason: &str, now: Timestamp) -> Result<()> {
         let query = sqlx::query("UPDATE checks SET status = 'failed', error = ?, finished_at = ? WHERE id = ?");
         query.bind(reason).bind(now.as_millisecond()).bind(id).execute(self.connection()).await?;
         Ok(())

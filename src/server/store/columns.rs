@@ -1,6 +1,8 @@
 //! How columns become values, for `#[sqlx(try_from = "…")]`.
 
-use anchorwatch_core::model::finding::{FindingState, Kind, Resolution, Severity, Strategy, Transition, TriageStatus};
+use anchorwatch_core::model::finding::{
+    FindingId, FindingState, Kind, Resolution, Severity, Strategy, Transition, TriageStatus,
+};
 use jiff::Timestamp;
 
 use super::jobs::JobKind;
@@ -14,6 +16,10 @@ pub struct Millis(i64);
 #[derive(sqlx::Type)]
 #[sqlx(transparent)]
 pub struct OptionalMillis(Option<i64>);
+
+#[derive(sqlx::Type)]
+#[sqlx(transparent)]
+pub struct OptionalNumber(Option<i64>);
 
 /// The name of an enum's variant.
 #[derive(sqlx::Type)]
@@ -37,6 +43,12 @@ impl TryFrom<OptionalMillis> for Option<Timestamp> {
 
     fn try_from(OptionalMillis(millis): OptionalMillis) -> Result<Self, Self::Error> {
         millis.map(Timestamp::from_millisecond).transpose()
+    }
+}
+
+impl From<OptionalNumber> for Option<FindingId> {
+    fn from(OptionalNumber(number): OptionalNumber) -> Self {
+        number.map(FindingId)
     }
 }
 

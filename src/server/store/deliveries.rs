@@ -1,5 +1,6 @@
 //! The outbox's rows: one for each piece of news and channel.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use anchorwatch_core::model::alert::Message;
@@ -14,7 +15,7 @@ use utoipa::IntoParams;
 use super::columns::{Millis, OptionalMillis};
 use super::queries::{Direction, Sql, and_equals};
 use super::records::{DeliveryRecord, DeliveryStatus, Page};
-use super::{Store, Transaction, Window};
+use super::{DeliveryId, Store, Transaction, Window};
 
 const SELECT: &str =
     "SELECT *, iif(status = 'pending', next_attempt_at, NULL) AS pending_until FROM deliveries WHERE true";
@@ -24,7 +25,7 @@ const FAILURES_KEPT: u16 = 20;
 
 #[derive(FromRow)]
 pub struct Delivery {
-    pub id: i64,
+    pub id: DeliveryId,
     /// The same in every attempt.
     pub message_id: String,
     pub attempts: u32,
@@ -65,7 +66,7 @@ struct TrafficRow {
     waiting: BTreeSet<String>,
 }
 
-fn ids_and_messages(rows: Vec<(i64, Json<Message>)>) -> impl Iterator<Item = (i64, Message)> {
+fn ids_and_messages(rows: Vec<(DeliveryId, Json<Message>)>) -> impl Iterator<Item = (DeliveryId, Message)> {
     rows.into_iter().map(|(id, Json(message))| (id, message))
 }
 
@@ -78,7 +79,7 @@ impl Store {
         window.fetch(&self.readers, query, "id", Direction::NewestFirst).await
     }
 
-    pub async fn delivery(&self, id: i64) -> Result<Option<DeliveryRecord>> {
+    pub async fn delivery(&self, id: DeliveryId) -> Result<Option<DeliveryRecord>> {
         let mut query = Sql::new(SELECT);
         query.push(" AND id = ").push_bind(id);
         Ok(query.build_query_as().fetch_optional(&self.readers).await?)
@@ -119,18 +120,18 @@ impl Store {
 }
 
 impl Transaction {
-    pub async fn add_delivery(&mut self, channel: &str, message: &Message, now: Timestamp) -> Result<i64> {
+    pub async fn add_delivery(&mut self, channel: &str, message: &Message, now: Timestamp) -> Result<DeliveryId> {
         let query = sqlx::query(
             "INSERT INTO deliveries (channel, subject, workspace, status, created_at, next_attempt_at, body)
              VALUES (?1, ?2, ?3, 'pending', ?4, ?4, ?5)",
         );
         let query =
             query.bind(channel).bind(<&str>::from(message)).bind(message.workspace()).bind(now.as_millisecond());
-        Ok(query.bind(Json(message)).execute(self.connection()).await?.last_insert_rowid())
+        Ok(DeliveryId(query.bind(Json(message)).execute(self.connection()).await?.last_insert_rowid()))
     }
 
     /// Takes the pending messages out of the queue, but for those of a workspace that has a thread to keep up.
-    pub async fn take_for_merging(&mut self, channel: &str) -> Result<(Vec<i64>, Vec<Message>)> {
+    pub async fn take_for_merging(&mut self, channel: &str) -> Result<(Vec<DeliveryId>, Vec<Message>)> {
         let query = sqlx::query_as(
             "UPDATE deliveries SET status = 'merged' WHERE id IN (
                  SELECT id FROM deliveries WHERE channel = ?1 AND status = 'pending' AND workspace IS NOT NULL
@@ -141,14 +142,14 @@ impl Transaction {
         Ok(ids_and_messages(query.bind(channel).bind(MERGED_AT_ONCE).fetch_all(self.connection()).await?).unzip())
     }
 
-    pub async fn note_merge(&mut self, parts: &[i64], summary: i64) -> Result<()> {
+    pub async fn note_merge(&mut self, parts: &[DeliveryId], summary: DeliveryId) -> Result<()> {
         let query = sqlx::query("UPDATE deliveries SET merged_into = ? WHERE id IN (SELECT value FROM json_each(?))");
         query.bind(summary).bind(Json(parts)).execute(self.connection()).await?;
         Ok(())
     }
 
     /// The channel's failed messages that its views still count as heard, newest first. The caller corrects the views.
-    pub async fn take_back_failed(&mut self, channel: &str) -> Result<Vec<(i64, Message)>> {
+    pub async fn take_back_failed(&mut self, channel: &str) -> Result<Vec<(DeliveryId, Message)>> {
         let fail_parts = sqlx::query(
             "UPDATE deliveries AS part SET status = 'failed', last_error = summary.last_error
              FROM deliveries summary INDEXED BY deliveries_failed
@@ -162,16 +163,21 @@ impl Transaction {
         );
         let rows = query.bind(channel).fetch_all(self.connection()).await?;
         let mut failed: Vec<_> = ids_and_messages(rows).collect();
-        failed.sort_by_key(|(id, _)| -id);
+        failed.sort_by_key(|(id, _)| Reverse(*id));
         Ok(failed)
     }
 
-    pub async fn has_parts(&mut self, summary: i64) -> Result<bool> {
+    pub async fn has_parts(&mut self, summary: DeliveryId) -> Result<bool> {
         let query = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM deliveries WHERE merged_into = ?)");
         Ok(query.bind(summary).fetch_one(self.connection()).await?)
     }
 
-    pub async fn pending_after(&mut self, id: i64, channel: &str, workspace: &str) -> Result<(Vec<i64>, Vec<Message>)> {
+    pub async fn pending_after(
+        &mut self,
+        id: DeliveryId,
+        channel: &str,
+        workspace: &str,
+    ) -> Result<(Vec<DeliveryId>, Vec<Message>)> {
         let query = sqlx::query_as(
             "SELECT id, body FROM deliveries WHERE channel = ? AND status = 'pending' AND id > ? AND workspace = ?",
         );
@@ -179,7 +185,7 @@ impl Transaction {
     }
 
     /// Without a message, the delivery is deleted.
-    pub async fn rewrite_delivery(&mut self, id: i64, message: Option<&Message>) -> Result<()> {
+    pub async fn rewrite_delivery(&mut self, id: DeliveryId, message: Option<&Message>) -> Result<()> {
         let query = match message {
             Some(message) => {
                 sqlx::query("UPDATE deliveries SET body = ?1 WHERE id = ?2 AND body != ?1").bind(Json(message))
@@ -201,7 +207,7 @@ impl Transaction {
     }
 
     /// Queues it again, and returns the messages in it that had been taken back. Returns nothing if it has gone out.
-    pub async fn retry_delivery(&mut self, id: i64, now: Timestamp) -> Result<Option<Vec<Message>>> {
+    pub async fn retry_delivery(&mut self, id: DeliveryId, now: Timestamp) -> Result<Option<Vec<Message>>> {
         let taken_back = sqlx::query_scalar(
             "SELECT body FROM deliveries WHERE (id = ?1 OR merged_into = ?1) AND is_taken_back ORDER BY id",
         );
@@ -219,7 +225,7 @@ impl Transaction {
         Ok(Some(taken_back.into_iter().map(|Json(message)| message).collect()))
     }
 
-    pub async fn record_attempt(&mut self, id: i64, end: &DeliveryEnd, now: Timestamp) -> Result<()> {
+    pub async fn record_attempt(&mut self, id: DeliveryId, end: &DeliveryEnd, now: Timestamp) -> Result<()> {
         let (status, next, error) = match end {
             DeliveryEnd::Delivered => ("delivered", now, None),
             DeliveryEnd::Retry { at, error } => ("pending", *at, Some(error)),

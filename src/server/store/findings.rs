@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use anchorwatch_core::model::finding::{
-    Attribution, Finding, FindingState, KnownFinding, Resolution, ResolvedFinding, TrackedFinding, Trail, Transition,
-    Triage,
+    Attribution, Finding, FindingId, FindingState, KnownFinding, Resolution, ResolvedFinding, TrackedFinding, Trail,
+    Transition, Triage,
 };
 use anchorwatch_core::model::value::Digest;
 use anyhow::Result;
@@ -15,14 +15,15 @@ use sqlx::types::Json;
 use super::columns::{Millis, OptionalMillis, OptionalWord, Word};
 use super::queries::{Direction, Sql};
 use super::records::{Episode, EventRecord, Page};
-use super::{ReadTransaction, Store, Transaction, Window, WorkspaceId};
+use super::{CheckId, ReadTransaction, Store, Transaction, Window, WorkspaceId};
 
 const SELECT: &str =
     "SELECT f.*, w.name AS workspace FROM findings f JOIN workspaces w ON w.id = f.workspace_id WHERE true";
 
 #[derive(FromRow)]
 pub(super) struct FindingRow {
-    id: i64,
+    #[sqlx(try_from = "i64")]
+    id: FindingId,
     workspace: String,
     #[sqlx(try_from = "Word")]
     state: FindingState,
@@ -64,7 +65,8 @@ impl FindingRow {
 
 #[derive(FromRow)]
 struct TrailRow {
-    id: i64,
+    #[sqlx(try_from = "i64")]
+    id: FindingId,
     #[sqlx(try_from = "Word")]
     state: FindingState,
     #[sqlx(json)]
@@ -81,39 +83,45 @@ impl TrailRow {
 
 #[derive(FromRow)]
 struct PatternRow {
-    id: i64,
+    #[sqlx(try_from = "i64")]
+    id: FindingId,
     #[sqlx(json)]
     body: Finding,
     #[sqlx(json(nullable))]
     pattern: Option<BTreeSet<Digest>>,
 }
 
-fn by_id(id: i64) -> Sql {
+fn by_id(id: FindingId) -> Sql {
     let mut query = Sql::new(SELECT);
-    query.push(" AND f.id = ").push_bind(id);
+    query.push(" AND f.id = ").push_bind(id.0);
     query
 }
 
 impl Store {
-    pub async fn finding(&self, id: i64) -> Result<Option<TrackedFinding>> {
+    pub async fn finding(&self, id: FindingId) -> Result<Option<TrackedFinding>> {
         Ok(by_id(id).build_query_as().fetch_optional(&self.readers).await?.map(FindingRow::into_tracked))
     }
 
-    pub async fn episodes(&self, finding_id: i64, window: Window, direction: Direction) -> Result<Page<Episode>> {
+    pub async fn episodes(&self, finding_id: FindingId, window: Window, direction: Direction) -> Result<Page<Episode>> {
         let mut query = Sql::new("SELECT * FROM episodes WHERE finding_id = ");
-        query.push_bind(finding_id);
+        query.push_bind(finding_id.0);
         window.fetch(&self.readers, query, "number", direction).await
     }
 
-    pub async fn events(&self, finding_id: i64, window: Window, direction: Direction) -> Result<Page<EventRecord>> {
+    pub async fn events(
+        &self,
+        finding_id: FindingId,
+        window: Window,
+        direction: Direction,
+    ) -> Result<Page<EventRecord>> {
         let mut query = Sql::new("SELECT * FROM events WHERE finding_id = ");
-        query.push_bind(finding_id);
+        query.push_bind(finding_id.0);
         window.fetch(&self.readers, query, "id", direction).await
     }
 }
 
 impl ReadTransaction {
-    pub async fn finding(&mut self, id: i64) -> Result<TrackedFinding> {
+    pub async fn finding(&mut self, id: FindingId) -> Result<TrackedFinding> {
         let row: FindingRow = by_id(id).build_query_as().fetch_one(self.connection()).await?;
         Ok(row.into_tracked())
     }
@@ -125,7 +133,7 @@ impl ReadTransaction {
         Ok(rows.into_iter().map(TrailRow::into_known).collect())
     }
 
-    pub async fn known_finding(&mut self, id: i64) -> Result<Option<KnownFinding>> {
+    pub async fn known_finding(&mut self, id: FindingId) -> Result<Option<KnownFinding>> {
         Ok(by_id(id).build_query_as().fetch_optional(self.connection()).await?.map(TrailRow::into_known))
     }
 
@@ -134,42 +142,48 @@ impl ReadTransaction {
         &mut self,
         workspace_id: WorkspaceId,
         address: &str,
-        also: Option<i64>,
+        also: Option<FindingId>,
     ) -> Result<Vec<ResolvedFinding>> {
         let query = sqlx::query_as(
             "SELECT id, body, pattern FROM findings WHERE id = ?3 OR id IN (
                  SELECT id FROM findings INDEXED BY findings_by_address
                  WHERE workspace_id = ?1 AND address = ?2 AND state = 'resolved' ORDER BY resolved_at DESC LIMIT 100)",
         );
-        let rows = query.bind(workspace_id).bind(address).bind(also).fetch_all(self.connection()).await?;
+        let rows =
+            query.bind(workspace_id).bind(address).bind(also.map(|id| id.0)).fetch_all(self.connection()).await?;
         let resolved = |row: PatternRow| ResolvedFinding { id: row.id, finding: row.body, pattern: row.pattern };
         Ok(rows.into_iter().map(resolved).collect())
     }
 }
 
 impl Transaction {
-    pub async fn put_pattern(&mut self, id: i64, pattern: &BTreeSet<Digest>) -> Result<()> {
+    pub async fn put_pattern(&mut self, id: FindingId, pattern: &BTreeSet<Digest>) -> Result<()> {
         sqlx::query("UPDATE findings SET pattern = ? WHERE id = ?")
             .bind(Json(pattern))
-            .bind(id)
+            .bind(id.0)
             .execute(self.connection())
             .await?;
         Ok(())
     }
 
     /// This counts only in the first episode, since the pattern is what all episodes have had.
-    pub async fn widen_pattern(&mut self, id: i64, more: &BTreeSet<Digest>) -> Result<()> {
+    pub async fn widen_pattern(&mut self, id: FindingId, more: &BTreeSet<Digest>) -> Result<()> {
         let query = sqlx::query(
             "UPDATE findings SET pattern = (SELECT json_group_array(value) FROM (
                  SELECT value FROM json_each(findings.pattern) UNION SELECT value FROM json_each(?1)))
              WHERE id = ?2 AND episodes = 1",
         );
-        query.bind(Json(more)).bind(id).execute(self.connection()).await?;
+        query.bind(Json(more)).bind(id.0).execute(self.connection()).await?;
         Ok(())
     }
 
     /// Begins an episode of a resolved finding or, without `id`, of a new one. [`Self::put_finding`] has to follow.
-    pub async fn open_finding(&mut self, workspace_id: WorkspaceId, id: Option<i64>, now: Timestamp) -> Result<i64> {
+    pub async fn open_finding(
+        &mut self,
+        workspace_id: WorkspaceId,
+        id: Option<FindingId>,
+        now: Timestamp,
+    ) -> Result<FindingId> {
         let open = sqlx::query_as(
             "INSERT INTO findings (id, workspace_id, address, state, kind, severity, episodes, first_seen_at, opened_at, body,
                 good_checks_before)
@@ -179,14 +193,18 @@ impl Transaction {
                 attribution = NULL, accepted_trail = NULL, good_checks_before = excluded.good_checks_before
              RETURNING id, episodes",
         );
-        let (id, number): (i64, u32) =
-            open.bind(id).bind(workspace_id).bind(now.as_millisecond()).fetch_one(self.connection()).await?;
+        let (id, number): (i64, u32) = open
+            .bind(id.map(|id| id.0))
+            .bind(workspace_id)
+            .bind(now.as_millisecond())
+            .fetch_one(self.connection())
+            .await?;
         let episode = sqlx::query("INSERT INTO episodes (finding_id, number, opened_at) VALUES (?, ?, ?)");
         episode.bind(id).bind(number).bind(now.as_millisecond()).execute(self.connection()).await?;
-        Ok(id)
+        Ok(FindingId(id))
     }
 
-    pub async fn put_finding(&mut self, id: i64, finding: &Finding, trail: &Trail) -> Result<()> {
+    pub async fn put_finding(&mut self, id: FindingId, finding: &Finding, trail: &Trail) -> Result<()> {
         sqlx::query(
             "UPDATE findings SET address = ?, kind = ?, severity = ?, priority = (? << 48) + id, body = ?, trail = ?
              WHERE id = ?",
@@ -197,19 +215,19 @@ impl Transaction {
         .bind(finding.severity as i64)
         .bind(Json(finding))
         .bind(Json(trail))
-        .bind(id)
+        .bind(id.0)
         .execute(self.connection())
         .await?;
         Ok(())
     }
 
-    pub async fn note_growth(&mut self, id: i64) -> Result<()> {
+    pub async fn note_growth(&mut self, id: FindingId) -> Result<()> {
         let query = sqlx::query("UPDATE findings SET growth = growth + 1, attribution = NULL WHERE id = ?");
-        query.bind(id).execute(self.connection()).await?;
+        query.bind(id.0).execute(self.connection()).await?;
         Ok(())
     }
 
-    pub async fn resolve_finding(&mut self, id: i64, resolution: Resolution, now: Timestamp) -> Result<()> {
+    pub async fn resolve_finding(&mut self, id: FindingId, resolution: Resolution, now: Timestamp) -> Result<()> {
         let statements = [
             "UPDATE findings SET state = 'resolved', resolved_at = ?2, resolution = ?3,
                 triage = NULL, triage_status = 'untriaged', snoozed_until = NULL WHERE id = ?1",
@@ -217,7 +235,7 @@ impl Transaction {
         ];
         for statement in statements {
             sqlx::query(statement)
-                .bind(id)
+                .bind(id.0)
                 .bind(now.as_millisecond())
                 .bind(resolution.to_string())
                 .execute(self.connection())
@@ -226,17 +244,17 @@ impl Transaction {
         Ok(())
     }
 
-    pub async fn drop_trail(&mut self, id: i64) -> Result<()> {
-        sqlx::query("UPDATE findings SET trail = NULL WHERE id = ?").bind(id).execute(self.connection()).await?;
+    pub async fn drop_trail(&mut self, id: FindingId) -> Result<()> {
+        sqlx::query("UPDATE findings SET trail = NULL WHERE id = ?").bind(id.0).execute(self.connection()).await?;
         Ok(())
     }
 
     /// Records news of a finding as it now stands, and returns that finding.
     pub async fn add_event(
         &mut self,
-        id: i64,
+        id: FindingId,
         event: Transition,
-        check_id: Option<i64>,
+        check_id: Option<CheckId>,
         now: Timestamp,
     ) -> Result<TrackedFinding> {
         let insert = sqlx::query(
@@ -247,7 +265,7 @@ impl Transaction {
             .bind(check_id)
             .bind(now.as_millisecond())
             .bind(event.to_string())
-            .bind(id)
+            .bind(id.0)
             .execute(self.connection())
             .await?;
         self.finding(id).await

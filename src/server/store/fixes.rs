@@ -1,6 +1,6 @@
 //! Fixes. One that has not ended is stored as `queued`, and its job says whether it runs.
 
-use anchorwatch_core::model::finding::{Fix, MadeFix, Strategy};
+use anchorwatch_core::model::finding::{FindingId, Fix, MadeFix, Strategy};
 use anchorwatch_core::model::value::Digest;
 use anyhow::Result;
 use jiff::Timestamp;
@@ -9,7 +9,7 @@ use sqlx::types::Json;
 
 use super::queries::{Direction, Sql};
 use super::records::{FixRecord, Page};
-use super::{JobKind, NewJob, Store, Transaction, Urgency, Window, WorkspaceId};
+use super::{FixId, JobKind, NewJob, Store, Transaction, Urgency, Window, WorkspaceId};
 
 const SELECT: &str = "
     SELECT x.id, x.finding_id, x.episode, x.strategy, iif(j.status = 'running', 'running', x.status) AS status,
@@ -35,32 +35,38 @@ impl FixRow {
 }
 
 impl Store {
-    pub async fn fixes(&self, finding_id: i64, window: Window) -> Result<Page<FixRecord>> {
+    pub async fn fixes(&self, finding_id: FindingId, window: Window) -> Result<Page<FixRecord>> {
         let mut query = Sql::new(SELECT);
-        query.push(" AND x.finding_id = ").push_bind(finding_id);
+        query.push(" AND x.finding_id = ").push_bind(finding_id.0);
         Ok(window.fetch(&self.readers, query, "x.id", Direction::NewestFirst).await?.map(FixRow::into_record))
     }
 
-    pub async fn fix(&self, id: i64) -> Result<Option<FixRecord>> {
+    pub async fn fix(&self, id: FixId) -> Result<Option<FixRecord>> {
         let mut query = Sql::new(SELECT);
         query.push(" AND x.id = ").push_bind(id);
         Ok(query.build_query_as().fetch_optional(&self.readers).await?.map(FixRow::into_record))
     }
 
-    pub async fn count_outdated_fixes(&self, finding_id: i64, episode: u32) -> Result<i64> {
+    pub async fn count_outdated_fixes(&self, finding_id: FindingId, episode: u32) -> Result<i64> {
         let query =
             sqlx::query_scalar("SELECT count(*) FROM fixes WHERE finding_id = ? AND episode = ? AND is_outdated");
-        Ok(query.bind(finding_id).bind(episode).fetch_one(&self.readers).await?)
+        Ok(query.bind(finding_id.0).bind(episode).fetch_one(&self.readers).await?)
     }
 }
 
 impl Transaction {
     /// Returns the fix that will answer this request, if the finding is open in a watched workspace. One that has not
     /// ended serves.
-    pub async fn request_fix(&mut self, finding_id: i64, strategy: Strategy, now: Timestamp) -> Result<Option<i64>> {
+    pub async fn request_fix(
+        &mut self,
+        finding_id: FindingId,
+        strategy: Strategy,
+        now: Timestamp,
+    ) -> Result<Option<FixId>> {
         let existing =
             sqlx::query_scalar("SELECT id FROM fixes WHERE finding_id = ? AND strategy = ? AND finished_at IS NULL");
-        if let Some(id) = existing.bind(finding_id).bind(strategy.to_string()).fetch_optional(self.connection()).await?
+        if let Some(id) =
+            existing.bind(finding_id.0).bind(strategy.to_string()).fetch_optional(self.connection()).await?
         {
             return Ok(Some(id));
         }
@@ -69,13 +75,13 @@ impl Transaction {
              SELECT w.id, f.id, f.episodes, ?2, 'queued', ?3 FROM findings f JOIN workspaces w ON w.id = f.workspace_id
              WHERE f.id = ?1 AND f.state = 'open' AND w.is_watched RETURNING id, workspace_id",
         );
-        let insert = insert.bind(finding_id).bind(strategy.to_string()).bind(now.as_millisecond());
+        let insert = insert.bind(finding_id.0).bind(strategy.to_string()).bind(now.as_millisecond());
         let Some((id, workspace_id)) = insert.fetch_all(self.connection()).await?.pop() else { return Ok(None) };
         self.add_job(NewJob { kind: JobKind::Fix, subject: id, workspace_id, urgency: Urgency::Requested }, ()).await?;
-        Ok(Some(id))
+        Ok(Some(FixId(id)))
     }
 
-    pub async fn finish_fix(&mut self, id: i64, made: &MadeFix, now: Timestamp) -> Result<()> {
+    pub async fn finish_fix(&mut self, id: FixId, made: &MadeFix, now: Timestamp) -> Result<()> {
         let query =
             sqlx::query("UPDATE fixes SET status = 'succeeded', finished_at = ?, body = ?, made_for = ? WHERE id = ?");
         let query = query.bind(now.as_millisecond()).bind(Json(&made.fix)).bind(made.made_for.to_string());
@@ -83,32 +89,32 @@ impl Transaction {
         Ok(())
     }
 
-    pub async fn fail_fix(&mut self, id: i64, error: &str, now: Timestamp) -> Result<()> {
+    pub async fn fail_fix(&mut self, id: FixId, error: &str, now: Timestamp) -> Result<()> {
         let query = sqlx::query("UPDATE fixes SET status = 'failed', finished_at = ?, error = ? WHERE id = ?");
         query.bind(now.as_millisecond()).bind(error).bind(id).execute(self.connection()).await?;
         Ok(())
     }
 
     /// Spares those made for the finding as it is now, since a fix can see a change before a check does.
-    pub async fn outdate_other_fixes(&mut self, finding_id: i64, current: Digest) -> Result<()> {
+    pub async fn outdate_other_fixes(&mut self, finding_id: FindingId, current: Digest) -> Result<()> {
         let query = sqlx::query_as(
             "UPDATE fixes SET is_outdated = 1
              WHERE finding_id = ?1 AND episode = (SELECT episodes FROM findings WHERE id = ?1)
                  AND body IS NOT NULL AND NOT is_outdated AND made_for IS NOT ?2
              RETURNING id, workspace_id",
         );
-        let outdated = query.bind(finding_id).bind(current.to_string()).fetch_all(self.connection()).await?;
+        let outdated = query.bind(finding_id.0).bind(current.to_string()).fetch_all(self.connection()).await?;
         self.request_withdrawals(outdated).await
     }
 
-    pub async fn outdate_adoptions(&mut self, finding_id: i64) -> Result<()> {
+    pub async fn outdate_adoptions(&mut self, finding_id: FindingId) -> Result<()> {
         let query = sqlx::query_as(
             "UPDATE fixes SET is_outdated = 1
              WHERE finding_id = ?1 AND episode = (SELECT episodes FROM findings WHERE id = ?1)
                  AND body IS NOT NULL AND NOT is_outdated AND strategy = 'adopt'
              RETURNING id, workspace_id",
         );
-        let outdated = query.bind(finding_id).fetch_all(self.connection()).await?;
+        let outdated = query.bind(finding_id.0).fetch_all(self.connection()).await?;
         self.request_withdrawals(outdated).await
     }
 

@@ -47,7 +47,7 @@ pub use self::backup::back_up;
 pub use self::checks::{CheckFilter, FinishedCheck};
 pub use self::deliveries::{Delivery, DeliveryEnd, DeliveryFilter};
 use self::folder::DataFolder;
-pub use self::ids::{JobId, WorkspaceId};
+pub use self::ids::{CheckId, DeliveryId, FixId, JobId, SnapshotId, WorkspaceId};
 pub use self::inventories::{JudgementStamp, KeyRole};
 pub use self::jobs::{ClaimedJob, FullLanes, JobKind, Lane, NewJob, Urgency};
 pub use self::overview::{Tick, Totals};

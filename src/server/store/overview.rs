@@ -8,7 +8,7 @@ use super::columns::OptionalMillis;
 use super::queries::Sql;
 use super::records::{Tally, WorkspaceRecord};
 use super::workspaces::{self, WorkspaceFilter};
-use super::{Store, Transaction};
+use super::{CheckId, Store, Transaction};
 
 const STRIP_LENGTH: u8 = 24;
 
@@ -26,7 +26,7 @@ pub struct Totals {
 /// One finished check in a workspace's strip.
 #[derive(serde::Deserialize)]
 pub struct Tick {
-    pub id: i64,
+    pub id: CheckId,
     pub at: i64,
     /// Absent if it failed.
     pub open_findings: Option<u32>,

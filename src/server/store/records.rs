@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anchorwatch_core::model::finding::{
-    Diagnostic, FailedCheck, Finding, Fix, FixOutcome, Noise, Resolution, Severity, Strategy, Transition,
+    Diagnostic, FailedCheck, Finding, FindingId, Fix, FixOutcome, Noise, Resolution, Severity, Strategy, Transition,
 };
 use anchorwatch_core::model::job::Effort;
 use anchorwatch_core::model::workspace::Revision;
@@ -13,7 +13,8 @@ use sqlx::FromRow;
 use strum::{Display, EnumString};
 use utoipa::ToSchema;
 
-use super::columns::{Millis, OptionalMillis, OptionalWord, Word};
+use super::columns::{Millis, OptionalMillis, OptionalNumber, OptionalWord, Word};
+use super::{CheckId, DeliveryId, FixId, SnapshotId};
 
 #[derive(Debug, Serialize, ToSchema, FromRow)]
 pub struct WorkspaceRecord {
@@ -38,7 +39,8 @@ pub struct WorkspaceRecord {
     /// How many there are of each severity.
     #[sqlx(json)]
     pub open_findings: BTreeMap<Severity, u32>,
-    pub last_check_id: Option<i64>,
+    #[schema(value_type = Option<i64>)]
+    pub last_check_id: Option<CheckId>,
     #[schema(value_type = Option<String>, format = DateTime)]
     #[sqlx(try_from = "OptionalMillis")]
     pub last_check_at: Option<Timestamp>,
@@ -48,7 +50,8 @@ pub struct WorkspaceRecord {
     #[schema(value_type = String, format = DateTime)]
     #[sqlx(rename = "due_at", try_from = "Millis")]
     pub next_check_at: Timestamp,
-    pub snapshot_id: Option<i64>,
+    #[schema(value_type = Option<i64>)]
+    pub snapshot_id: Option<SnapshotId>,
     /// Leads to a finding's source, once `{file}` and `{line}` are filled in.
     pub source_url: Option<String>,
 }
@@ -69,7 +72,8 @@ pub enum WorkspaceStatus {
 
 #[derive(Debug, Serialize, ToSchema, FromRow)]
 pub struct CheckRecord {
-    pub id: i64,
+    #[schema(value_type = i64)]
+    pub id: CheckId,
     pub workspace: String,
     #[sqlx(try_from = "Word")]
     pub trigger: Trigger,
@@ -98,7 +102,8 @@ pub struct CheckRecord {
     /// In the workspace, once the check had finished.
     pub open_findings: Option<u32>,
     /// Checks that saw the same share one snapshot. A failed check has none.
-    pub snapshot_id: Option<i64>,
+    #[schema(value_type = Option<i64>)]
+    pub snapshot_id: Option<SnapshotId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize, ToSchema)]
@@ -135,7 +140,8 @@ pub struct Snapshot {
 
 #[derive(Debug, Serialize, ToSchema, FromRow)]
 pub struct SnapshotRecord {
-    pub id: i64,
+    #[schema(value_type = i64)]
+    pub id: SnapshotId,
     pub workspace: String,
     #[schema(value_type = String, format = DateTime)]
     #[sqlx(try_from = "Millis")]
@@ -165,7 +171,8 @@ pub struct EventRecord {
     #[sqlx(try_from = "Word")]
     pub event: Transition,
     pub episode: u32,
-    pub check_id: Option<i64>,
+    #[schema(value_type = Option<i64>)]
+    pub check_id: Option<CheckId>,
     #[schema(value_type = String, format = DateTime)]
     #[sqlx(try_from = "Millis")]
     pub at: Timestamp,
@@ -183,7 +190,8 @@ pub struct Page<T> {
 
 #[derive(Debug, Serialize, ToSchema, FromRow)]
 pub struct DeliveryRecord {
-    pub id: i64,
+    #[schema(value_type = i64)]
+    pub id: DeliveryId,
     /// The same in every attempt.
     pub message_id: String,
     pub channel: String,
@@ -217,8 +225,11 @@ pub enum DeliveryStatus {
 
 #[derive(Debug, Serialize, ToSchema, FromRow)]
 pub struct FixRecord {
-    pub id: i64,
-    pub finding_id: i64,
+    #[schema(value_type = i64)]
+    pub id: FixId,
+    #[sqlx(try_from = "i64")]
+    #[schema(value_type = i64)]
+    pub finding_id: FindingId,
     pub episode: u32,
     #[sqlx(try_from = "Word")]
     pub strategy: Strategy,
@@ -246,7 +257,8 @@ impl FixRecord {
 #[derive(Clone, Debug, Serialize, ToSchema, FromRow)]
 pub struct PullRequest {
     /// The fix whose patch it holds.
-    pub fix_id: i64,
+    #[schema(value_type = i64)]
+    pub fix_id: FixId,
     pub url: String,
 }
 
@@ -259,6 +271,8 @@ pub struct AuditEntry {
     pub actor: String,
     pub action: String,
     pub workspace: Option<String>,
-    pub finding_id: Option<i64>,
+    #[sqlx(try_from = "OptionalNumber")]
+    #[schema(value_type = Option<i64>)]
+    pub finding_id: Option<FindingId>,
     pub note: String,
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anchorwatch_core::model::alert::{FindingCondition, WorkspaceCondition};
-use anchorwatch_core::model::finding::{Kind, Severity, TriageStatus};
+use anchorwatch_core::model::finding::{FindingId, Kind, Severity, TriageStatus};
 use anyhow::Result;
 use jiff::Timestamp;
 use sqlx::FromRow;
@@ -33,7 +33,8 @@ struct WorkspaceRow {
 
 #[derive(FromRow)]
 struct ConditionRow {
-    id: i64,
+    #[sqlx(try_from = "i64")]
+    id: FindingId,
     address: String,
     root: Option<String>,
     #[sqlx(try_from = "Word")]
@@ -82,7 +83,7 @@ impl Store {
 
 impl ReadTransaction {
     /// It lists the open findings, and the `announced` ones even if they are resolved.
-    pub async fn condition(&mut self, id: WorkspaceId, announced: &[i64]) -> Result<WorkspaceCondition> {
+    pub async fn condition(&mut self, id: WorkspaceId, announced: &[FindingId]) -> Result<WorkspaceCondition> {
         let query = sqlx::query_as("SELECT * FROM workspaces WHERE id = ?");
         let workspace: WorkspaceRow = query.bind(id).fetch_one(self.connection()).await?;
         let query = sqlx::query_as(

@@ -190,7 +190,7 @@ mod tests {
             for sort in [Sort::Newest, Sort::Severity] {
                 let filter = FindingFilter { q: Some(part.into()), sort: Some(sort), ..FindingFilter::default() };
                 let found = store.findings(filter, Window::first(10)).await.unwrap().items;
-                assert_eq!(Vec::from_iter(found.iter().map(|it| it.id)), expected, "{part}");
+                assert_eq!(Vec::from_iter(found.iter().map(|it| it.id.0)), expected, "{part}");
             }
         }
     }

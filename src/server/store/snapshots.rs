@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::columns::Millis;
 use super::queries::{Direction, Sql, and_equals};
 use super::records::{Page, Snapshot, SnapshotRecord};
-use super::{Store, Transaction, Window, WorkspaceId};
+use super::{SnapshotId, Store, Transaction, Window, WorkspaceId};
 
 const SELECT: &str =
     "SELECT s.*, w.name AS workspace FROM snapshots s JOIN workspaces w ON w.id = s.workspace_id WHERE true";
@@ -18,23 +18,23 @@ impl Store {
         window.fetch(&self.readers, query, "s.id", Direction::NewestFirst).await
     }
 
-    pub async fn snapshot(&self, id: i64) -> Result<Option<SnapshotRecord>> {
+    pub async fn snapshot(&self, id: SnapshotId) -> Result<Option<SnapshotRecord>> {
         let mut query = Sql::new(SELECT);
         query.push(" AND s.id = ").push_bind(id);
         Ok(query.build_query_as().fetch_optional(&self.readers).await?)
     }
 
     /// The ids and times of the workspace's latest snapshots, newest first.
-    pub async fn snapshot_times(&self, workspace: &str) -> Result<Vec<(i64, Timestamp)>> {
+    pub async fn snapshot_times(&self, workspace: &str) -> Result<Vec<(SnapshotId, Timestamp)>> {
         let query = sqlx::query_as(
             "SELECT id, created_at FROM snapshots WHERE workspace_id = (SELECT id FROM workspaces WHERE name = ?)
              ORDER BY id DESC LIMIT 200",
         );
-        let rows: Vec<(i64, Millis)> = query.bind(workspace).fetch_all(&self.readers).await?;
+        let rows: Vec<(SnapshotId, Millis)> = query.bind(workspace).fetch_all(&self.readers).await?;
         rows.into_iter().map(|(id, created_at)| Ok((id, created_at.try_into()?))).collect()
     }
 
-    pub async fn snapshot_before(&self, id: Option<i64>) -> Result<Option<i64>> {
+    pub async fn snapshot_before(&self, id: Option<SnapshotId>) -> Result<Option<SnapshotId>> {
         let query = sqlx::query_scalar(
             "SELECT max(id) FROM snapshots WHERE id < ?1 AND workspace_id = (SELECT workspace_id FROM snapshots WHERE id = ?1)",
         );
@@ -49,7 +49,7 @@ impl Transaction {
         workspace_id: WorkspaceId,
         snapshot: &Snapshot,
         now: Timestamp,
-    ) -> Result<i64> {
+    ) -> Result<SnapshotId> {
         let body = serde_json::to_string(snapshot)?;
         let same = sqlx::query_scalar(
             "SELECT id FROM snapshots WHERE id = (SELECT snapshot_id FROM workspaces WHERE id = ?) AND body = ?",
@@ -59,6 +59,6 @@ impl Transaction {
         }
         let insert = sqlx::query("INSERT INTO snapshots (workspace_id, created_at, body) VALUES (?, ?, ?)");
         let insert = insert.bind(workspace_id).bind(now.as_millisecond()).bind(body);
-        Ok(insert.execute(self.connection()).await?.last_insert_rowid())
+        Ok(SnapshotId(insert.execute(self.connection()).await?.last_insert_rowid()))
     }
 }

@@ -4,7 +4,7 @@ mod request;
 
 use std::collections::BTreeSet;
 
-use anchorwatch_core::model::finding::{FindingState, Resolution, Transition, Triage, TriageStatus};
+use anchorwatch_core::model::finding::{FindingId, FindingState, Resolution, Transition, Triage, TriageStatus};
 use anyhow::Result;
 use jiff::Timestamp;
 
@@ -22,9 +22,9 @@ pub enum NotTriaged {
     #[error("{0}")]
     Invalid(String),
     #[error("There is no finding {0}.")]
-    NotFound(i64),
+    NotFound(FindingId),
     #[error("Finding {0} has changed or been resolved meanwhile, so nothing was done. Look at it again.")]
-    Changed(i64),
+    Changed(FindingId),
     #[error("{0}")]
     CannotUndo(String),
     #[error(transparent)]
@@ -34,7 +34,7 @@ pub enum NotTriaged {
 /// Does it for all of the findings, or for none.
 pub async fn apply(
     alerts: &Alerts,
-    ids: &[i64],
+    ids: &[FindingId],
     request: &TriageRequest,
     actor: &str,
     now: Timestamp,
@@ -55,7 +55,7 @@ pub async fn apply(
 
 async fn apply_to_one(
     transaction: &mut Transaction,
-    id: i64,
+    id: FindingId,
     request: &TriageRequest,
     actor: &str,
     now: Timestamp,
@@ -113,7 +113,7 @@ pub async fn end_snoozes(alerts: &Alerts, now: Timestamp) -> Result<()> {
     transaction.commit_and_wake().await
 }
 
-async fn undo_acceptance(transaction: &mut Transaction, id: i64, now: Timestamp) -> Result<(), NotTriaged> {
+async fn undo_acceptance(transaction: &mut Transaction, id: FindingId, now: Timestamp) -> Result<(), NotTriaged> {
     if let Some(other) = transaction.open_finding_beside(id).await? {
         return Err(NotTriaged::CannotUndo(format!(
             "The resource of finding {id} has changed since, which is finding {other}. Clear this one once that is resolved."
@@ -130,7 +130,7 @@ async fn undo_acceptance(transaction: &mut Transaction, id: i64, now: Timestamp)
 }
 
 /// Clears a finding's triage on the service's own account.
-pub async fn end(transaction: &mut Transaction, id: i64, note: &str, now: Timestamp) -> Result<()> {
+pub async fn end(transaction: &mut Transaction, id: FindingId, note: &str, now: Timestamp) -> Result<()> {
     if transaction.put_triage(id, None).await? {
         let entry =
             NewAuditEntry { actor: SERVICE, action: "clear", finding_id: Some(id), note, ..NewAuditEntry::default() };
@@ -139,7 +139,7 @@ pub async fn end(transaction: &mut Transaction, id: i64, note: &str, now: Timest
     Ok(())
 }
 
-fn validate(ids: &[i64], request: &TriageRequest, now: Timestamp) -> Result<(), String> {
+fn validate(ids: &[FindingId], request: &TriageRequest, now: Timestamp) -> Result<(), String> {
     if !(1..=MAX_FINDINGS).contains(&ids.len()) {
         Err(format!("Choose 1 to {MAX_FINDINGS} findings."))
     } else if request.note.chars().count() > MAX_NOTE_CHARACTERS {

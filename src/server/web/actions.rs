@@ -1,6 +1,6 @@
 //! What a person can set going, from the API and from a page alike. Each leaves a line in the audit trail.
 
-use anchorwatch_core::model::finding::{Strategy, TrackedFinding};
+use anchorwatch_core::model::finding::{FindingId, Strategy, TrackedFinding};
 use axum::http::StatusCode;
 use jiff::Timestamp;
 
@@ -9,21 +9,21 @@ use super::problem::Problem;
 use crate::server::access::Actor;
 use crate::server::jobs::NotOpened;
 use crate::server::store::records::{CheckRecord, FixRecord, PullRequest, Trigger};
-use crate::server::store::{JobKind, NewAuditEntry};
+use crate::server::store::{CheckId, FixId, JobKind, NewAuditEntry};
 use crate::server::triage::{self, NotTriaged, TriageRequest};
 
 impl App {
-    pub(super) async fn finding(&self, id: i64) -> Result<TrackedFinding, Problem> {
+    pub(super) async fn finding(&self, id: FindingId) -> Result<TrackedFinding, Problem> {
         self.store.finding(id).await?.ok_or_else(|| Problem::not_found(format!("finding {id}")))
     }
 
-    pub(super) async fn fix(&self, id: i64) -> Result<FixRecord, Problem> {
+    pub(super) async fn fix(&self, id: FixId) -> Result<FixRecord, Problem> {
         self.store.fix(id).await?.ok_or_else(|| Problem::not_found(format!("fix {id}")))
     }
 
-    pub(super) async fn check(&self, id: i64) -> Result<CheckRecord, Problem> {
+    pub(super) async fn check(&self, id: CheckId) -> Result<CheckRecord, Problem> {
         let check = self.store.check(id).await?.ok_or_else(|| Problem::not_found(format!("check {id}")))?;
-        Ok(CheckRecord { progress: self.progress.of(JobKind::Check, id), ..check })
+        Ok(CheckRecord { progress: self.progress.of(JobKind::Check, id.0), ..check })
     }
 
     /// An empty list for a mistyped name would read as clean.
@@ -36,7 +36,7 @@ impl App {
         }
     }
 
-    pub(super) async fn check_now(&self, workspace: &str, actor: &Actor) -> Result<i64, Problem> {
+    pub(super) async fn check_now(&self, workspace: &str, actor: &Actor) -> Result<CheckId, Problem> {
         let mut transaction = self.store.begin().await?;
         let now = Timestamp::now();
         let id = transaction.request_check(workspace, Trigger::Manual, now).await?;
@@ -61,7 +61,12 @@ impl App {
         if is_watched { Ok(()) } else { Err(Problem::not_found(format!("workspace {workspace:?}"))) }
     }
 
-    pub(super) async fn request_fix(&self, finding: i64, strategy: Strategy, actor: &Actor) -> Result<i64, Problem> {
+    pub(super) async fn request_fix(
+        &self,
+        finding: FindingId,
+        strategy: Strategy,
+        actor: &Actor,
+    ) -> Result<FixId, Problem> {
         self.finding(finding).await?;
         let mut transaction = self.store.begin().await?;
         let now = Timestamp::now();
@@ -95,7 +100,12 @@ impl App {
         }
     }
 
-    pub(super) async fn triage(&self, ids: &[i64], request: &TriageRequest, actor: &Actor) -> Result<(), Problem> {
+    pub(super) async fn triage(
+        &self,
+        ids: &[FindingId],
+        request: &TriageRequest,
+        actor: &Actor,
+    ) -> Result<(), Problem> {
         triage::apply(&self.alerts, ids, request, &actor.name, Timestamp::now()).await.map_err(|error| match error {
             NotTriaged::Invalid(reason) => Problem::new(StatusCode::BAD_REQUEST, reason),
             NotTriaged::NotFound(_) => Problem::new(StatusCode::NOT_FOUND, error.to_string()),

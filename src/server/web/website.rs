@@ -2,11 +2,13 @@
 
 use std::fmt::Display;
 
+use anchorwatch_core::model::finding::FindingId;
 use anchorwatch_core::model::workspace::in_segment;
 use url::Url;
 
 use super::auth::TokenAttempts;
 use crate::server::access::Access;
+use crate::server::store::CheckId;
 
 pub struct Website {
     pub public_url: Option<Url>,
@@ -37,11 +39,11 @@ impl Website {
         self.path(format_args!("/workspaces/{}", in_segment(name)))
     }
 
-    pub fn finding(&self, id: i64) -> String {
+    pub fn finding(&self, id: FindingId) -> String {
         self.path(format_args!("/findings/{id}"))
     }
 
-    pub fn check(&self, id: i64) -> String {
+    pub fn check(&self, id: CheckId) -> String {
         self.path(format_args!("/checks/{id}"))
     }
 

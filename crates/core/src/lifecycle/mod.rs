@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::diagnose::{Diagnosis, Verdict};
 use crate::model::facts::{Case, Memory, Observation};
-use crate::model::finding::{Finding, FindingState, Kind, KnownFinding, Noise, OnApply, Resolution, Trail};
+use crate::model::finding::{Finding, FindingId, FindingState, Kind, KnownFinding, Noise, OnApply, Resolution, Trail};
 use crate::model::value::{Address, DigestKey};
 
 /// What one check saw, and what was made of it.
@@ -27,12 +27,12 @@ pub enum Update {
     /// The finding is new, or recurring if a resolved one had the same changes.
     Open {
         /// A resolved finding of this resource that still has a trail.
-        trailing: Option<i64>,
+        trailing: Option<FindingId>,
         finding: Finding,
         trail: Trail,
     },
     Continue {
-        id: i64,
+        id: FindingId,
         finding: Finding,
         trail: Trail,
         /// Something more is wrong, or it has become more severe.
@@ -41,13 +41,13 @@ pub enum Update {
         is_different: bool,
     },
     Resolve {
-        id: i64,
+        id: FindingId,
         resolution: Resolution,
         /// The state still holds the drifted value. Without the trail, the next check would take that for new drift.
         keep_trail: bool,
     },
     /// The state has caught up with a resolved finding.
-    DropTrail { id: i64 },
+    DropTrail { id: FindingId },
 }
 
 pub fn memories(known_findings: &[KnownFinding]) -> BTreeMap<Address, Memory> {

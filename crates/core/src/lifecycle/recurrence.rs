@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value as Json, json};
 
-use crate::model::finding::{Finding, Kind, ResolvedFinding, ShownChange};
+use crate::model::finding::{Finding, FindingId, Kind, ResolvedFinding, ShownChange};
 use crate::model::value::{Digest, DigestKey};
 
 pub struct Recurrence {
-    pub id: i64,
+    pub id: FindingId,
     /// The digests of the changes that this episode and all before it have had.
     pub pattern: BTreeSet<Digest>,
     /// It has come back with the very same values. If not, a channel hears of it even while the finding is flapping.
@@ -27,7 +27,8 @@ pub fn find(finding: &Finding, resolved: &[ResolvedFinding]) -> Option<Recurrenc
             candidates.push((earlier, pattern));
         }
     }
-    let (earlier, pattern) = candidates.into_iter().min_by_key(|(earlier, pattern)| (pattern.len(), -earlier.id))?;
+    let (earlier, pattern) =
+        candidates.into_iter().min_by_key(|(earlier, pattern)| (pattern.len(), std::cmp::Reverse(earlier.id)))?;
 
     // All secrets are published alike, so two of them cannot be told to be the same.
     let has_same_values = digests(finding, Detail::Values) == digests(&earlier.finding, Detail::Values)
@@ -88,8 +89,11 @@ mod tests {
             finding("low", json!([set("Owner", "a")])),
             finding("critical", json!([set("Owner", "a"), open("0.0.0.0/0")])),
         ];
-        let earlier: Vec<_> =
-            earlier.into_iter().zip(1..).map(|(finding, id)| ResolvedFinding { id, finding, pattern: None }).collect();
+        let earlier: Vec<_> = earlier
+            .into_iter()
+            .zip(1..)
+            .map(|(finding, id)| ResolvedFinding { id: FindingId(id), finding, pattern: None })
+            .collect();
         for (now, expected) in [
             (finding("low", json!([set("Owner", "a")])), Some((1, true))),
             (finding("low", json!([set("Owner", "b")])), Some((1, false))),
@@ -98,7 +102,7 @@ mod tests {
             (finding("medium", json!([open("10.0.0.1/32")])), None),
             (Finding { kind: Kind::Unapplied, ..finding("low", json!([set("Owner", "a")])) }, None),
         ] {
-            assert_eq!(find(&now, &earlier).map(|it| (it.id, it.has_same_values)), expected, "{now:?}");
+            assert_eq!(find(&now, &earlier).map(|it| (it.id.0, it.has_same_values)), expected, "{now:?}");
         }
         assert!(find(&finding("high", json!([set("Owner", "worse")])), &earlier[..1]).is_none());
     }

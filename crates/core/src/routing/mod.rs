@@ -18,7 +18,7 @@ use self::family::Family;
 use crate::model::alert::{
     AnnouncedFinding, Announcement, ChannelView, FindingCondition, Notice, Route, WorkspaceCondition,
 };
-use crate::model::finding::{Severity, TriageStatus};
+use crate::model::finding::{FindingId, Severity, TriageStatus};
 
 /// The incident that all findings of a workspace's first check share.
 pub const FIRST_CHECK: &str = "first-check";
@@ -27,7 +27,7 @@ pub const FIRST_CHECK: &str = "first-check";
 #[derive(Default)]
 pub struct Review {
     /// Each announcement comes with the id of its finding.
-    pub announcements: Vec<(i64, Announcement)>,
+    pub announcements: Vec<(FindingId, Announcement)>,
     pub ended_incidents: BTreeSet<String>,
     pub health: Option<Notice>,
     /// When the clock alone could change the answer.
@@ -54,7 +54,7 @@ pub fn review(route: &Route, condition: &WorkspaceCondition, view: &mut ChannelV
     let mut incidents_before = open_incidents(view);
     incidents_before.append(&mut view.unclosed_incidents);
 
-    let existing: BTreeSet<i64> = condition.findings.iter().map(|finding| finding.id).collect();
+    let existing: BTreeSet<FindingId> = condition.findings.iter().map(|finding| finding.id).collect();
     view.findings.retain(|id, _| existing.contains(id));
     for (finding, mut family) in condition.findings.iter().zip(family::of_each(route, &condition.findings)) {
         family.is_wanted &= is_covered;

@@ -62,9 +62,9 @@ impl Timeline {
     }
 
     fn appears(&mut self, id: i64, severity: Severity) -> &mut Self {
-        if self.condition.findings.iter().all(|finding| finding.id != id) {
+        if self.condition.findings.iter().all(|finding| finding.id != FindingId(id)) {
             self.condition.findings.push(FindingCondition {
-                id,
+                id: FindingId(id),
                 address: id.to_string().into(),
                 root: None,
                 kind: Kind::Changed,
@@ -90,7 +90,7 @@ impl Timeline {
     }
 
     fn finding(&mut self, id: i64) -> &mut FindingCondition {
-        self.condition.findings.iter_mut().find(|finding| finding.id == id).unwrap()
+        self.condition.findings.iter_mut().find(|finding| finding.id == FindingId(id)).unwrap()
     }
 
     fn opens(&mut self, id: i64, severity: Severity) -> &mut Self {

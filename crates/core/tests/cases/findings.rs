@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anchorwatch_core::lifecycle::{Update, recurrence};
 use anchorwatch_core::model::finding::{
-    Finding, FindingState, KnownFinding, Resolution, ResolvedFinding, Trail, Transition,
+    Finding, FindingId, FindingState, KnownFinding, Resolution, ResolvedFinding, Trail, Transition,
 };
 use anchorwatch_core::model::value::{Address, Digest};
 
 #[derive(Default)]
 pub struct Findings {
-    by_id: BTreeMap<i64, Stored>,
+    by_id: BTreeMap<FindingId, Stored>,
 }
 
 struct Stored {
@@ -23,7 +23,7 @@ struct Stored {
 }
 
 pub struct Event {
-    pub id: i64,
+    pub id: FindingId,
     pub address: Address,
     pub transition: Transition,
     pub resolution: Option<Resolution>,
@@ -32,7 +32,7 @@ pub struct Event {
 impl Findings {
     /// The open ones, and the resolved ones that still have a trail.
     pub fn followed(&self) -> Vec<KnownFinding> {
-        let follow = |(&id, stored): (&i64, &Stored)| {
+        let follow = |(&id, stored): (&FindingId, &Stored)| {
             Some(KnownFinding {
                 id,
                 state: stored.state,
@@ -75,7 +75,7 @@ impl Findings {
         }
     }
 
-    fn open(&mut self, trailing: Option<i64>, finding: Finding, trail: Trail) -> Event {
+    fn open(&mut self, trailing: Option<FindingId>, finding: Finding, trail: Trail) -> Event {
         if let Some(id) = trailing {
             self.stored(id).trail = None;
         }
@@ -90,7 +90,7 @@ impl Findings {
         let recurrence = recurrence::find(&finding, &earlier);
         let has_recurred = recurrence.is_some();
         let transition = if has_recurred { Transition::Recurring } else { Transition::New };
-        let id = recurrence.as_ref().map_or(self.by_id.len() as i64 + 1, |recurrence| recurrence.id);
+        let id = recurrence.as_ref().map_or(FindingId(self.by_id.len() as i64 + 1), |recurrence| recurrence.id);
         let pattern = recurrence.map_or_else(|| recurrence::pattern_of(&finding), |recurrence| recurrence.pattern);
         let stored =
             Stored { finding, state: FindingState::Open, resolution: None, trail: Some(trail), pattern, has_recurred };
@@ -98,11 +98,11 @@ impl Findings {
         self.event(id, transition)
     }
 
-    fn stored(&mut self, id: i64) -> &mut Stored {
+    fn stored(&mut self, id: FindingId) -> &mut Stored {
         self.by_id.get_mut(&id).expect("an update names a followed finding")
     }
 
-    fn event(&self, id: i64, transition: Transition) -> Event {
+    fn event(&self, id: FindingId, transition: Transition) -> Event {
         let stored = &self.by_id[&id];
         Event { id, address: stored.finding.address.clone(), transition, resolution: stored.resolution }
     }

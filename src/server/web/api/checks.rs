@@ -10,8 +10,8 @@ use utoipa::IntoParams;
 
 use super::{ApiResult, App, ClientError, Paging, Problem, QueryParams};
 use crate::server::access::Actor;
-use crate::server::store::CheckFilter;
 use crate::server::store::records::{CheckRecord, CheckStatus, Page};
+use crate::server::store::{CheckFilter, CheckId};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -47,5 +47,5 @@ pub(super) async fn list_checks(
 /// One check.
 #[utoipa::path(get, path = "/checks/{id}", responses((status = OK, body = CheckRecord), ClientError))]
 pub(super) async fn get_check(State(app): State<App>, Path(id): Path<i64>) -> ApiResult<CheckRecord> {
-    app.check(id).await.map(Json)
+    app.check(CheckId(id)).await.map(Json)
 }

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 
 use super::{ApiResult, App, ClientError, Paging, Problem, QueryParams};
 use crate::server::access::Actor;
-use crate::server::store::DeliveryFilter;
 use crate::server::store::records::{DeliveryRecord, Page};
+use crate::server::store::{DeliveryFilter, DeliveryId};
 
 /// Alerts as they were queued for each channel, newest first.
 #[utoipa::path(get, path = "/deliveries", params(DeliveryFilter, Paging), responses((status = OK, body = Page<DeliveryRecord>), ClientError))]
@@ -23,7 +23,7 @@ pub(super) async fn list_deliveries(
 /// One delivery.
 #[utoipa::path(get, path = "/deliveries/{id}", responses((status = OK, body = DeliveryRecord), ClientError))]
 pub(super) async fn get_delivery(State(app): State<App>, Path(id): Path<i64>) -> ApiResult<DeliveryRecord> {
-    find_delivery(&app, id).await.map(Json)
+    find_delivery(&app, DeliveryId(id)).await.map(Json)
 }
 
 /// Try a failed or pending delivery again now, under the same message id.
@@ -33,13 +33,13 @@ pub(super) async fn retry_delivery(
     Path(id): Path<i64>,
     Extension(actor): Extension<Actor>,
 ) -> ApiResult<DeliveryRecord> {
-    let delivery = find_delivery(&app, id).await?;
+    let delivery = find_delivery(&app, DeliveryId(id)).await?;
     if !app.alerts.retry_delivery(&delivery, &actor.name, Timestamp::now()).await? {
         return Err(Problem::new(StatusCode::CONFLICT, "It has already gone out."));
     }
-    find_delivery(&app, id).await.map(Json)
+    find_delivery(&app, DeliveryId(id)).await.map(Json)
 }
 
-async fn find_delivery(app: &App, id: i64) -> Result<DeliveryRecord, Problem> {
+async fn find_delivery(app: &App, id: DeliveryId) -> Result<DeliveryRecord, Problem> {
     app.store.delivery(id).await?.ok_or_else(|| Problem::not_found(format!("delivery {id}")))
 }

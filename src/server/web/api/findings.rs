@@ -1,6 +1,6 @@
 //! Findings, with their episodes and history.
 
-use anchorwatch_core::model::finding::TrackedFinding;
+use anchorwatch_core::model::finding::{FindingId, TrackedFinding};
 use anchorwatch_core::render::csv;
 use axum::Json;
 use axum::body::Body;
@@ -58,7 +58,7 @@ async fn csv_page(
 /// One finding.
 #[utoipa::path(get, path = "/findings/{id}", responses((status = OK, body = TrackedFinding), ClientError))]
 pub(super) async fn get_finding(State(app): State<App>, Path(id): Path<i64>) -> ApiResult<TrackedFinding> {
-    app.finding(id).await.map(Json)
+    app.finding(FindingId(id)).await.map(Json)
 }
 
 /// The stretches in which a finding was open, oldest first.
@@ -68,7 +68,7 @@ pub(super) async fn list_episodes(
     Path(id): Path<i64>,
     QueryParams(paging): QueryParams<Paging>,
 ) -> ApiResult<Page<Episode>> {
-    let finding = app.finding(id).await?;
+    let finding = app.finding(FindingId(id)).await?;
     Ok(Json(app.store.episodes(finding.id, paging.window()?, Direction::OldestFirst).await?))
 }
 
@@ -79,6 +79,6 @@ pub(super) async fn list_events(
     Path(id): Path<i64>,
     QueryParams(paging): QueryParams<Paging>,
 ) -> ApiResult<Page<EventRecord>> {
-    let finding = app.finding(id).await?;
+    let finding = app.finding(FindingId(id)).await?;
     Ok(Json(app.store.events(finding.id, paging.window()?, Direction::OldestFirst).await?))
 }

@@ -1,6 +1,6 @@
 //! Fixes, and the pull requests made from them.
 
-use anchorwatch_core::model::finding::Strategy;
+use anchorwatch_core::model::finding::{FindingId, Strategy};
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::http::header::LOCATION;
@@ -11,6 +11,7 @@ use utoipa::ToSchema;
 
 use super::{ApiResult, App, ClientError, Paging, Problem, QueryParams};
 use crate::server::access::Actor;
+use crate::server::store::FixId;
 use crate::server::store::records::{FixRecord, Page, PullRequest};
 
 #[derive(Deserialize, ToSchema)]
@@ -27,7 +28,7 @@ pub(super) async fn request_fix(
     Extension(actor): Extension<Actor>,
     Json(FixRequest { strategy }): Json<FixRequest>,
 ) -> Result<impl IntoResponse, Problem> {
-    let fix_id = app.request_fix(id, strategy, &actor).await?;
+    let fix_id = app.request_fix(FindingId(id), strategy, &actor).await?;
     let location = app.site.path(format_args!("/api/v1/fixes/{fix_id}"));
     Ok((StatusCode::ACCEPTED, [(LOCATION, location)], Json(app.fix(fix_id).await?)))
 }
@@ -39,14 +40,14 @@ pub(super) async fn list_fixes(
     Path(id): Path<i64>,
     QueryParams(paging): QueryParams<Paging>,
 ) -> ApiResult<Page<FixRecord>> {
-    let finding = app.finding(id).await?;
+    let finding = app.finding(FindingId(id)).await?;
     Ok(Json(app.store.fixes(finding.id, paging.window()?).await?))
 }
 
 /// One fix.
 #[utoipa::path(get, path = "/fixes/{id}", responses((status = OK, body = FixRecord), ClientError))]
 pub(super) async fn get_fix(State(app): State<App>, Path(id): Path<i64>) -> ApiResult<FixRecord> {
-    app.fix(id).await.map(Json)
+    app.fix(FixId(id)).await.map(Json)
 }
 
 /// Open a pull or merge request with a verified patch. If the finding has one, the answer is 200 with that one.
@@ -59,7 +60,7 @@ pub(super) async fn open_pull_request(
     Path(id): Path<i64>,
     Extension(actor): Extension<Actor>,
 ) -> Result<impl IntoResponse, Problem> {
-    let fix = app.fix(id).await?;
+    let fix = app.fix(FixId(id)).await?;
     let (request, is_new) = app.propose(&fix, &actor).await?;
     let status = if is_new { StatusCode::CREATED } else { StatusCode::OK };
     Ok((status, Json(request)))

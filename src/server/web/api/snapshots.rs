@@ -6,6 +6,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::{ApiResult, App, ClientError, Paging, Problem, QueryParams};
+use crate::server::store::SnapshotId;
 use crate::server::store::records::{Page, SnapshotRecord};
 
 #[derive(Deserialize, IntoParams)]
@@ -28,5 +29,5 @@ pub(super) async fn list_snapshots(
 /// One snapshot: the open findings, and what was set aside as noise.
 #[utoipa::path(get, path = "/snapshots/{id}", responses((status = OK, body = SnapshotRecord), ClientError))]
 pub(super) async fn get_snapshot(State(app): State<App>, Path(id): Path<i64>) -> ApiResult<SnapshotRecord> {
-    app.store.snapshot(id).await?.map(Json).ok_or_else(|| Problem::not_found(format!("snapshot {id}")))
+    app.store.snapshot(SnapshotId(id)).await?.map(Json).ok_or_else(|| Problem::not_found(format!("snapshot {id}")))
 }

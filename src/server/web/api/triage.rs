@@ -1,6 +1,6 @@
 //! Triage, and the audit trail.
 
-use anchorwatch_core::model::finding::TrackedFinding;
+use anchorwatch_core::model::finding::{FindingId, TrackedFinding};
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
 use serde::Deserialize;
@@ -14,7 +14,8 @@ use crate::server::triage::TriageRequest;
 #[derive(Deserialize, ToSchema)]
 pub struct BulkTriageRequest {
     #[schema(min_items = 1, max_items = 1000)]
-    ids: Vec<i64>,
+    #[schema(value_type = Vec<i64>)]
+    ids: Vec<FindingId>,
     #[serde(flatten)]
     request: TriageRequest,
 }
@@ -22,7 +23,8 @@ pub struct BulkTriageRequest {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct AuditParams {
-    finding: Option<i64>,
+    #[param(value_type = Option<i64>)]
+    finding: Option<FindingId>,
 }
 
 /// Acknowledge, snooze or accept an open finding, or clear that. Clearing also reopens accepted drift that the state has absorbed.
@@ -33,8 +35,8 @@ pub(super) async fn triage_finding(
     Extension(actor): Extension<Actor>,
     Json(request): Json<TriageRequest>,
 ) -> ApiResult<TrackedFinding> {
-    app.triage(&[id], &request, &actor).await?;
-    app.finding(id).await.map(Json)
+    app.triage(&[FindingId(id)], &request, &actor).await?;
+    app.finding(FindingId(id)).await.map(Json)
 }
 
 /// The same for up to 1,000 findings: all of them, or none.

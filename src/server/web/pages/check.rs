@@ -8,10 +8,11 @@ use maud::{Markup, html};
 use super::parts::{self, badge, empty, exact_time};
 use super::{App, PageResult, View, snapshot};
 use crate::server::store::records::{CheckRecord, Snapshot};
+use crate::server::store::{CheckId, SnapshotId};
 
 const SHORT_COMMIT_BYTES: usize = 10;
 
-pub async fn page(State(app): State<App>, Path(id): Path<i64>, view: View) -> PageResult {
+pub async fn page(State(app): State<App>, Path(id): Path<CheckId>, view: View) -> PageResult {
     let check = app.check(id).await?;
     let record = match check.snapshot_id {
         Some(snapshot_id) => app.store.snapshot(snapshot_id).await?,
@@ -60,7 +61,7 @@ fn status_line(check: &CheckRecord) -> Markup {
     }
 }
 
-fn compare_link(view: &View, from: Option<i64>, to: Option<i64>) -> Option<String> {
+fn compare_link(view: &View, from: Option<SnapshotId>, to: Option<SnapshotId>) -> Option<String> {
     Some(view.site.path(format_args!("/compare?from={}&to={}", from?, to?)))
 }
 

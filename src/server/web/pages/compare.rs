@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::parts::{self, empty, exact_time};
 use super::{App, PageResult, Problem, View, snapshot};
+use crate::server::store::SnapshotId;
 use crate::server::store::records::SnapshotRecord;
 use crate::server::web::api::QueryParams;
 
@@ -19,8 +20,8 @@ const MAX_VALUE_CHARACTERS: usize = 200;
 /// The ids of two snapshots.
 #[derive(Deserialize)]
 pub struct CompareParams {
-    from: i64,
-    to: i64,
+    from: SnapshotId,
+    to: SnapshotId,
 }
 
 #[derive(Default)]
@@ -61,7 +62,7 @@ pub async fn page(State(app): State<App>, view: View, QueryParams(ids): QueryPar
     view.page("Compare", content)
 }
 
-async fn find_snapshot(app: &App, id: i64) -> Result<SnapshotRecord, Problem> {
+async fn find_snapshot(app: &App, id: SnapshotId) -> Result<SnapshotRecord, Problem> {
     app.store.snapshot(id).await?.ok_or_else(|| Problem::not_found(format!("snapshot {id}")))
 }
 

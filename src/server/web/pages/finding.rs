@@ -1,6 +1,8 @@
 //! One finding.
 
-use anchorwatch_core::model::finding::{Finding, FindingState, Link, Location, OnApply, Resolution, TrackedFinding};
+use anchorwatch_core::model::finding::{
+    Finding, FindingId, FindingState, Link, Location, OnApply, Resolution, TrackedFinding,
+};
 use anchorwatch_core::model::value::Address;
 use anchorwatch_core::render::source_link;
 use axum::extract::{Path, State};
@@ -14,7 +16,7 @@ use crate::server::store::records::WorkspaceRecord;
 const MAX_FIXES: u16 = 30;
 const MAX_KNOCK_ONS: usize = 8;
 
-pub async fn page(State(app): State<App>, Path(id): Path<i64>, view: View) -> PageResult {
+pub async fn page(State(app): State<App>, Path(id): Path<FindingId>, view: View) -> PageResult {
     let tracked = app.finding(id).await?;
     let finding = &tracked.finding;
     let is_open = tracked.state == FindingState::Open;
@@ -146,7 +148,7 @@ fn triage(view: &View, tracked: &TrackedFinding) -> Markup {
     }
 }
 
-fn undo_acceptance(view: &View, id: i64) -> Markup {
+fn undo_acceptance(view: &View, id: FindingId) -> Markup {
     html! {
         section.card.padded {
             h2 { "Triage" }

@@ -1,5 +1,6 @@
 //! What the pages' forms post to. Each answers with the page to go to.
 
+use anchorwatch_core::model::finding::FindingId;
 use axum::Form;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
@@ -10,6 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
 use super::{App, Problem, View};
+use crate::server::store::FixId;
 use crate::server::triage::TriageRequest;
 use crate::server::web::api::FixRequest;
 
@@ -39,7 +41,7 @@ pub async fn pause(
 
 pub async fn request_fix(
     State(app): State<App>,
-    Path(id): Path<i64>,
+    Path(id): Path<FindingId>,
     view: View,
     Form(request): Form<FixRequest>,
 ) -> FormResult {
@@ -47,7 +49,7 @@ pub async fn request_fix(
     Ok(Redirect::to(&format!("{}#fixes", view.site.finding(id))))
 }
 
-pub async fn propose(State(app): State<App>, Path(id): Path<i64>, view: View) -> FormResult {
+pub async fn propose(State(app): State<App>, Path(id): Path<FixId>, view: View) -> FormResult {
     let fix = app.fix(id).await?;
     app.propose(&fix, &view.actor).await?;
     Ok(Redirect::to(&format!("{}#fixes", view.site.finding(fix.finding_id))))
@@ -62,7 +64,8 @@ pub async fn triage(State(app): State<App>, view: View, Form(fields): Form<Vec<(
         note: field("note").into(),
         as_of: field("as_of").parse().ok(),
     };
-    let ids: Vec<i64> = fields.iter().filter(|(key, _)| key == "id").filter_map(|(_, id)| id.parse().ok()).collect();
+    let ids: Vec<FindingId> =
+        fields.iter().filter(|(key, _)| key == "id").filter_map(|(_, id)| id.parse().ok().map(FindingId)).collect();
     app.triage(&ids, &request, &view.actor).await?;
     Ok(Redirect::to(&view.site.local(field("next"))))
 }

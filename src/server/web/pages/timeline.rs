@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use anchorwatch_core::model::finding::Transition;
+use anchorwatch_core::model::finding::{FindingId, Transition};
 use anchorwatch_core::render::span;
 use jiff::Timestamp;
 use maud::{Markup, html};
@@ -17,7 +17,7 @@ const BAR_WIDTH: f64 = 1000.0;
 /// Even the shortest episode has to be seen.
 const MIN_EPISODE_WIDTH: f64 = 5.0;
 
-pub async fn card(app: &App, view: &View, finding_id: i64) -> anyhow::Result<Markup> {
+pub async fn card(app: &App, view: &View, finding_id: FindingId) -> anyhow::Result<Markup> {
     let latest = Window::first(MAX_OF_EACH_KIND);
     let events = app.store.events(finding_id, latest, Direction::NewestFirst).await?;
     let episodes = app.store.episodes(finding_id, latest, Direction::NewestFirst).await?.items;

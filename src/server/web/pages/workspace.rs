@@ -9,7 +9,7 @@ use maud::{Markup, html};
 use super::parts::{self, empty, exact_time, table_head};
 use super::{App, PageResult, View, snapshot};
 use crate::server::store::records::{CheckRecord, Snapshot, WorkspaceRecord, WorkspaceStatus};
-use crate::server::store::{CheckFilter, FindingFilter, Sort, Window};
+use crate::server::store::{CheckFilter, FindingFilter, SnapshotId, Sort, Window};
 use crate::server::web::api::{Paging, QueryParams};
 
 const MAX_FINDINGS: u16 = 20;
@@ -128,7 +128,7 @@ fn open_findings(view: &View, name: &str, workspace: Option<&WorkspaceRecord>, f
 }
 
 /// At first it offers to compare the latest snapshot with the one before.
-fn compare_form(view: &View, newest_first: &[(i64, Timestamp)]) -> Markup {
+fn compare_form(view: &View, newest_first: &[(SnapshotId, Timestamp)]) -> Markup {
     let choice = |field: &str, preselected: usize| {
         html! {
             label.check {

@@ -6,14 +6,14 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Health, Notice};
-use crate::model::finding::{Severity, TrackedFinding};
+use crate::model::finding::{FindingId, Severity, TrackedFinding};
 
 /// What one channel knows of one workspace.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ChannelView {
     /// The findings that the channel takes to be open, by id.
-    pub findings: BTreeMap<i64, AnnouncedFinding>,
+    pub findings: BTreeMap<FindingId, AnnouncedFinding>,
     /// Set while the channel takes the workspace's checks to be failing or stale.
     pub trouble: Option<Notice>,
     /// Incidents whose end the channel has refused.

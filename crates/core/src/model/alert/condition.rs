@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use crate::model::finding::{Kind, Severity, TriageStatus};
+use crate::model::finding::{FindingId, Kind, Severity, TriageStatus};
 use crate::model::value::Address;
 
 #[derive(Clone, Default)]
@@ -22,7 +22,7 @@ pub struct WorkspaceCondition {
 
 #[derive(Clone)]
 pub struct FindingCondition {
-    pub id: i64,
+    pub id: FindingId,
     pub address: Address,
     /// For a knock-on, the address of its root cause.
     pub root: Option<Address>,

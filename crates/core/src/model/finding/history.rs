@@ -7,14 +7,15 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 use utoipa::ToSchema;
 
-use super::{Attribution, Finding, ShownChange, Triage};
+use super::{Attribution, Finding, FindingId, ShownChange, Triage};
 use crate::model::facts::Memory;
 use crate::model::value::{Digest, DigestKey};
 
 /// A finding, followed across checks by its workspace and address. Once resolved, only the same change reopens it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TrackedFinding {
-    pub id: i64,
+    #[schema(value_type = i64)]
+    pub id: FindingId,
     pub workspace: String,
     pub state: FindingState,
     /// How many times it has been opened.
@@ -39,7 +40,7 @@ pub struct TrackedFinding {
 /// A stored finding that the next check has to take into account.
 #[derive(Clone, Debug)]
 pub struct KnownFinding {
-    pub id: i64,
+    pub id: FindingId,
     pub state: FindingState,
     pub finding: Finding,
     pub trail: Trail,
@@ -56,7 +57,7 @@ pub struct Repeat {
 
 /// A resolved finding, which the same change would reopen.
 pub struct ResolvedFinding {
-    pub id: i64,
+    pub id: FindingId,
     pub finding: Finding,
     /// The digests of the changes that all of its episodes have had. Data from release 0.1 lacks them.
     pub pattern: Option<BTreeSet<Digest>>,

@@ -3,6 +3,7 @@
 mod attribution;
 mod fix;
 mod history;
+mod id;
 mod report;
 mod triage;
 mod verdict;
@@ -10,6 +11,7 @@ mod verdict;
 pub use attribution::{Attribution, Locator, Question};
 pub use fix::{Fix, FixOutcome, MadeFix, PatchedFile, Strategy};
 pub use history::{FindingState, KnownFinding, Repeat, Resolution, ResolvedFinding, TrackedFinding, Trail, Transition};
+pub use id::FindingId;
 pub use report::{Diagnostic, FailedCheck, Report, Status, WorkspaceReport};
 pub use triage::{Triage, TriageStatus};
 pub use verdict::{Cause, Finding, Kind, Link, Location, Noise, NoiseReason, OnApply, Severity, ShownChange};
