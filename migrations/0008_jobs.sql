@@ -22,6 +22,8 @@ CREATE TABLE jobs (
     UNIQUE (kind, subject)
 ) STRICT;
 CREATE INDEX jobs_queued ON jobs (lane, urgency, id) WHERE status = 'queued';
+CREATE INDEX jobs_in_turn ON jobs (lane, repeats, urgency, id) WHERE status = 'queued' AND lane != 'plan';
+CREATE INDEX jobs_by_time ON jobs (run_at) WHERE status = 'queued';
 CREATE INDEX jobs_under_way ON jobs (lane, workspace_id) WHERE status != 'queued';
 
 INSERT INTO jobs (kind, subject, workspace_id, lane, urgency)

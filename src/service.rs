@@ -25,7 +25,7 @@ use crate::server::ingest::Ingest;
 use crate::server::jobs::{self, Handover, Lanes, PullRequests, Queue};
 use crate::server::metrics::Metrics;
 use crate::server::outbox::{Outbox, heartbeat};
-use crate::server::periodic::{Every, Periodic};
+use crate::server::periodic::{Periodic, Rhythms};
 use crate::server::pruning;
 use crate::server::scheduler::{Roster, Scheduler, follow_repository};
 use crate::server::store::{Retention, Store};
@@ -39,6 +39,8 @@ pub struct Service {
     data_dir: PathBuf,
     listener: TcpListener,
     metrics: Arc<Metrics>,
+    rhythms: Rhythms,
+    pull_requests: PullRequests,
 }
 
 impl Service {
@@ -46,7 +48,14 @@ impl Service {
         let store = Store::open(&data_dir).await?;
         let listener = tokio::net::TcpListener::bind(listen).await;
         let listener = listener.with_context(|| format!("cannot listen on {listen}. Choose another `listen`"))?;
-        Ok(Self { store, data_dir, listener: listener.into_std()?, metrics: Arc::new(Metrics::new()) })
+        Ok(Self {
+            pull_requests: PullRequests::new(store.clone()),
+            store,
+            data_dir,
+            listener: listener.into_std()?,
+            metrics: Arc::new(Metrics::new()),
+            rhythms: Rhythms::start().await?,
+        })
     }
 
     pub async fn has_watched_workspaces(&self) -> Result<bool> {
@@ -94,7 +103,7 @@ impl Service {
             ingest: Ingest { store: store.clone(), knowledge, alerts: alerts.clone() },
             metrics: self.metrics.clone(),
             forges: secrets.forges,
-            pull_requests: PullRequests::new(store.clone(), cancel.clone()),
+            pull_requests: self.pull_requests.clone(),
         };
 
         let app = App {
@@ -102,7 +111,7 @@ impl Service {
             alerts: alerts.clone(),
             progress: queue.progress.clone(),
             metrics: self.metrics.clone(),
-            pull_requests: context.pull_requests.clone(),
+            pull_requests: self.pull_requests.clone(),
             site: Arc::new(Website::new(config.public_url.as_deref(), secrets.access)),
             hooks: Arc::new(hooks),
             stopping: cancel.clone(),
@@ -124,8 +133,15 @@ impl Service {
             cancel: cancel.clone(),
         };
         let outboxes: Vec<Outbox> = alerts.channels.iter().map(outbox).collect();
-        let periodic =
-            periodic_work(store, &outboxes, &sender, config.retention, secrets.heartbeat_url, &scheduler.good_rounds);
+        let periodic = periodic_work(
+            &self.rhythms,
+            store,
+            &outboxes,
+            &sender,
+            config.retention,
+            secrets.heartbeat_url,
+            &scheduler.good_rounds,
+        );
 
         let mut parts = JoinSet::new();
         for outbox in outboxes {
@@ -154,6 +170,7 @@ impl Service {
 
 /// All the work that recurs by the clock.
 fn periodic_work(
+    rhythms: &Rhythms,
     store: &Store,
     outboxes: &[Outbox],
     sender: &Sender,
@@ -165,14 +182,14 @@ fn periodic_work(
 
     // The scheduler and the outboxes look for what has become due.
     let to_wake = store.clone();
-    periodic.add(Every::SECOND, move || {
+    periodic.add(&rhythms.each_second, move || {
         to_wake.wake();
         std::future::ready(())
     });
 
     for outbox in outboxes {
         let is_repeat_due = outbox.is_repeat_due.clone();
-        periodic.add(Every::MINUTE, move || {
+        periodic.add(&rhythms.each_minute, move || {
             is_repeat_due.store(true, Ordering::Relaxed);
             std::future::ready(())
         });
@@ -181,12 +198,13 @@ fn periodic_work(
     if let Some(url) = heartbeat_url {
         let sender = sender.clone();
         let good_rounds = good_rounds.clone();
-        periodic.add(Every::MINUTE, move || heartbeat::send(url.clone(), sender.clone(), good_rounds.subscribe()));
+        periodic
+            .add(&rhythms.each_minute, move || heartbeat::send(url.clone(), sender.clone(), good_rounds.subscribe()));
     }
 
     let store = store.clone();
     let started = ClockReading::take();
-    periodic.add(Every::HOUR, move || pruning::prune(store.clone(), retention, started));
+    periodic.add(&rhythms.each_hour, move || pruning::prune(store.clone(), retention, started));
     periodic
 }
 

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use anchorwatch_core::diagnose::{self, Diagnosis, Verdict};
 use anchorwatch_core::lifecycle::{self, Sighting, Update};
-use anchorwatch_core::model::facts::Observation;
+use anchorwatch_core::model::facts::{Neighbour, Observation};
+use anchorwatch_core::model::finding::KnownFinding;
 use anchorwatch_core::model::job::Seen;
 use anchorwatch_core::model::value::{Digest, DigestKey};
 use anchorwatch_core::observe::shared_secrets;
@@ -25,24 +26,46 @@ pub struct Judgement {
     stamp: JudgementStamp,
 }
 
+/// All that a judgement rests on, read in one transaction.
+pub(super) struct JudgementInputs {
+    observation: Observation,
+    known: Vec<KnownFinding>,
+    neighbours: Vec<Neighbour>,
+    neighbour_keys: BTreeSet<Digest>,
+    stamp: JudgementStamp,
+}
+
 impl Ingest {
+    /// Holds a reader only while it reads. There is no judgement if the check saw nothing.
+    pub(super) async fn judge(&self, check: &IncomingCheck<'_>) -> Result<Option<Judgement>> {
+        let inputs = self.read_inputs(&mut self.store.read().await?, check).await?;
+        Ok(inputs.map(|inputs| self.judge_inputs(inputs, check)))
+    }
+
     /// Unchanged facts are judged again too, since the neighbours and the ignore rules may have changed.
-    pub(super) async fn judge(
+    pub(super) async fn read_inputs(
         &self,
         reads: &mut ReadTransaction,
         check: &IncomingCheck<'_>,
-    ) -> Result<Option<Judgement>> {
-        let mut observation = match &check.outcome.seen {
+    ) -> Result<Option<JudgementInputs>> {
+        let observation = match &check.outcome.seen {
             Seen::Nothing => return Ok(None),
             Seen::Unchanged => reads.observation(check.workspace_id).await?,
             Seen::Facts(facts) => Observation::clone(facts),
         };
         let mut neighbour_keys = shared_secrets::lookup_keys(&observation, &self.store.key);
         neighbour_keys.extend(observation.cases.iter().flat_map(|case| case.object_keys()));
-        let known = reads.known_findings(check.workspace_id).await?;
-        let neighbours = reads.neighbours(check.workspace_id, &neighbour_keys).await?;
-        let stamp = reads.judgement_stamp(check.workspace_id, &neighbour_keys).await?;
+        Ok(Some(JudgementInputs {
+            known: reads.known_findings(check.workspace_id).await?,
+            neighbours: reads.neighbours(check.workspace_id, &neighbour_keys).await?,
+            stamp: reads.judgement_stamp(check.workspace_id, &neighbour_keys).await?,
+            observation,
+            neighbour_keys,
+        }))
+    }
 
+    pub(super) fn judge_inputs(&self, inputs: JudgementInputs, check: &IncomingCheck<'_>) -> Judgement {
+        let JudgementInputs { mut observation, known, neighbours, neighbour_keys, stamp } = inputs;
         block_in_place(|| {
             let mut memories = lifecycle::memories(&known);
             lifecycle::link_cases(&mut observation, &memories);
@@ -67,26 +90,17 @@ impl Ingest {
             };
             let updates = lifecycle::reconcile(&known, &sighting);
             let has_masked_more = !masked.is_empty();
-            Ok(Some(Judgement { observation, has_masked_more, diagnosis, updates, neighbour_keys, stamp }))
+            Judgement { observation, has_masked_more, diagnosis, updates, neighbour_keys, stamp }
         })
-    }
-
-    /// Judges again only if a neighbour's inventory or a person's triage has changed the inputs since.
-    pub(super) async fn renew(
-        &self,
-        reads: &mut ReadTransaction,
-        check: &IncomingCheck<'_>,
-        judgement: Judgement,
-    ) -> Result<Option<Judgement>> {
-        if reads.judgement_stamp(check.workspace_id, &judgement.neighbour_keys).await? == judgement.stamp {
-            Ok(Some(judgement))
-        } else {
-            self.judge(reads, check).await
-        }
     }
 }
 
 impl Judgement {
+    /// It no longer does once a neighbour's inventory or a person's triage has changed its inputs.
+    pub(super) async fn still_holds(&self, reads: &mut ReadTransaction, check: &IncomingCheck<'_>) -> Result<bool> {
+        Ok(reads.judgement_stamp(check.workspace_id, &self.neighbour_keys).await? == self.stamp)
+    }
+
     /// The digests of the cloud objects that these verdicts are about.
     pub(super) fn object_keys_of<'a>(&self, verdicts: impl Iterator<Item = &'a Verdict>) -> BTreeSet<Digest> {
         let addresses: BTreeSet<_> = verdicts.map(|verdict| &verdict.finding.address).collect();

@@ -52,25 +52,29 @@ impl Ingest {
     /// Does the slow part: judging, and waiting for neighbours. There is no judgement if the check saw nothing.
     pub async fn prepare(&self, check: &IncomingCheck<'_>) -> Result<Option<Judgement>> {
         self.publish_inventory(check).await?;
-        let Some(judgement) = self.judge(&mut self.store.read().await?, check).await? else { return Ok(None) };
-        if !self.wait_for_neighbours(check, &judgement).await? {
-            return Ok(Some(judgement));
+        let Some(judgement) = self.judge(check).await? else { return Ok(None) };
+        let has_waited = self.wait_for_neighbours(check, &judgement).await?;
+        if has_waited && !judgement.still_holds(&mut self.store.read().await?, check).await? {
+            return self.judge(check).await;
         }
-        self.renew(&mut self.store.read().await?, check, judgement).await
+        Ok(Some(judgement))
     }
 
     pub async fn record(
         &self,
         transaction: &mut Transaction,
         check: &IncomingCheck<'_>,
-        judgement: Option<Judgement>,
+        mut judgement: Option<Judgement>,
         now: Timestamp,
     ) -> Result<Vec<FindingNews>> {
         let mut news = Vec::new();
         let mut snapshot_id = None;
-        if let Some(judgement) = judgement
-            && let Some(mut judgement) = self.renew(transaction, check, judgement).await?
+        if let Some(earlier) = &judgement
+            && !earlier.still_holds(transaction, check).await?
         {
+            judgement = self.read_inputs(transaction, check).await?.map(|inputs| self.judge_inputs(inputs, check));
+        }
+        if let Some(mut judgement) = judgement {
             news = record_findings(transaction, check, &mut judgement, now).await?;
             record_facts(transaction, check, &judgement, now).await?;
             if check.outcome.has_succeeded() {

@@ -38,7 +38,7 @@ async fn a_check_is_judged_while_another_holds_the_write_lock() {
     let outcome = outcome_with(vec![Case { address: "a.b".into(), action: Action::Create, ..Case::default() }]);
 
     let _others = store.begin().await.unwrap();
-    let judgement = ingest.judge(&mut store.read().await.unwrap(), &incoming(&app, &outcome)).await.unwrap();
+    let judgement = ingest.judge(&incoming(&app, &outcome)).await.unwrap();
     assert_eq!(judgement.unwrap().updates.len(), 1);
 }
 

@@ -139,7 +139,9 @@ impl Attempt {
         // A full disk passes, and must not cost the result. Any other error would only come again.
         loop {
             match self.record::<J>(result.as_ref(), &context).await {
-                Err(error) if Store::is_unavailable(&error) => self.pause_for_the_store(&error).await,
+                Err(error) if Store::is_unavailable(&error) && !self.queue.cancel.is_cancelled() => {
+                    self.pause_for_the_store(&error).await
+                }
                 recorded => return recorded,
             }
         }
@@ -160,8 +162,13 @@ impl Attempt {
                 None => std::future::pending().await,
             }
         };
-        // A plan on this machine ends itself when the service stops, since it may have a lock to give back.
-        let ends_itself = lane == Lane::Plan && !self.job.runs_in_a_pool();
+        let ends_itself = match lane {
+            // A plan on this machine may have a lock to give back.
+            Lane::Plan => !self.job.runs_in_a_pool(),
+            Lane::AuditLog => false,
+            // A call that is cut off may still take effect, and nothing would know of it.
+            Lane::Forge => true,
+        };
         tokio::select! {
             biased;
             () = deadline => Err(JobError::TimedOut),
@@ -170,9 +177,16 @@ impl Attempt {
         }
     }
 
-    /// Records nothing once the service is stopping, since the stop may be what made the job fail.
+    /// Once the service is stopping, only what was done on a forge is still recorded. Anything else can run again, and
+    /// the stop may be what made it fail.
     async fn record<J: Job>(&self, result: Result<&J::Output, &JobError>, context: &J::Context) -> Result<()> {
-        match self.queue.cancel.run_until_cancelled(J::record(result, self, context)).await {
+        let record = J::record(result, self, context);
+        let recorded = if result.is_ok() && self.job.kind.lane() == Lane::Forge {
+            Some(record.await)
+        } else {
+            self.queue.cancel.run_until_cancelled(record).await
+        };
+        match recorded {
             Some(Err(error)) if !error.is::<Superseded>() => Err(error),
             _ => Ok(()),
         }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use anchorwatch_core::model::workspace::Hours;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::server::store::{ClaimedJob, FullLanes};
+use crate::server::store::{ClaimedJob, FullLanes, JobKind};
 
 /// After one of its checks was throttled, the rest of a group waits this long.
 const REST: SignedDuration = SignedDuration::from_mins(1);
@@ -21,7 +21,7 @@ pub struct LimitGroup {
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Limit {
     Server,
-    /// Workspaces whose last check failed may hang again, so they get only half of the server's slots.
+    /// Workspaces whose last check failed may hang again, so their checks get only half of the server's slots.
     FailingOnServer,
     Pool(String),
     Group(String),
@@ -85,7 +85,9 @@ impl Lanes {
     pub(super) fn take(self: &Arc<Self>, job: &ClaimedJob) -> Slot {
         let mut limits = match &job.pool {
             Some(pool) => vec![Limit::Pool(pool.clone())],
-            None if job.failures_in_a_row > 0 => vec![Limit::Server, Limit::FailingOnServer],
+            None if job.kind == JobKind::Check && job.failures_in_a_row > 0 => {
+                vec![Limit::Server, Limit::FailingOnServer]
+            }
             None => vec![Limit::Server],
         };
         if let Some(group) = &job.limit_group {

@@ -20,11 +20,10 @@ use crate::server::forge::{Forge, Project};
 use crate::server::store::records::{FixRecord, PullRequest};
 use crate::server::store::{FixId, JobId, JobKind, NewAuditEntry, NewJob, Store, Urgency};
 
-/// Where a request to open a pull request meets the job's result.
+/// Where a request to open a pull request meets the job's result. It outlasts a reload, as the job does.
 #[derive(Clone)]
 pub struct PullRequests {
     store: Store,
-    cancel: CancellationToken,
     waiting: Arc<Mutex<HashMap<JobId, watch::Sender<Option<Opening>>>>>,
 }
 
@@ -46,8 +45,8 @@ pub enum NotOpened {
 }
 
 impl PullRequests {
-    pub fn new(store: Store, cancel: CancellationToken) -> Self {
-        Self { store, cancel, waiting: Arc::default() }
+    pub fn new(store: Store) -> Self {
+        Self { store, waiting: Arc::default() }
     }
 
     fn waiting(&self) -> MutexGuard<'_, HashMap<JobId, watch::Sender<Option<Opening>>>> {
@@ -75,10 +74,7 @@ impl PullRequests {
         let mut result = self.waiting().entry(job_id).or_default().subscribe();
         transaction.commit_and_wake().await?;
 
-        let Some(ended) = self.cancel.run_until_cancelled(result.wait_for(Option::is_some)).await else {
-            return Ok(Err(NotOpened::Failed("the service is stopping, and will open it after its next start".into())));
-        };
-        let opening = ended?.clone().context("the job has no result")?;
+        let opening = result.wait_for(Option::is_some).await?.clone().context("the job has no result")?;
         Ok(opening.map(|opened| Opened { is_new: opened.is_new && earlier.is_none(), ..opened }))
     }
 
@@ -127,7 +123,7 @@ impl Job for OpenPullRequest {
                 "No [[forge]] in the configuration hosts {remote}. Add one, with a token."
             )));
         };
-        let url = send(&Project { forge, path: &path }, &proposal, &context.pull_requests.cancel).await?;
+        let url = send(&Project { forge, path: &path }, &proposal, &context.handover.runner.cancel).await?;
         Ok(Proposed::Opened { fix: Box::new(fix), url, actor: self.actor.clone() })
     }
 

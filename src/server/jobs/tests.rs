@@ -26,6 +26,7 @@ enum Behaviour {
     Fail,
     Panic,
     Hang,
+    SucceedWhileStopping,
     BeThrottled,
 }
 
@@ -60,7 +61,11 @@ impl Job for Behaviour {
             Self::Succeed => {}
             Self::Fail => bail!("it broke"),
             Self::Panic => panic!("on purpose"),
-            Self::Hang => log.cancel.cancelled().await,
+            Self::Hang => {
+                log.cancel.cancelled().await;
+                bail!("it was interrupted")
+            }
+            Self::SucceedWhileStopping => log.cancel.cancelled().await,
             Self::BeThrottled => attempt.rest_the_group(),
         }
         Ok(())
@@ -179,6 +184,17 @@ async fn every_kind_outlives_any_number_of_stops_but_not_three_crashes() {
 }
 
 #[tokio::test]
+async fn a_stop_waits_for_a_call_to_a_forge_and_records_it() {
+    let bench = Bench::with(&[workspace("a")]).await;
+    bench.add(JobKind::OpenPullRequest, 1, 1, Urgency::Requested, Behaviour::SucceedWhileStopping).await;
+    let started = bench.start().await;
+    started.round(1).await;
+    started.log.cancel.cancel();
+    started.queue.close().await.unwrap();
+    assert_eq!(*started.log.lines.borrow(), ["1 ended"]);
+}
+
+#[tokio::test]
 async fn a_job_in_a_pool_is_not_blamed_for_the_servers_crashes() {
     let bench = Bench::with(&[Workspace { pool: Some("prod".into()), ..workspace("a") }]).await;
     bench.add(JobKind::Check, 1, 1, Urgency::Routine, Behaviour::Hang).await;
@@ -211,8 +227,10 @@ async fn a_group_rests_after_throttling_and_keeps_its_hours_unless_a_person_asks
 }
 
 #[tokio::test]
-async fn an_archived_workspace_is_not_planned_but_its_pull_request_is_still_closed() {
-    let bench = Bench::with(&[workspace("a")]).await;
+async fn an_archived_workspaces_plan_ends_without_room_and_its_pull_request_is_still_closed() {
+    let mut bench = Bench::with(&[Workspace { group: Some("closed".into()), ..workspace("a") }]).await;
+    let hours = Hours::parse("12:00-13:00", TimeZone::UTC).ok();
+    bench.groups.insert("closed".into(), LimitGroup { concurrency: None, hours });
     bench.add(JobKind::Check, 1, 1, Urgency::Routine, Behaviour::Succeed).await;
     bench.add(JobKind::WithdrawPullRequest, 2, 1, Urgency::Routine, Behaviour::Succeed).await;
     let mut transaction = bench.store.begin().await.unwrap();

@@ -10,6 +10,7 @@ use crate::server::forge::Project;
 use crate::server::store::{FixId, NewAuditEntry};
 
 const AFTER_A_FAILURE: SignedDuration = SignedDuration::from_mins(5);
+const TRIES_IN_A_DAY: u32 = 24 * 12;
 const REASON: &str = "anchorwatch closed this: the drift has changed since, so the patch would write outdated values.";
 
 #[derive(Deserialize)]
@@ -55,7 +56,9 @@ impl Job for WithdrawPullRequest {
             }
             Ok(None) => attempt.finish(transaction).await,
             Err(error) => {
-                tracing::warn!(%error, "cannot close an outdated pull request");
+                if attempt.job.repeats.is_multiple_of(TRIES_IN_A_DAY) {
+                    tracing::warn!(%error, "cannot close an outdated pull request, and will keep trying");
+                }
                 attempt.repeat_at(transaction, attempt.now() + AFTER_A_FAILURE).await
             }
         }

@@ -36,7 +36,7 @@ pub enum Lane {
 }
 
 /// The first goes first.
-#[derive(Clone, Copy, Debug, PartialEq, sqlx::Type)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, sqlx::Type)]
 #[repr(i64)]
 pub enum Urgency {
     /// A person waits for it, so it also runs outside its group's hours.
@@ -110,19 +110,25 @@ pub struct FullLanes {
     pub closed_groups: Vec<String>,
 }
 
-/// Selects the due jobs of the lane `?1`, between the times `?2` and `?3`.
+/// Selects the jobs of the lane `?1` that are due, given the time now as `?2` and the end of the longest wait as `?3`.
 macro_rules! select_due {
-    () => {
-        "SELECT j.*, w.name AS workspace, w.is_watched, w.pool, w.limit_group, w.failures_in_a_row
-         FROM jobs j INDEXED BY jobs_queued CROSS JOIN workspaces w ON w.id = j.workspace_id
-         WHERE j.status = 'queued' AND j.lane = ?1 AND (j.run_at IS NULL OR j.run_at <= ?2 OR j.run_at > ?3)"
+    ($index:literal) => {
+        concat!(
+            "SELECT j.*, w.name AS workspace, w.is_watched, w.pool, w.limit_group, w.failures_in_a_row
+             FROM jobs j INDEXED BY ",
+            $index,
+            " CROSS JOIN workspaces w ON w.id = j.workspace_id
+             WHERE j.status = 'queued' AND j.lane = ?1 AND (j.run_at IS NULL OR j.run_at <= ?2 OR j.run_at > ?3)"
+        )
     };
 }
 
 impl Store {
     pub async fn has_due_jobs(&self, now: Timestamp) -> Result<bool> {
         let query = sqlx::query_scalar(
-            "SELECT EXISTS (SELECT 1 FROM jobs WHERE status = 'queued' AND (run_at IS NULL OR run_at <= ? OR run_at > ?))",
+            "SELECT EXISTS (SELECT 1 FROM jobs WHERE status = 'queued' AND run_at IS NULL)
+                OR EXISTS (SELECT 1 FROM jobs WHERE status = 'queued' AND run_at <= ?)
+                OR EXISTS (SELECT 1 FROM jobs WHERE status = 'queued' AND run_at > ?)",
         );
         let query = query.bind(now.as_millisecond()).bind((now + LONGEST_WAIT).as_millisecond());
         Ok(query.fetch_one(&self.readers).await?)
@@ -147,32 +153,48 @@ impl ReadTransaction {
         after: Option<&ClaimedJob>,
         now: Timestamp,
     ) -> Result<Option<ClaimedJob>> {
-        let query = sqlx::query_as(concat!(
-            select_due!(),
-            " AND (j.urgency, j.id) > (?5, ?6)
-              AND NOT (w.pool IS NULL AND (?4 ->> 'server' OR (w.is_failing AND ?4 ->> 'server_for_failing')))
-              AND coalesce(w.pool, '') NOT IN (SELECT value FROM json_each(?4, '$.pools'))
-              AND coalesce(w.limit_group, '') NOT IN (SELECT value FROM json_each(?4, '$.groups'))
-              AND (j.urgency = 0 OR coalesce(w.limit_group, '') NOT IN (SELECT value FROM json_each(?4, '$.closed_groups')))
+        // An archived workspace's job needs no room, since it ends at once.
+        const NEXT_OF_AN_URGENCY: &str = concat!(
+            select_due!("jobs_queued"),
+            " AND j.urgency = ?5 AND j.id > ?6
+              AND (NOT w.is_watched OR (
+                  NOT (w.pool IS NULL AND ?4 ->> 'server')
+                  AND NOT (w.pool IS NULL AND w.is_failing AND j.kind = 'check' AND ?4 ->> 'server_for_failing')
+                  AND coalesce(w.pool, '') NOT IN (SELECT value FROM json_each(?4, '$.pools'))
+                  AND coalesce(w.limit_group, '') NOT IN (SELECT value FROM json_each(?4, '$.groups'))
+                  AND (j.urgency = 0 OR coalesce(w.limit_group, '') NOT IN (SELECT value FROM json_each(?4, '$.closed_groups')))))
               AND NOT EXISTS (SELECT 1 FROM jobs WHERE lane = ?1 AND workspace_id = w.id AND status != 'queued')
-              ORDER BY j.urgency, j.id LIMIT 1"
-        ));
-        let query = query
-            .bind(Lane::Plan.to_string())
-            .bind(now.as_millisecond())
-            .bind((now + LONGEST_WAIT).as_millisecond())
-            .bind(Json(full))
-            .bind(after.map_or(Urgency::Requested, |job| job.urgency))
-            .bind(after.map_or(JobId(0), |job| job.id));
-        Ok(query.fetch_optional(self.connection()).await?)
+              ORDER BY j.id LIMIT 1"
+        );
+        for urgency in [Urgency::Requested, Urgency::Prompt, Urgency::Routine] {
+            let after_id = match after {
+                Some(last) if urgency < last.urgency => continue,
+                Some(last) if urgency == last.urgency => last.id,
+                _ => JobId(0),
+            };
+            let query = sqlx::query_as(NEXT_OF_AN_URGENCY)
+                .bind(Lane::Plan.to_string())
+                .bind(now.as_millisecond())
+                .bind((now + LONGEST_WAIT).as_millisecond())
+                .bind(Json(full))
+                .bind(urgency)
+                .bind(after_id);
+            if let Some(job) = query.fetch_optional(self.connection()).await? {
+                return Ok(Some(job));
+            }
+        }
+        Ok(None)
     }
 
     /// The next job of a lane that runs one at a time, unless one is under way. First tries go before repeats.
     pub async fn next_in_turn(&mut self, lane: Lane, now: Timestamp) -> Result<Option<ClaimedJob>> {
+        let is_busy = sqlx::query_scalar("SELECT EXISTS (SELECT 1 FROM jobs WHERE lane = ? AND status != 'queued')");
+        if is_busy.bind(lane.to_string()).fetch_one(self.connection()).await? {
+            return Ok(None);
+        }
         let query = sqlx::query_as(concat!(
-            select_due!(),
-            " AND NOT EXISTS (SELECT 1 FROM jobs WHERE lane = ?1 AND status != 'queued')
-              ORDER BY j.repeats, j.urgency, j.id LIMIT 1"
+            select_due!("jobs_in_turn"),
+            " AND j.lane != 'plan' ORDER BY j.repeats, j.urgency, j.id LIMIT 1"
         ));
         let query = query.bind(lane.to_string()).bind(now.as_millisecond()).bind((now + LONGEST_WAIT).as_millisecond());
         Ok(query.fetch_optional(self.connection()).await?)

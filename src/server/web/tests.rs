@@ -22,7 +22,7 @@ async fn every_route_but_the_open_ones_needs_a_role_and_every_change_an_operator
         alerts: Alerts { store: store.clone(), channels: [].into() },
         progress: Progress::default(),
         metrics: Arc::new(Metrics::new()),
-        pull_requests: PullRequests::new(store.clone(), stopping.clone()),
+        pull_requests: PullRequests::new(store.clone()),
         site: Arc::new(Website::new(None, access)),
         hooks: Arc::default(),
         store,
