@@ -190,6 +190,7 @@ fn one_failure_in_many_workspaces_is_merged_for_people_and_not_for_the_webhook()
     let service = sandbox.serve(&base);
     hook.wait_for(9);
     switch.wait_for(1);
+    service.wait_for_the_outbox("hook");
     drop(service);
 
     // A channel that is added hears what is wrong now.
