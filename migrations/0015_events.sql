@@ -5,6 +5,7 @@ CREATE TABLE handles (
     region TEXT NOT NULL,
     workspace_id INTEGER NOT NULL REFERENCES workspaces,
     address TEXT NOT NULL,
+    service TEXT NOT NULL,
     PRIMARY KEY (digest, account, region, workspace_id, address)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX handles_of_workspace ON handles (workspace_id);
@@ -19,6 +20,8 @@ CREATE TABLE prompts (
     workspace_id INTEGER NOT NULL REFERENCES workspaces,
     -- It is empty for the whole workspace.
     address TEXT NOT NULL,
+    -- The id of the last event that asked for it.
+    event TEXT NOT NULL,
     author TEXT,
     may_be_an_apply INTEGER NOT NULL,
     is_a_repeat INTEGER NOT NULL DEFAULT 0,

@@ -115,9 +115,10 @@ def race(program: Path, env: standin.Env, rounds: int, workspaces: int, resource
 
     costs = measure.compare({name: partial(run, name) for name in checks}, rounds)
     print(f"\n{workspaces} workspaces of {resources} resources, {workspaces // 2} of them drifted:\n")
-    print("| | Wall | CPU | Peak memory | Wall, against warm | Reported |\n|---|--:|--:|--:|--:|--:|")
+    print("| | Wall | CPU | Peak memory | moto's CPU | Wall, against warm | Reported |\n|---|--:|--:|--:|--:|--:|--:|")
     for name, cost in costs.items():
-        print(f"| {name} | {cost} | {cost.wall / costs['anchorwatch, warm'].wall:.1f}× | {reported[name]} |")
+        against_warm = cost.wall / costs["anchorwatch, warm"].wall
+        print(f"| {name} | {cost} | {cost.cloud_cpu:.2f} s | {against_warm:.1f}× | {reported[name]} |")
 
 
 def multiplied(plan: Any, copies: int) -> str:

@@ -76,6 +76,7 @@ class SlowCloud:
 def envelope(parameters: dict[str, Any]) -> str:
     now = datetime.now(UTC).isoformat()
     record = {"eventName": "PutRetentionPolicy", "eventTime": now, "userAgent": "console", "awsRegion": "us-east-1"}
+    record["eventSource"] = "logs.amazonaws.com"
     author = {"userIdentity": {"arn": "arn:aws:iam::123456789012:user/dana"}}
     return json.dumps({"detail": record | author | {"requestParameters": parameters}})
 
@@ -199,7 +200,7 @@ def matching(program: Path, env: standin.Env, _rounds: int) -> None:
         with contextlib.closing(sqlite3.connect(Path(env["HOME"], "data/anchorwatch.db"), timeout=60)) as store, store:
             store.execute(
                 """WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < ?)
-                INSERT INTO handles SELECT lower(hex(randomblob(16))) AS digest, '', '', 1, 'a.b' || (n / 2)
+                INSERT INTO handles SELECT lower(hex(randomblob(16))) AS digest, '', '', 1, 'a.b' || (n / 2), ''
                 FROM numbers ORDER BY digest""",
                 [2 * KNOWN_OBJECTS],
             )

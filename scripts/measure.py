@@ -21,23 +21,30 @@ Work = Callable[[], object]
 class Cost:
     wall: float
     cpu: float
+    # Of the servers that were running already, which is to say moto.
+    cloud_cpu: float
     megabytes: float
 
     def __str__(self) -> str:
         return f"{self.wall:.2f} s | {self.cpu:.2f} s | {self.megabytes:.0f} MB"
 
 
-def times(work: Work) -> tuple[float, float]:
-    """Wall and CPU seconds."""
+def cpu_of(processes: set[psutil.Process]) -> float:
+    return sum(process.cpu_times().user + process.cpu_times().system for process in processes)
+
+
+def times(work: Work) -> tuple[float, float, float]:
+    """Wall seconds, CPU seconds, and the CPU seconds of the servers that it calls."""
     # Adopting orphans keeps their CPU time in the sum.
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
     others = set(psutil.Process().children())
+    served = cpu_of(others)
     used, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
     work()
     wall = time.monotonic() - started
     psutil.wait_procs(set(psutil.Process().children()) - others)
     now = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return wall, now.ru_utime + now.ru_stime - used.ru_utime - used.ru_stime
+    return wall, now.ru_utime + now.ru_stime - used.ru_utime - used.ru_stime, cpu_of(others) - served
 
 
 def peak_megabytes(work: Work) -> float:

@@ -29,7 +29,7 @@ resource "aws_ssm_parameter" "password" {
 }
 
 resource "aws_security_group" "web" {
-  name = "web"
+  name = "orders"
 }
 
 resource "aws_vpc_security_group_ingress_rule" "https" {
@@ -53,6 +53,13 @@ fn call(action: &str, parameters: Value) -> Value {
         "sourceIPAddress": "192.0.2.7", "userIdentity": {"arn": DANA}, "requestParameters": parameters})
 }
 
+/// The security group of the same name is in another service, and so is not read.
+fn log_group_call(action: &str, parameters: Value) -> Value {
+    let mut record = call(action, parameters);
+    record["eventSource"] = "logs.amazonaws.com".into();
+    record
+}
+
 fn put_events(sandbox: &Sandbox, records: &[Value]) {
     sandbox.write("records.json", json!(records).to_string());
     sandbox.boto(
@@ -64,7 +71,7 @@ fn put_events(sandbox: &Sandbox, records: &[Value]) {
 
 fn set_retention(sandbox: &Sandbox, group: &str, days: u8) -> Value {
     sandbox.boto(&format!("client('logs').put_retention_policy(logGroupName={group:?}, retentionInDays={days})"));
-    call("PutRetentionPolicy", json!({"logGroupName": group}))
+    log_group_call("PutRetentionPolicy", json!({"logGroupName": group}))
 }
 
 fn news(alert: &Value) -> Vec<String> {
@@ -164,10 +171,9 @@ fn a_storm_is_one_check_a_kill_loses_nothing_and_a_creation_is_listed() {
     service.stop(Signal::TERM);
 
     set_retention(&sandbox, "orders", 3);
-    let storm = Vec::from_iter(
-        (0..250)
-            .map(|number| call("TagLogGroup", json!({"logGroupName": "orders", "tags": {"n": number.to_string()}}))),
-    );
+    let storm = Vec::from_iter((0..250).map(|number| {
+        log_group_call("TagLogGroup", json!({"logGroupName": "orders", "tags": {"n": number.to_string()}}))
+    }));
     // moto goes on with the stopped service's long poll, and would hide from the next what that gets.
     sandbox.boto("q = client('sqs'); q.receive_message(QueueUrl=q.list_queues()['QueueUrls'][0], WaitTimeSeconds=10)");
     put_events(&sandbox, &storm);

@@ -46,11 +46,11 @@ impl Intake {
         let mut transaction = self.store.begin().await?;
         let now = Timestamp::now();
         let whole =
-            |workspace_id, due_at| NewPrompt { workspace_id, address: "", author: None, may_be_an_apply: true, due_at };
+            |workspace_id, due_at| NewPrompt { workspace_id, address: "", event: None, may_be_an_apply: true, due_at };
         for ((workspace_id, address), (event, may_be_an_apply)) in &latest {
-            let (author, due_at) = (event.author.as_ref(), now + QUIET);
+            let (event, due_at) = (Some(*event), now + QUIET);
             let prompt =
-                NewPrompt { workspace_id: *workspace_id, address, author, may_be_an_apply: *may_be_an_apply, due_at };
+                NewPrompt { workspace_id: *workspace_id, address, event, may_be_an_apply: *may_be_an_apply, due_at };
             transaction.put_prompt(prompt, LONGEST_WAIT_FOR_QUIET, now).await?;
         }
         for workspace_id in BTreeSet::from_iter(latest.keys().map(|(workspace_id, _)| *workspace_id)) {

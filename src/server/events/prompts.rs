@@ -63,14 +63,43 @@ pub async fn settle(
     now: Timestamp,
 ) -> Result<()> {
     let with_news: BTreeSet<&str> = news.iter().map(|news| news.tracked.finding.address.as_str()).collect();
-    let event_of = |prompt: &Prompt| prompt.author.as_ref().map(Attribution::sentence);
     // One event names several resources, and changes only one of them.
     let shown: BTreeSet<_> =
-        prompts.iter().filter(|it| with_news.contains(it.address.as_str())).map(event_of).collect();
+        prompts.iter().filter(|it| with_news.contains(it.address.as_str())).map(|it| &it.event).collect();
     for prompt in prompts {
-        let is_answered = outcome.has_succeeded() && (prompt.address.is_empty() || shown.contains(&event_of(prompt)));
+        let is_answered = outcome.has_succeeded() && (prompt.address.is_empty() || shown.contains(&prompt.event));
         let again_at = (!is_answered && !prompt.is_a_repeat).then(|| now + ONCE_MORE_AFTER);
         transaction.settle_prompt(prompt.id, again_at).await?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use anchorwatch_core::model::event::CloudEvent;
+    use anchorwatch_core::model::value::DigestKey;
+
+    use super::*;
+    use crate::server::store::{NewPrompt, WorkspaceId};
+    use crate::server::testing::{hour, open_finding, store_with, workspace};
+
+    #[tokio::test]
+    async fn news_of_one_event_leaves_another_its_repeat() {
+        let (store, _folder) = store_with(&[workspace("app")]).await;
+        let finding_id = open_finding(&store).await;
+        let (workspace_id, now) = (WorkspaceId(1), hour(1));
+        let mut transaction = store.begin().await.unwrap();
+        for (address, event) in [("a.b", "first"), ("a.namesake", "first"), ("a.late", "second")] {
+            let event = CloudEvent { id: DigestKey::PUBLIC.of_text(event), ..CloudEvent::default() };
+            let prompt = NewPrompt { workspace_id, address, event: Some(&event), may_be_an_apply: false, due_at: now };
+            transaction.put_prompt(prompt, SignedDuration::ZERO, now).await.unwrap();
+        }
+        let prompts = transaction.prompts(workspace_id, now).await.unwrap();
+        let tracked = transaction.finding(finding_id).await.unwrap();
+        let news = [FindingNews { event: Transition::New, tracked, locator: None }];
+        settle(&mut transaction, &prompts, &CheckOutcome::default(), &news, now).await.unwrap();
+
+        let left = transaction.prompts(workspace_id, hour(2)).await.unwrap();
+        assert_eq!(Vec::from_iter(left.iter().map(|prompt| prompt.address.as_str())), ["a.late"]);
+    }
 }

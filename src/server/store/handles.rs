@@ -10,21 +10,29 @@ use super::{ReadTransaction, Store, Transaction, WorkspaceId};
 
 impl Store {
     /// Each match as the event's position, the workspace and the resource's address.
+    ///
+    /// A role, a queue and a log group often share a name. If one of them is in the service that was called, the event is
+    /// not about the others. If none is, all match, since a few services go by another name in their events.
     pub async fn resources_named_in(&self, events: &[CloudEvent]) -> Result<Vec<(usize, WorkspaceId, String)>> {
         let of_event = |event: &CloudEvent| {
             json!([
                 event.account.as_deref().unwrap_or_default(),
                 event.region.as_deref().unwrap_or_default(),
+                event.service,
                 event.texts
             ])
         };
         let query = sqlx::query_as(
             "WITH events AS MATERIALIZED (
-                 SELECT key AS position, value ->> 0 AS account, value ->> 1 AS region, value -> 2 AS texts FROM json_each(?))
-             SELECT DISTINCT e.position, h.workspace_id, h.address
-             FROM events e CROSS JOIN json_each(e.texts) text CROSS JOIN handles h CROSS JOIN workspaces w
-             WHERE h.digest = text.value AND (e.account = '' OR h.account IN ('', e.account))
-                 AND (e.region = '' OR h.region IN ('', e.region)) AND w.id = h.workspace_id AND w.is_watched",
+                 SELECT key AS position, value ->> 0 AS account, value ->> 1 AS region, value ->> 2 AS service, value -> 3 AS texts
+                 FROM json_each(?)),
+             named AS (
+                 SELECT e.position, h.workspace_id, h.address, h.service IN ('', e.service) AS may_be_called,
+                     max(h.service IS e.service) OVER (PARTITION BY e.position, h.digest) AS is_any_called
+                 FROM events e CROSS JOIN json_each(e.texts) text CROSS JOIN handles h CROSS JOIN workspaces w
+                 WHERE h.digest = text.value AND (e.account = '' OR h.account IN ('', e.account))
+                     AND (e.region = '' OR h.region IN ('', e.region)) AND w.id = h.workspace_id AND w.is_watched)
+             SELECT DISTINCT position, workspace_id, address FROM named WHERE may_be_called OR NOT is_any_called",
         );
         let rows: Vec<(u32, WorkspaceId, String)> =
             query.bind(Json(Vec::from_iter(events.iter().map(of_event)))).fetch_all(&self.readers).await?;
@@ -53,7 +61,8 @@ impl Transaction {
         sqlx::query("DELETE FROM handles WHERE workspace_id = ?").bind(id).execute(self.connection()).await?;
         let insert = sqlx::query(
             "INSERT OR IGNORE INTO handles
-             SELECT value ->> 'digest', value ->> 'account', value ->> 'region', ?, value ->> 'address' FROM json_each(?)",
+             SELECT value ->> 'digest', value ->> 'account', value ->> 'region', ?, value ->> 'address', value ->> 'service'
+             FROM json_each(?)",
         );
         insert.bind(id).bind(json).execute(self.connection()).await?;
         Ok(())

@@ -18,6 +18,8 @@ pub struct Prompt {
     pub id: i64,
     /// It is empty for the whole workspace.
     pub address: String,
+    /// The id of the last event that asked for it.
+    pub event: String,
     #[sqlx(json(nullable))]
     pub author: Option<Attribution>,
     pub may_be_an_apply: bool,
@@ -27,7 +29,8 @@ pub struct Prompt {
 pub struct NewPrompt<'a> {
     pub workspace_id: WorkspaceId,
     pub address: &'a str,
-    pub author: Option<&'a Attribution>,
+    /// Absent for the whole workspace.
+    pub event: Option<&'a CloudEvent>,
     pub may_be_an_apply: bool,
     pub due_at: Timestamp,
 }
@@ -66,7 +69,7 @@ impl ReadTransaction {
     /// Those that a check which starts now answers. One that waits for an apply to end, or to be asked again, is not.
     pub async fn prompts(&mut self, id: WorkspaceId, now: Timestamp) -> Result<Vec<Prompt>> {
         let query = sqlx::query_as(
-            "SELECT id, address, author, is_a_repeat,
+            "SELECT id, address, event, author, is_a_repeat,
                  may_be_an_apply OR EXISTS (SELECT 1 FROM prompts WHERE workspace_id = ?1 AND address = '') AS may_be_an_apply
              FROM prompts WHERE workspace_id = ?1 AND (due_at <= ?2 OR (address != '' AND NOT is_a_repeat))",
         );
@@ -89,19 +92,20 @@ impl Transaction {
         now: Timestamp,
     ) -> Result<()> {
         let query = sqlx::query(
-            "INSERT OR REPLACE INTO prompts (workspace_id, address, author, may_be_an_apply, first_at, due_at)
+            "INSERT OR REPLACE INTO prompts (workspace_id, address, author, may_be_an_apply, first_at, due_at, event)
              SELECT ?1, ?2, iif(?3 IS NULL OR old.author ->> 'at' > ?3 ->> 'at', old.author, ?3), ?4 OR coalesce(old.may_be_an_apply, 0),
-                 coalesce(old.first_at, ?5), min(?6, coalesce(old.first_at, ?5) + ?7)
+                 coalesce(old.first_at, ?5), min(?6, coalesce(old.first_at, ?5) + ?7), ?8
              FROM (SELECT 1) LEFT JOIN prompts old ON old.workspace_id = ?1 AND old.address = ?2 AND NOT old.is_a_repeat",
         );
         let query = query
             .bind(prompt.workspace_id)
             .bind(prompt.address)
-            .bind(prompt.author.map(Json))
+            .bind(prompt.event.and_then(|event| event.author.as_ref()).map(Json))
             .bind(prompt.may_be_an_apply);
         let query =
             query.bind(now.as_millisecond()).bind(prompt.due_at.as_millisecond()).bind(longest_wait.as_millis() as i64);
-        query.execute(self.connection()).await?;
+        let event_id = prompt.event.map(|event| event.id).unwrap_or_default();
+        query.bind(event_id.to_string()).execute(self.connection()).await?;
         Ok(())
     }
 

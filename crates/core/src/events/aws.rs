@@ -41,6 +41,7 @@ pub fn read(envelope: &Json) -> Result<Option<CloudEvent>, Malformed> {
         id: DigestKey::PUBLIC.of_text(&record.to_string()),
         account: either("/recipientAccountId", "/account"),
         region: either("/awsRegion", "/region"),
+        service: text_at(record, "/eventSource").and_then(|host| host.split('.').next()).map(str::to_owned),
         texts: texts_in([
             &record["requestParameters"],
             &record["responseElements"],

@@ -49,5 +49,6 @@ fn handle(resource: &Resource, text: &str) -> Handle {
         place.account = place.account.or_else(|| resource.stored().get("project").as_str());
     }
     let [account, region] = [place.account, place.region].map(|part| part.unwrap_or_default().to_owned());
-    Handle { digest: digest_of(text), address: resource.address.clone(), account, region }
+    let service = providers::service_of(resource.stored()).unwrap_or_default().to_owned();
+    Handle { digest: digest_of(text), address: resource.address.clone(), account, region, service }
 }

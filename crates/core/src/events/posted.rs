@@ -6,6 +6,7 @@ use serde_json::Value as Json;
 
 use super::{Author, Malformed, aws, digest_of, made_by, text_at, time_at};
 use crate::model::event::{CloudEvent, MadeBy};
+use crate::model::value::DigestKey;
 
 const WRITING_VERBS: [&str; 4] = ["create", "update", "patch", "delete"];
 
@@ -43,6 +44,7 @@ pub fn read(body: &Json, now: Timestamp) -> Result<Vec<CloudEvent>, Malformed> {
         made_by: MadeBy::Unknown,
     };
     Ok(vec![CloudEvent {
+        id: DigestKey::PUBLIC.of_parts([body.to_string(), now.to_string()]),
         texts: form.objects.iter().map(|text| digest_of(text)).collect(),
         author: author.attribution(),
         account: form.account,
@@ -70,6 +72,7 @@ fn of_a_cluster(event: &Json) -> Option<CloudEvent> {
         made_by: made_by(text_at(event, "/userAgent")),
     };
     Some(CloudEvent {
+        id: DigestKey::PUBLIC.of_text(&event.to_string()),
         texts: vec![digest_of(&id)],
         author: author.attribution(),
         made_by: author.made_by,

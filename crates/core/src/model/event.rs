@@ -17,6 +17,8 @@ pub struct CloudEvent {
     pub id: Digest,
     pub account: Option<String>,
     pub region: Option<String>,
+    /// The cloud's service that was called, such as `logs`.
+    pub service: Option<String>,
     /// Any of these may be an id or a name of the object that it changed.
     pub texts: Vec<Digest>,
     pub author: Option<Attribution>,
@@ -45,6 +47,8 @@ pub struct Handle {
     /// These two are empty where the text alone is enough, or where they are not known.
     pub account: String,
     pub region: String,
+    /// The cloud's service that has the resource. It is empty where that is not known.
+    pub service: String,
 }
 
 #[derive(Clone, Debug)]

@@ -40,6 +40,11 @@ pub fn region_of(resource: &Value) -> Option<&str> {
     resource.get(aws::REGION).as_str().or_else(in_arn)
 }
 
+/// The cloud's service that has the resource, as its events mostly name it.
+pub fn service_of(resource: &Value) -> Option<&str> {
+    resource.get(aws::arn::ATTRIBUTE).as_str().and_then(aws::arn::service)
+}
+
 /// Whether the attribute holds tags or labels.
 pub fn is_tag_attribute(name: &str) -> bool {
     ["tags", "labels"].contains(&name) || aws::tags::ATTRIBUTES.contains(&name) || google::LABEL_COPIES.contains(&name)

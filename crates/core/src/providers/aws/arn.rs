@@ -9,6 +9,10 @@ pub fn is_arn(text: &str) -> bool {
     text.starts_with("arn:")
 }
 
+pub fn service(arn: &str) -> Option<&str> {
+    arn.split(':').nth(2)
+}
+
 /// The account's number. It is empty in some ARNs, such as a bucket's.
 pub fn account(arn: &str) -> Option<&str> {
     arn.split(':').nth(4)
