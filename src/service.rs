@@ -30,6 +30,7 @@ use crate::server::metrics::Metrics;
 use crate::server::outbox::{Outbox, heartbeat};
 use crate::server::periodic::{Periodic, Rhythms};
 use crate::server::pruning;
+use crate::server::reverts::Reverts;
 use crate::server::scheduler::{Roster, Scheduler, follow_repository};
 use crate::server::store::{Retention, Store};
 use crate::server::web::{self, App, Hooks, PostedEvents, Website};
@@ -115,6 +116,7 @@ impl Service {
             metrics: self.metrics.clone(),
             forges: secrets.forges.into(),
             pull_requests: self.pull_requests.clone(),
+            reverts: Reverts { store: store.clone(), alerts: alerts.clone(), pipelines: secrets.pipelines.into() },
             has_event_sources: !config.event_sources.is_empty(),
         });
         let performer = context.clone();
@@ -129,6 +131,7 @@ impl Service {
             metrics: self.metrics.clone(),
             pull_requests: self.pull_requests.clone(),
             forges: context.forges.clone(),
+            reverts: context.reverts.clone(),
             site: Arc::new(Website::new(config.public_url.as_deref(), secrets.access)),
             hooks: Arc::new(hooks),
             posted_events: Arc::new(PostedEvents { secrets: secrets.event_secrets, intake: intake.clone() }),

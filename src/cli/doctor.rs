@@ -124,6 +124,9 @@ async fn try_server_setup(config: &Config, checklist: &mut Checklist) -> Result<
             channel.probe().await.map(|()| format!("reachable. `anchorwatch channel test {name}` sends a sample"));
         checklist.note(&format!("channel {name}"), reached)?;
     }
+    for pipeline in &secrets.pipelines {
+        checklist.note(&format!("pipeline {}", pipeline.name), pipeline.api.probe().await.map(Into::into))?;
+    }
     if let Some(nats) = &secrets.nats {
         checklist.note("queue", try_nats(nats, None).await)?;
     }

@@ -7,6 +7,7 @@ mod config;
 mod discover;
 mod doctor;
 mod fix;
+mod guard;
 mod output;
 mod plan_flags;
 mod progress;
@@ -47,6 +48,8 @@ enum Command {
     Check(check::CheckArguments),
     /// Print a fix for one finding. Exits with 0 if a second plan proves it, otherwise 1
     Fix(fix::FixArguments),
+    /// In a pipeline: exits with 0 if a plan is the revert that was approved, 2 if it is not, 1 on an error
+    Guard(guard::GuardArguments),
     /// Run the checks of one pool, which a server sends through NATS
     Worker(worker::WorkerArguments),
     /// Show what would be watched in a repository
@@ -108,6 +111,7 @@ async fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Serve(arguments) => serve::run(arguments, cancel).await,
         Command::Check(arguments) => check::run(arguments, cancel).await,
         Command::Fix(arguments) => fix::run(arguments, cancel).await,
+        Command::Guard(arguments) => guard::run(arguments),
         Command::Worker(arguments) => worker::run(arguments, cancel).await,
         Command::Discover(arguments) => discover::run(arguments),
         Command::Doctor(arguments) => doctor::run(arguments, cancel).await,

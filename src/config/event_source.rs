@@ -6,9 +6,7 @@ use std::time::Duration;
 use anchorwatch_core::model::event::{EventSource, Feed};
 use anchorwatch_core::model::workspace::{Secret, Tool, Workspace, parse_duration};
 use anyhow::{Result, ensure};
-use secrecy::ExposeSecret;
 use serde::Deserialize;
-use standardwebhooks::Webhook;
 use toml::Spanned;
 
 use super::Config;
@@ -68,13 +66,7 @@ pub fn read_secrets(file: &TomlFile, tables: &[EventSourceTable]) -> Result<BTre
     let mut secrets = BTreeMap::new();
     for table in tables {
         let Some(reference) = &table.secret else { continue };
-        let secret = file.secret(reference)?;
-        file.check(reference, |_| {
-            let is_usable = Webhook::new(secret.expose_secret()).is_ok();
-            ensure!(is_usable, "the secret is not in base64. Make one with `echo whsec_$(openssl rand -base64 32)`");
-            Ok(())
-        })?;
-        secrets.insert(table.name(), secret);
+        secrets.insert(table.name(), file.signing_secret(reference)?);
     }
     Ok(secrets)
 }

@@ -11,7 +11,7 @@ use toml::Spanned;
 use super::root::RootTable;
 use super::toml_file::TomlFile;
 use super::values::{parse_address, read_time_zone, web_url};
-use super::{Config, LoadedFile, event_source, group, knowledge};
+use super::{Config, LoadedFile, event_source, group, knowledge, pipeline};
 
 const MAX_CONCURRENCY: usize = 256;
 
@@ -43,6 +43,7 @@ impl Config {
         self.public_url = file.optional(&root.public_url, |url| web_url(url))?;
         self.retention = root.retention.read(file)?;
         self.groups = group::read_all(file, &root.group, &self.time_zone)?;
+        self.pipeline_names = pipeline::read_names(file, &root.pipeline)?;
         self.event_sources = event_source::read_all(file, &root.event_source, self)?;
         Ok(())
     }

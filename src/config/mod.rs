@@ -11,6 +11,7 @@ mod forge;
 mod group;
 mod knowledge;
 mod load;
+mod pipeline;
 mod queue;
 mod repository;
 mod retention;
@@ -60,6 +61,7 @@ pub struct Config {
     /// The default for workspaces that do not set `relay`.
     relay: bool,
     has_queue: bool,
+    pipeline_names: BTreeSet<String>,
     /// The names of all environment variables that the configuration takes a secret from.
     secret_env: Arc<BTreeSet<String>>,
     loaded: Option<LoadedFile>,
@@ -87,6 +89,7 @@ impl Default for Config {
             retention: Retention::default(),
             relay: true,
             has_queue: false,
+            pipeline_names: BTreeSet::new(),
             secret_env: Arc::default(),
             loaded: None,
         }

@@ -12,6 +12,7 @@ use super::channel::ChannelTable;
 use super::event_source::EventSourceTable;
 use super::forge::ForgeTable;
 use super::group::GroupTable;
+use super::pipeline::PipelineTable;
 use super::queue::QueueTable;
 use super::repository::RepositoryTable;
 use super::retention::RetentionTable;
@@ -40,6 +41,7 @@ pub struct RootTable {
     pub channel: Vec<ChannelTable>,
     pub heartbeat_url: Option<Spanned<UrlOrReference>>,
     pub forge: Vec<ForgeTable>,
+    pub pipeline: Vec<PipelineTable>,
     pub event_source: Vec<EventSourceTable>,
 }
 
@@ -58,6 +60,9 @@ impl RootTable {
         }
         for channel in &self.channel {
             sources.extend(channel.secret_sources());
+        }
+        for pipeline in &self.pipeline {
+            sources.extend(pipeline.secret_sources());
         }
         sources
     }

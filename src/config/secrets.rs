@@ -18,6 +18,7 @@ use crate::pool::NatsSettings;
 use crate::server::access::Access;
 use crate::server::channel::Channel;
 use crate::server::forge::Forge;
+use crate::server::pipeline::Pipeline;
 
 #[derive(Default)]
 pub struct ServiceSecrets {
@@ -25,6 +26,7 @@ pub struct ServiceSecrets {
     pub channels: Vec<Channel>,
     pub heartbeat_url: Option<Secret>,
     pub forges: Vec<Forge>,
+    pub pipelines: Vec<Pipeline>,
     /// The key is the repository's name.
     pub webhook_secrets: BTreeMap<String, Secret>,
     /// The key is the event source's name.
@@ -110,7 +112,19 @@ impl LoadedFile {
         if let Some(url) = &heartbeat_url {
             to_mask.add(url.expose_secret());
         }
-        Ok(ServiceSecrets { access, channels, heartbeat_url, forges, webhook_secrets, event_secrets, nats, to_mask })
+        let pipelines =
+            root.pipeline.iter().map(|table| table.read(file, &access, &mut to_mask)).collect::<Result<_>>()?;
+        Ok(ServiceSecrets {
+            access,
+            channels,
+            heartbeat_url,
+            forges,
+            pipelines,
+            webhook_secrets,
+            event_secrets,
+            nats,
+            to_mask,
+        })
     }
 
     fn webhook_secrets(&self) -> Result<BTreeMap<String, Secret>> {

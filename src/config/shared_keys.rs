@@ -27,6 +27,7 @@ macro_rules! with_shared_keys {
             settle: Option<toml::Spanned<String>>,
             pool: Option<toml::Spanned<String>>,
             group: Option<toml::Spanned<String>>,
+            pipeline: Option<toml::Spanned<String>>,
             credentials_command: Option<toml::Spanned<Vec<String>>>,
             #[serde(alias = "workspace")]
             terraform_workspace: Option<String>,
@@ -94,6 +95,7 @@ impl SharedKeys {
             settle: file.optional(&self.settle, |text| parse_wait(text))?,
             pool: file.optional(&self.pool, |name| check_pool_has_queue(name, config))?,
             group: file.optional(&self.group, |name| check_group_exists(name, config))?,
+            pipeline: file.optional(&self.pipeline, |name| check_pipeline_exists(name, config))?,
             credentials_command: self.credentials_command.map(|words| locate_command(words.into_inner(), &file.folder)),
             terraform_workspace: self.terraform_workspace,
             var_files: locate_all(&self.var_files)?,
@@ -146,6 +148,11 @@ pub(super) fn check_pool_has_queue(name: &str, config: &Config) -> Result<String
 
 fn check_group_exists(name: &str, config: &Config) -> Result<String> {
     ensure!(config.groups.contains_key(name), "there is no group {name:?}. Add a [[group]] of that name");
+    Ok(name.to_owned())
+}
+
+fn check_pipeline_exists(name: &str, config: &Config) -> Result<String> {
+    ensure!(config.pipeline_names.contains(name), "there is no pipeline {name:?}. Add a [[pipeline]] of that name");
     Ok(name.to_owned())
 }
 

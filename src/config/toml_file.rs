@@ -64,6 +64,16 @@ impl TomlFile {
         self.check(reference, |reference| self.read_secret(reference.source()))
     }
 
+    /// A secret of Standard Webhooks.
+    pub fn signing_secret(&self, reference: &Spanned<SecretReference>) -> Result<Secret> {
+        let secret = self.secret(reference)?;
+        if standardwebhooks::Webhook::new(secret.expose_secret()).is_err() {
+            let advice = "the secret is not in base64. Make one with `echo whsec_$(openssl rand -base64 32)`";
+            return Err(self.error(reference.span(), advice));
+        }
+        Ok(secret)
+    }
+
     pub fn optional_secret(&self, reference: &Option<Spanned<SecretReference>>) -> Result<Option<Secret>> {
         reference.as_ref().map(|reference| self.secret(reference)).transpose()
     }

@@ -14,7 +14,9 @@ pub mod jobs;
 pub mod metrics;
 pub mod outbox;
 pub mod periodic;
+pub mod pipeline;
 pub mod pruning;
+pub mod reverts;
 pub mod scheduler;
 pub mod store;
 #[cfg(test)]

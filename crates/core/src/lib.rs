@@ -15,6 +15,7 @@ pub mod patch;
 pub mod plan;
 mod providers;
 pub mod render;
+pub mod revert;
 mod risk;
 pub mod routing;
 mod simulate;

@@ -2,7 +2,7 @@
 
 mod controls;
 mod digests;
-mod listings;
+mod summaries;
 #[cfg(test)]
 mod tests;
 

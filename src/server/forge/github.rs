@@ -61,7 +61,7 @@ impl ForgeApi for Github {
 }
 
 /// `suffix` follows the project's own URL.
-async fn call(project: &Project<'_>, method: Method, suffix: &str, body: Option<Json>) -> Result<Json> {
+pub async fn call(project: &Project<'_>, method: Method, suffix: &str, body: Option<Json>) -> Result<Json> {
     let request = http::request(project.forge, method, &format!("/repos/{}{suffix}", project.path))?
         .header(ACCEPT, "application/vnd.github+json")
         .header("x-github-api-version", "2022-11-28");

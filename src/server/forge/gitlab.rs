@@ -60,8 +60,11 @@ impl ForgeApi for Gitlab {
 }
 
 /// `suffix` follows the project's own URL.
-async fn call(project: &Project<'_>, method: Method, suffix: &str, body: Option<Json>) -> Result<Json> {
-    let id = utf8_percent_encode(&project.path, NON_ALPHANUMERIC);
-    let request = http::request(project.forge, method, &format!("/projects/{id}{suffix}"))?;
+pub async fn call(project: &Project<'_>, method: Method, suffix: &str, body: Option<Json>) -> Result<Json> {
+    let request = http::request(project.forge, method, &path_in(project, suffix))?;
     http::send(project.forge, request, body).await
+}
+
+pub fn path_in(project: &Project<'_>, suffix: &str) -> String {
+    format!("/projects/{}{suffix}", utf8_percent_encode(&project.path, NON_ALPHANUMERIC))
 }

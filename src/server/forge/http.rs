@@ -6,7 +6,7 @@ use anchorwatch_core::plan::Secrets;
 use anchorwatch_runner::host;
 use anyhow::{Context, Result, bail, ensure};
 use reqwest::header::{CONTENT_TYPE, LOCATION, RETRY_AFTER};
-use reqwest::{Method, RequestBuilder, Response};
+use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use secrecy::ExposeSecret;
 use serde_json::Value as Json;
 use url::Url;
@@ -19,10 +19,22 @@ const MAX_REDIRECTS: usize = 5;
 /// GitHub asks that each of these be followed with the same method and body.
 const REDIRECTS: [u16; 4] = [301, 302, 307, 308];
 
+/// The forge has answered with an error.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct ErrorAnswer {
+    pub status: StatusCode,
+    pub is_rate_limit: bool,
+    message: String,
+}
+
 /// Starts a request with the forge's token. `path` follows the forge's `api_url`.
 pub fn request(forge: &Forge, method: Method, path: &str) -> Result<RequestBuilder> {
-    let url = format!("{}{path}", forge.api_url);
-    Ok(host::http_client(TIMEOUT)?.request(method, url).bearer_auth(forge.token.expose_secret()))
+    Ok(request_without_token(forge, method, path)?.bearer_auth(forge.token.expose_secret()))
+}
+
+pub fn request_without_token(forge: &Forge, method: Method, path: &str) -> Result<RequestBuilder> {
+    Ok(host::http_client(TIMEOUT)?.request(method, format!("{}{path}", forge.api_url)))
 }
 
 pub async fn send(forge: &Forge, mut request: RequestBuilder, body: Option<Json>) -> Result<Json> {
@@ -32,16 +44,21 @@ pub async fn send(forge: &Forge, mut request: RequestBuilder, body: Option<Json>
     let response = send_and_follow(forge, request).await?;
     let status = response.status();
     let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse::<u32>().ok());
+    let is_used_up = response.headers().get("x-ratelimit-remaining").is_some_and(|count| count == "0");
     let text = response.text().await?;
 
     let api = &forge.api_url;
-    if status.is_success() {
+    if status == StatusCode::NO_CONTENT {
+        return Ok(Json::Null);
+    } else if status.is_success() {
         return serde_json::from_str(&text).with_context(|| format!("{api} did not answer in JSON. Check `api_url`"));
     }
-    match retry_after {
-        Some(seconds) => bail!("{api} limits our requests. Try again in {seconds} seconds"),
-        None => bail!("{api} answered {status}: {}", quote(forge, &text)),
-    }
+    let message = match retry_after {
+        Some(seconds) => format!("{api} limits our requests. Try again in {seconds} seconds"),
+        None => format!("{api} answered {status}: {}", quote(forge, &text)),
+    };
+    let is_rate_limit = status == StatusCode::TOO_MANY_REQUESTS || retry_after.is_some() || is_used_up;
+    bail!(ErrorAnswer { status, is_rate_limit, message })
 }
 
 /// Follows redirects as long as the scheme, the host and the port stay the same.

@@ -1,9 +1,9 @@
 //! Pull requests on the services that host code. Each forge is one file that implements [`ForgeApi`], and is named
 //! in [`ForgeKind`].
 
-mod github;
-mod gitlab;
-mod http;
+pub mod github;
+pub mod gitlab;
+pub mod http;
 mod settings;
 
 use anchorwatch_core::model::workspace::Proposal;

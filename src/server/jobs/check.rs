@@ -96,6 +96,7 @@ async fn record_outcome(checked: &Checked, attempt: &Attempt, context: &Context)
     let news = context.ingest.record(&mut transaction, &check, judgement, now).await?;
     prompts::attribute(&mut transaction, prompts, &news, last_good_start).await?;
     prompts::settle(&mut transaction, prompts, outcome, &news, now).await?;
+    context.reverts.after_check(&mut transaction, check.workspace_id, outcome.has_succeeded(), now).await?;
     context.ingest.alerts.review(&mut transaction, &workspace.name, Some(check.id), now).await?;
     // A first check has no time before which the change cannot have been made, so it asks nothing.
     if let Some(since) = last_good_start.filter(|_| workspace.cloudtrail) {

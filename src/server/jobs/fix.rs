@@ -1,18 +1,44 @@
 //! The job that works out a fix and proves it. Its subject is the fix.
 
+use std::collections::BTreeMap;
+
 use anchorwatch_core::lifecycle;
+use anchorwatch_core::model::facts::{Acceptance, Memory, Neighbour};
 use anchorwatch_core::model::finding::{FindingId, Kind, KnownFinding, MadeFix, Strategy};
 use anchorwatch_core::model::job::{JobResult, Task, ToImport};
+use anchorwatch_core::model::value::Address;
 use anchorwatch_core::patch::import;
 use anyhow::{Context as _, Result, bail};
 use serde::Deserialize;
 
 use super::{Attempt, Context, Job, JobError, Recorded};
-use crate::server::store::{FixId, KeyRole};
+use crate::server::store::{FixId, KeyRole, ReadTransaction, WorkspaceId};
 
 /// For an import of several objects, it has their findings.
 #[derive(Deserialize)]
 pub struct MakeFix(Option<Vec<FindingId>>);
+
+/// What a runner needs to judge a workspace as the server does.
+pub(super) struct Background {
+    memories: BTreeMap<Address, Memory>,
+    neighbours: Vec<Neighbour>,
+    accepted: Vec<Acceptance>,
+}
+
+impl Background {
+    pub async fn read(reads: &mut ReadTransaction, workspace_id: WorkspaceId) -> Result<Self> {
+        let keys = reads.keys(workspace_id, KeyRole::Finding).await?;
+        Ok(Self {
+            memories: lifecycle::memories(&reads.known_findings(workspace_id).await?),
+            neighbours: reads.neighbours(workspace_id, &keys).await?,
+            accepted: reads.acceptances(workspace_id).await?,
+        })
+    }
+
+    pub fn for_fix(self, address: Option<Address>, strategy: Strategy) -> Task {
+        Task::Fix { address, strategy, memories: self.memories, neighbours: self.neighbours, accepted: self.accepted }
+    }
+}
 
 impl Job for MakeFix {
     type Context = Context;
@@ -26,16 +52,12 @@ impl Job for MakeFix {
         for id in fix.finding_id().iter().chain(self.0.iter().flatten()) {
             findings.push(reads.known_finding(*id).await?.context("its finding has been deleted")?);
         }
-        let memories = lifecycle::memories(&reads.known_findings(workspace_id).await?);
-        let keys = reads.keys(workspace_id, KeyRole::Finding).await?;
-        let neighbours = reads.neighbours(workspace_id, &keys).await?;
-        let accepted = reads.acceptances(workspace_id).await?;
+        let background = Background::read(&mut reads, workspace_id).await?;
         drop(reads);
 
         let Some(first) = findings.first().filter(|known| known.finding.kind == Kind::Unmanaged) else {
             let address = findings.pop().map(|known| known.finding.address);
-            let task = Task::Fix { address, strategy: fix.strategy, memories, neighbours, accepted };
-            return ask(task, attempt, context).await;
+            return ask(background.for_fix(address, fix.strategy), attempt, context).await;
         };
         let made_for = first.trail.digest();
         if fix.strategy != Strategy::Adopt {
@@ -49,6 +71,7 @@ impl Job for MakeFix {
             address: known.finding.address.clone(),
             listed_as: known.trail.listed_as.clone(),
         };
+        let Background { memories, neighbours, accepted } = background;
         let task = Task::Import { objects: findings.iter().map(to_import).collect(), memories, neighbours, accepted };
         let made = ask(task, attempt, context).await?;
         let is_left = |known: &&KnownFinding| {
@@ -78,7 +101,7 @@ impl Job for MakeFix {
     }
 }
 
-async fn ask(task: Task, attempt: &Attempt, context: &Context) -> Result<MadeFix> {
+pub(super) async fn ask(task: Task, attempt: &Attempt, context: &Context) -> Result<MadeFix> {
     match context.handover.ask(attempt, task, true).await? {
         JobResult::Fixed(made) => Ok(*made),
         other => bail!(other.into_error()),

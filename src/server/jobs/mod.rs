@@ -13,6 +13,7 @@ mod lookup;
 mod progress;
 mod pull_request;
 mod queue;
+mod revert;
 #[cfg(test)]
 mod tests;
 mod waits;
@@ -31,6 +32,7 @@ pub use self::waits::{Wait, Waits};
 use super::forge::Forge;
 use super::ingest::Ingest;
 use super::metrics::Metrics;
+use super::reverts::Reverts;
 use super::store::{JobKind, Store};
 use crate::pool::Dispatcher;
 
@@ -42,6 +44,7 @@ pub struct Context {
     pub metrics: Arc<Metrics>,
     pub forges: Arc<[Forge]>,
     pub pull_requests: PullRequests,
+    pub reverts: Reverts,
     pub has_event_sources: bool,
 }
 
@@ -55,6 +58,8 @@ impl Performer for Context {
             JobKind::JudgeListing => attempt.perform::<judge_listing::JudgeListing>(self).await,
             JobKind::OpenPullRequest => attempt.perform::<pull_request::OpenPullRequest>(self).await,
             JobKind::WithdrawPullRequest => attempt.perform::<withdrawal::WithdrawPullRequest>(self).await,
+            JobKind::PlanRevert => attempt.perform::<revert::PlanRevert>(self).await,
+            JobKind::AdvanceRevert => attempt.perform::<revert::AdvanceRevert>(self).await,
         }
     }
 

@@ -103,7 +103,7 @@ impl Transaction {
         let Some(workspace_id) = watched.fetch_optional(self.connection()).await? else { return Ok(None) };
         let urgency = match trigger {
             Trigger::Manual => Urgency::Requested,
-            Trigger::Push | Trigger::Neighbour | Trigger::Event => Urgency::Prompt,
+            Trigger::Push | Trigger::Neighbour | Trigger::Event | Trigger::Revert => Urgency::Prompt,
             Trigger::Schedule => Urgency::Routine,
         };
 

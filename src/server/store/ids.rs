@@ -15,4 +15,4 @@ macro_rules! ids {
     )*};
 }
 
-ids!(CheckId, DeliveryId, FixId, JobId, RuleId, SnapshotId, WorkspaceId);
+ids!(CheckId, DeliveryId, FixId, JobId, RevertId, RuleId, SnapshotId, WorkspaceId);

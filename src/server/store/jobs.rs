@@ -23,6 +23,8 @@ pub enum JobKind {
     JudgeListing,
     OpenPullRequest,
     WithdrawPullRequest,
+    PlanRevert,
+    AdvanceRevert,
 }
 
 /// What limits how many jobs run at once.
@@ -33,7 +35,7 @@ pub enum Lane {
     Plan,
     /// One at a time, since audit logs allow few calls.
     AuditLog,
-    /// One at a time, so that a finding cannot get two pull requests.
+    /// One at a time, so that a finding cannot get two pull requests, nor a revert two runs.
     Forge,
     /// One at a time, since a listing can be large.
     Listings,
@@ -52,10 +54,10 @@ pub enum Urgency {
 impl JobKind {
     pub fn lane(self) -> Lane {
         match self {
-            Self::Check | Self::Fix | Self::List => Lane::Plan,
+            Self::Check | Self::Fix | Self::List | Self::PlanRevert => Lane::Plan,
             Self::JudgeListing => Lane::Listings,
             Self::Lookup => Lane::AuditLog,
-            Self::OpenPullRequest | Self::WithdrawPullRequest => Lane::Forge,
+            Self::OpenPullRequest | Self::WithdrawPullRequest | Self::AdvanceRevert => Lane::Forge,
         }
     }
 }
@@ -69,7 +71,7 @@ impl Lane {
 
 pub struct NewJob {
     pub kind: JobKind,
-    /// The id of the check, fix, finding or workspace that it is about. There is one job of a kind for each.
+    /// The id of the check, fix, revert, finding or workspace that it is about. There is one job of a kind for each.
     pub subject: i64,
     pub workspace_id: WorkspaceId,
     pub urgency: Urgency,
@@ -165,7 +167,7 @@ impl ReadTransaction {
             select_due!("jobs_queued"),
             " AND j.urgency = ?5 AND j.id > ?6
               AND (
-                  (j.kind = 'fix' AND w.pool IN (SELECT value FROM json_each(?4, '$.deserted_pools')))
+                  (j.kind IN ('fix', 'plan_revert') AND w.pool IN (SELECT value FROM json_each(?4, '$.deserted_pools')))
                   OR (
                       (NOT w.is_watched OR (
                           NOT (w.pool IS NULL AND ?4 ->> 'server')
@@ -230,6 +232,13 @@ impl Transaction {
     pub async fn hurry_job(&mut self, id: JobId, urgency: Urgency) -> Result<()> {
         let query = sqlx::query("UPDATE jobs SET urgency = min(urgency, ?) WHERE id = ?");
         query.bind(urgency).bind(id).execute(self.connection()).await?;
+        Ok(())
+    }
+
+    /// A job that waits for its time runs now. One that is under way is left alone.
+    pub async fn wake_job(&mut self, kind: JobKind, subject: i64) -> Result<()> {
+        let query = sqlx::query("UPDATE jobs SET run_at = NULL WHERE kind = ? AND subject = ?");
+        query.bind(kind.to_string()).bind(subject).execute(self.connection()).await?;
         Ok(())
     }
 

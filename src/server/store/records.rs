@@ -33,6 +33,8 @@ pub struct WorkspaceRecord {
     pub labels: BTreeMap<String, String>,
     /// Whose workers check it.
     pub pool: Option<String>,
+    /// The pipeline that applies its approved reverts.
+    pub pipeline: Option<String>,
     /// Why the last check failed.
     pub error: Option<String>,
     pub schedule: String,
@@ -122,6 +124,8 @@ pub enum Trigger {
     Push,
     /// A cloud's event named one of its objects.
     Event,
+    /// The run of a revert has ended.
+    Revert,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize, ToSchema)]

@@ -20,7 +20,7 @@ const OF_CHECKS: [&str; 2] = [
         WHERE next_attempt_at < ?1)",
 ];
 
-const OF_HISTORY: [&str; 9] = [
+const OF_HISTORY: [&str; 10] = [
     // Its age counts from when the next one took its place.
     "DELETE FROM snapshots WHERE id IN (
         SELECT id FROM snapshots s INDEXED BY snapshots_by_age WHERE created_at < ?1
@@ -39,6 +39,7 @@ const OF_HISTORY: [&str; 9] = [
         SELECT finding_id, number FROM episodes p WHERE resolved_at < ?1
             AND NOT EXISTS (SELECT 1 FROM events WHERE finding_id = p.finding_id AND episode = p.number) LIMIT ?2)",
     "DELETE FROM fixes WHERE id IN (SELECT id FROM (SELECT id, finished_at FROM fixes ORDER BY id LIMIT ?2) WHERE finished_at < ?1)",
+    "DELETE FROM reverts WHERE id IN (SELECT id FROM (SELECT id, finished_at FROM reverts ORDER BY id LIMIT ?2) WHERE finished_at < ?1)",
     "DELETE FROM pull_requests WHERE fix_id IN (
         SELECT fix_id FROM pull_requests WHERE finding_id IS NULL AND fix_id NOT IN (SELECT id FROM fixes) LIMIT ?2)",
     // One that a channel takes to be open has yet to be told as resolved.

@@ -148,15 +148,15 @@ impl Transaction {
     /// changed too, so it is reviewed, but one that went stale while the service was down first gets its turn.
     pub async fn watch(&mut self, workspace: &Workspace, timetable: &Timetable, stale_at: Timestamp) -> Result<()> {
         let query = sqlx::query(
-            "INSERT INTO workspaces (name, is_watched, schedule, due_at, stale_at, labels, review_at, pool, limit_group)
-             VALUES (?1, 1, ?2, ?3, ?4, ?5, ?4, ?6, ?7)
+            "INSERT INTO workspaces (name, is_watched, schedule, due_at, stale_at, labels, review_at, pool, limit_group, pipeline)
+             VALUES (?1, 1, ?2, ?3, ?4, ?5, ?4, ?6, ?7, ?8)
              ON CONFLICT (name) DO UPDATE
              SET is_watched = 1, schedule = ?2, due_at = ?3, stale_at = iif(schedule = ?2 AND stale_at <= ?4 + 3600000, stale_at, ?4), labels = ?5,
-                review_at = iif(stale_at <= ?3, ?4, 0), pool = ?6, limit_group = ?7",
+                review_at = iif(stale_at <= ?3, ?4, 0), pool = ?6, limit_group = ?7, pipeline = ?8",
         );
         let query = query.bind(&workspace.name).bind(&timetable.schedule).bind(timetable.due_at.as_millisecond());
         let query = query.bind(stale_at.as_millisecond()).bind(Json(&workspace.labels));
-        query.bind(&workspace.pool).bind(&workspace.group).execute(self.connection()).await?;
+        query.bind(&workspace.pool).bind(&workspace.group).bind(&workspace.pipeline).execute(self.connection()).await?;
         Ok(())
     }
 

@@ -8,6 +8,7 @@ use super::App;
 use super::problem::Problem;
 use crate::server::access::Actor;
 use crate::server::jobs::NotOpened;
+use crate::server::reverts::Refusal;
 use crate::server::store::records::{CheckRecord, FixRecord, PullRequest, Trigger};
 use crate::server::store::{CheckId, FindingFilter, FixId, JobKind, NewAuditEntry};
 use crate::server::triage::{self, NotTriaged, TriageRequest, Triaged};
@@ -152,6 +153,16 @@ impl From<NotTriaged> for Problem {
             NotTriaged::NotFound(_) => Self::new(StatusCode::NOT_FOUND, error.to_string()),
             NotTriaged::Changed(_) | NotTriaged::CannotUndo(_) => Self::new(StatusCode::CONFLICT, error.to_string()),
             NotTriaged::Store(error) => error.into(),
+        }
+    }
+}
+
+impl From<Refusal> for Problem {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::NotFound(_) => Self::new(StatusCode::NOT_FOUND, refusal.to_string()),
+            Refusal::Unfit(_) | Refusal::NotApproved(_) => Self::new(StatusCode::CONFLICT, refusal.to_string()),
+            Refusal::Store(error) => error.into(),
         }
     }
 }

@@ -6,6 +6,7 @@ mod auth;
 mod health;
 mod hooks;
 mod pages;
+mod pipeline_reports;
 mod posted_events;
 mod problem;
 mod rejections;
@@ -34,6 +35,7 @@ use crate::server::channel::Sender;
 use crate::server::forge::Forge;
 use crate::server::jobs::{Progress, PullRequests, Waits};
 use crate::server::metrics::Metrics;
+use crate::server::reverts::Reverts;
 use crate::server::store::Store;
 
 const MAX_BODY_BYTES: usize = 256 << 10;
@@ -49,6 +51,7 @@ pub struct App {
     pub metrics: Arc<Metrics>,
     pub pull_requests: PullRequests,
     pub forges: Arc<[Forge]>,
+    pub reverts: Reverts,
     pub site: Arc<Website>,
     pub hooks: Arc<Hooks>,
     pub posted_events: Arc<PostedEvents>,
@@ -77,6 +80,7 @@ fn routes(app: App) -> Router {
         .route("/api/openapi.json", get(Json(Arc::new(document))))
         .route("/hooks/{name}", post(hooks::receive).layer(DefaultBodyLimit::max(hooks::MAX_BODY_BYTES)))
         .route("/hooks/events/{name}", post(posted_events::receive).layer(DefaultBodyLimit::max(hooks::MAX_BODY_BYTES)))
+        .route("/hooks/pipelines/{name}", post(pipeline_reports::receive))
         .merge(pages::router().route_layer(middleware::from_fn_with_state(app.clone(), pages::keep_refused_forms)))
         .merge(auth::router())
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))

@@ -50,7 +50,7 @@ pub async fn receive(
 }
 
 /// Kubernetes cannot sign, and sends the secret as a token. Hashes are compared, so the time that it takes tells nothing.
-fn is_signed(secret: &str, headers: &HeaderMap, body: &[u8]) -> bool {
+pub(super) fn is_signed(secret: &str, headers: &HeaderMap, body: &[u8]) -> bool {
     let token = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
     token.is_some_and(|token| sha256(token) == sha256(secret))
         || Webhook::new(secret).is_ok_and(|it| it.verify(body, headers).is_ok())

@@ -10,10 +10,11 @@ use crate::server::access::{Access, Role, Token};
 use crate::server::events::Intake;
 use crate::server::jobs::Lanes;
 
-const OPEN: [&str; 8] = [
+const OPEN: [&str; 9] = [
     "/assets/{name}",
     "/hooks/{name}",
     "/hooks/events/{name}",
+    "/hooks/pipelines/{name}",
     "/healthz",
     "/readyz",
     "/sign-in",
@@ -31,9 +32,11 @@ async fn every_route_but_the_open_ones_needs_a_role_and_every_change_an_operator
     let token = |role: Role| Token { name: role.to_string(), role, sha256: sha256(&role.to_string()) };
     let access = Access { tokens: vec![token(Role::Viewer), token(Role::Operator)], oidc: None };
     let intake = Intake { store: store.clone(), metrics: Arc::new(Metrics::new()) };
+    let alerts = Alerts { store: store.clone(), channels: [].into() };
     let router = routes(App {
         posted_events: Arc::new(PostedEvents { secrets: Default::default(), intake }),
-        alerts: Alerts { store: store.clone(), channels: [].into() },
+        reverts: Reverts { store: store.clone(), alerts: alerts.clone(), pipelines: [].into() },
+        alerts,
         sender: Sender::new(String::new(), String::new()).unwrap(),
         progress: Progress::default(),
         waits: Waits { lanes: Arc::new(Lanes::new(1, 1, [].into())), deserted_pools: Arc::new(Vec::new) },

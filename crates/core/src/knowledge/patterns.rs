@@ -54,6 +54,11 @@ impl Patterns {
         OneOrMany::Many(texts).into()
     }
 
+    /// Patterns that only exclude, or none at all, match all that they do not name.
+    pub fn names_anything(&self) -> bool {
+        !self.include.is_empty()
+    }
+
     /// The patterns that have no wildcard, and so name one thing.
     pub fn literals(&self) -> impl Iterator<Item = String> {
         self.include.iter().map(WildMatch::pattern).filter(|text| !text.contains(['*', '?']))

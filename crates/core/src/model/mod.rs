@@ -8,6 +8,7 @@ pub mod facts;
 pub mod finding;
 pub mod job;
 pub mod listing;
+pub mod revert;
 pub mod text;
 pub mod value;
 pub mod workspace;

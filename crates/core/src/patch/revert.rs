@@ -6,36 +6,44 @@ use super::{Subject, adopt, advice, cloud_command};
 use crate::diagnose::{Drift, Fate, list, show, verb};
 use crate::model::facts::Action;
 use crate::model::finding::{Fix, FixOutcome, Kind};
-use crate::model::value::{Address, Change};
-use crate::model::workspace::Tool;
+use crate::model::revert::{ApplySettings, PlannedApply};
+use crate::model::value::{Address, Change, Schemas};
 use crate::plan::Plan;
+use crate::revert::{BarePlan, planned_resources};
 
 /// Nobody would read a longer command.
 const MAX_LEFT_IN_PLACE: usize = 50;
 
 /// The `apply` that a person can run.
 pub struct ApplyCommand {
-    pub tool: Tool,
-    pub terraform_workspace: Option<String>,
-    pub flags: Vec<String>,
+    pub settings: ApplySettings,
+    /// Each as `NAME=VALUE`.
+    pub variables: Vec<String>,
     /// The user has to set these, since the command must not show them.
     pub secret_variables: Vec<String>,
 }
 
-/// The flags that aim a plan at one resource. Terraform refuses a targeted plan that leaves out either end of a pending
-/// move, so those are targets too.
-pub fn target_flags(address: &Address, plan: &Plan) -> Vec<String> {
+/// The plan of the command.
+pub struct Targeted<'a> {
+    pub plan: Plan,
+    pub bare: BarePlan,
+    pub schemas: &'a Schemas,
+}
+
+/// What aims a plan at one resource. Terraform refuses a targeted plan that leaves out either end of a pending move, so
+/// those are targets too.
+pub fn targets(address: &Address, plan: &Plan) -> Vec<Address> {
     let mut targets = vec![address];
     for resource in &plan.resources {
         if let Some(previous) = &resource.previous_address {
             targets.extend([previous, &resource.address].into_iter().filter(|end| *end != address));
         }
     }
-    targets.into_iter().map(|target| format!("-target={target}")).collect()
+    targets.into_iter().cloned().collect()
 }
 
-/// `targeted` is the plan of the command, if anything is planned for the resource.
-pub fn offer(subject: &Subject, command: &ApplyCommand, targeted: Option<&Plan>) -> Fix {
+/// There is a `targeted` plan if anything is planned for the resource.
+pub fn offer(subject: &Subject, command: &ApplyCommand, targeted: Option<&Targeted>) -> Fix {
     let verdict = subject.verdict;
     if verdict.finding.kind == Kind::Perpetual {
         let notes = std::iter::once(verdict.finding.summary.clone()).chain(advice::for_cause(subject));
@@ -110,10 +118,11 @@ fn by_hand(subject: &Subject, change: &Change) -> String {
     format!("The code does not set {path}, so an apply leaves it. {former}{in_code}.")
 }
 
-fn with_apply(subject: &Subject, command: &ApplyCommand, targeted: &Plan, left: LeftInPlace) -> Fix {
+fn with_apply(subject: &Subject, command: &ApplyCommand, targeted: &Targeted, left: LeftInPlace) -> Fix {
     let Subject { verdict, resource, .. } = subject;
     let address = &resource.address;
     let mut notes = side_effects(subject, targeted);
+    let only_undoes_drift = notes.is_empty();
     let reach = match (left.commands.is_empty(), notes.is_empty()) {
         (false, _) => ", after it has undone in the cloud what an apply would leave",
         (true, true) => ", and touches nothing else",
@@ -133,26 +142,39 @@ fn with_apply(subject: &Subject, command: &ApplyCommand, targeted: &Plan, left: 
     }
 
     let planned =
-        targeted.resources.iter().find(|planned| planned.address == *address && touches_cloud(planned.action));
+        targeted.plan.resources.iter().find(|planned| planned.address == *address && touches_cloud(planned.action));
     let summary = match planned {
         Some(planned) => format!("This command {} {address}{reach}.", verb(planned.action)),
         None => format!("The plan of this command does not touch {address}."),
     };
     let reverts_all = planned.is_some() && !verdict.drift.iter().any(is_left_in_place);
-    Fix {
+    let mut fix = Fix {
         outcome: if reverts_all { FixOutcome::Verified } else { FixOutcome::Unverified },
         command: Some([left.commands, vec![command.line()]].concat().join(" && ")),
         ..Fix::advice(summary, notes)
+    };
+    if planned.is_some() {
+        let (digest, uncovered) = targeted.bare.digest(&targeted.plan);
+        let resources = planned_resources(&targeted.plan, targeted.schemas);
+        fix.digest = Some(digest.to_string());
+        fix.apply = Some(PlannedApply { resources, uncovered, only_undoes_drift, settings: command.settings.clone() });
     }
+    fix
 }
 
 /// One note for each thing that the command does besides reverting the finding.
-fn side_effects(subject: &Subject, targeted: &Plan) -> Vec<String> {
+fn side_effects(subject: &Subject, Targeted { plan: targeted, bare, .. }: &Targeted) -> Vec<String> {
     let mut notes = Vec::new();
     for other in &targeted.resources {
         if touches_cloud(other.action) && other.address != subject.resource.address {
             notes.push(format!("It also {} {}.", verb(other.action), other.address));
         }
+    }
+    for resource in targeted.resources.iter().filter(|resource| bare.runs_provisioners(resource)) {
+        notes.push(format!("It also runs the provisioners of {}.", resource.address));
+    }
+    for forgotten in targeted.resources.iter().filter(|resource| resource.action == Action::Forget) {
+        notes.push(format!("It also removes {} from the state.", forgotten.address));
     }
     for imported in targeted.resources.iter().filter(|resource| resource.importing) {
         notes.push(format!("It also imports {}.", imported.address));
@@ -182,12 +204,15 @@ fn touches_cloud(action: Action) -> bool {
 impl ApplyCommand {
     fn line(&self) -> String {
         let quoted = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
+        let ApplySettings { tool, terraform_workspace, targets, var_files, .. } = &self.settings;
         let mut words = Vec::new();
-        if let Some(name) = &self.terraform_workspace {
+        if let Some(name) = terraform_workspace {
             words.push(format!("TF_WORKSPACE={}", quoted(name)));
         }
-        words.extend([self.tool.to_string(), "apply".into()]);
-        words.extend(self.flags.iter().map(|flag| quoted(flag)));
+        words.extend([tool.to_string(), "apply".into()]);
+        words.extend(var_files.iter().map(|file| quoted(&format!("-var-file={file}"))));
+        words.extend(targets.iter().map(|target| quoted(&format!("-target={target}"))));
+        words.extend(self.variables.iter().map(|variable| quoted(&format!("-var={variable}"))));
         words.join(" ")
     }
 }

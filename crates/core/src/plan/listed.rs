@@ -62,6 +62,7 @@ pub fn resource(
         identity,
         action: Action::Unplanned,
         action_reason: None,
+        is_created_first: false,
         replace_paths: Vec::new(),
         mirrored: Mirrored::default(),
     }

@@ -70,6 +70,8 @@ pub struct Resource {
     /// The provider's resource identity, where it reports one.
     pub identity: Value,
     pub action: Action,
+    /// A replacement makes the new object before the old one goes.
+    pub is_created_first: bool,
     pub action_reason: Option<String>,
     pub replace_paths: Vec<Path>,
     pub mirrored: Mirrored,

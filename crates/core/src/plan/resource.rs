@@ -117,6 +117,8 @@ impl<'a> Entries<'a> {
             planned,
             identity: value_of(parse_slice(identity)?),
             action,
+            is_created_first: change
+                .is_some_and(|entry| entry.change.actions.first().is_some_and(|first| first == "create")),
             action_reason: change.and_then(|entry| entry.action_reason.clone()),
             replace_paths: change.map(|entry| replace_paths(&entry.change)).unwrap_or_default(),
             mirrored: Mirrored::default(),

@@ -70,6 +70,15 @@ pub fn unmarked_copy_of(name: &str) -> String {
     aws::tags::copy_with_defaults(name)
 }
 
+/// The tags or labels that a provider copies into this attribute. Any other attribute is its own original.
+pub fn original_of_copy(name: &str) -> &str {
+    match name {
+        aws::tags::ALL => "tags",
+        _ if google::LABEL_COPIES.contains(&name) => "labels",
+        _ => name,
+    }
+}
+
 /// The setting in the `provider` block that goes into this attribute of each resource.
 pub fn provider_default_behind(name: &str) -> Option<&'static str> {
     if name == aws::tags::ALL { Some(aws::tags::PROVIDER_DEFAULTS) } else { None }

@@ -4,6 +4,7 @@ use anstyle::{AnsiColor, Style};
 
 use super::{console_link, count, coverage, headline, object_label, on_apply, one_line, path, sides, value};
 use crate::model::finding::{Finding, Fix, FixOutcome, Noise, Report, Severity, ShownChange, Status, WorkspaceReport};
+use crate::model::revert::PlannedApply;
 
 const MAX_CHANGES: usize = 30;
 const MAX_VALUE_CHARACTERS: usize = 400;
@@ -28,6 +29,10 @@ pub fn fix(fix: &Fix) -> String {
     let colour = if fix.outcome == FixOutcome::Verified { GREEN } else { YELLOW };
     let mut lines = vec![format!("{}: {}", paint(colour.bold(), &fix.outcome.to_string()), one_line(&fix.summary))];
     lines.extend(fix.notes.iter().map(|note| format!("  {}", one_line(note))));
+    if let Some(digest) = &fix.digest {
+        lines.push(format!("  For `anchorwatch guard`, its digest is {digest}"));
+    }
+    lines.extend(fix.apply.as_ref().and_then(PlannedApply::warning).map(|warning| format!("  {}", one_line(&warning))));
     if let Some(rules) = &fix.ignore_rule {
         lines.push(String::new());
         lines.extend(rules.lines().map(one_line));

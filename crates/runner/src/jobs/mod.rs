@@ -18,7 +18,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 pub use self::check::Reader;
-pub use self::plan_file::read_plan_file;
+pub use self::plan_file::{read_plan_file, read_plan_text};
 pub use self::tables::SharedTables;
 use crate::catalog::Catalog;
 use crate::process::Limits;

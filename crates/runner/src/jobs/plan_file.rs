@@ -49,8 +49,13 @@ fn examine(file: &Path, source: Option<(&Path, Tool)>, key: &MaskKey, knowledge:
 }
 
 fn read_plan(file: &Path, key: &MaskKey) -> Result<Plan> {
+    Ok(plan::parse(&read_plan_text(file)?, Masking { key, secrets: &mut Secrets::default(), mirror: None })?)
+}
+
+/// The text is not masked.
+pub fn read_plan_text(file: &Path) -> Result<String> {
     ensure!(fs::metadata(file)?.len() <= MAX_PLAN_BYTES as u64, PlanError::TooLarge);
-    Ok(plan::parse(&host::read_code(file)?, Masking { key, secrets: &mut Secrets::default(), mirror: None })?)
+    Ok(host::read_code(file)?)
 }
 
 fn index_code(folder: &Path, tool: Tool, plan: &Plan) -> Result<Code> {

@@ -7,6 +7,7 @@ mod event_sources;
 mod findings;
 mod fixes;
 mod params;
+mod reverts;
 mod snapshots;
 mod triage;
 mod workspaces;
@@ -21,6 +22,7 @@ use utoipa_axum::routes;
 pub use self::coverage::{CoverageFilter, CoverageReport};
 pub use self::fixes::FixRequest;
 pub use self::params::{Paging, QueryParams};
+pub use self::reverts::ApprovalRequest;
 use super::App;
 use super::problem::Problem;
 
@@ -65,4 +67,9 @@ pub fn router() -> OpenApiRouter<App> {
         .routes(routes!(coverage::request_import))
         .routes(routes!(fixes::get_fix))
         .routes(routes!(fixes::open_pull_request))
+        .routes(routes!(reverts::request_revert))
+        .routes(routes!(reverts::list_reverts))
+        .routes(routes!(reverts::get_revert))
+        .routes(routes!(reverts::approve_revert))
+        .routes(routes!(reverts::cancel_revert))
 }

@@ -9,7 +9,7 @@ use axum::extract::{Path, State};
 use maud::{Markup, html};
 
 use super::parts::{self, badge, words};
-use super::{App, PageResult, View, fixes, resolved, timeline, triage, values};
+use super::{App, PageResult, View, fixes, resolved, revert, timeline, triage, values};
 use crate::server::store::Window;
 use crate::server::store::records::WorkspaceRecord;
 
@@ -25,6 +25,8 @@ pub async fn page(State(app): State<App>, Path(id): Path<FindingId>, view: View)
     let case = if is_open { app.store.case(&tracked.workspace, &finding.address).await? } else { None };
     let fixes = app.store.fixes(id, Window::first(MAX_FIXES)).await?.items;
     let fixes = fixes::card(&app, &view, &tracked, &fixes, workspace.is_some());
+    let pipeline = workspace.as_ref().and_then(|workspace| workspace.pipeline.as_deref());
+    let revert = revert::card(&app, &view, &tracked, pipeline).await?;
     let is_accepted = tracked.resolution == Some(Resolution::Accepted);
     let can_be_reopened = is_accepted && app.store.can_restore_accepted(id).await?;
     let facts = resolved::evidence(&tracked);
@@ -39,6 +41,7 @@ pub async fn page(State(app): State<App>, Path(id): Path<FindingId>, view: View)
                 (values::card(finding, case.as_ref()))
                 @if !finding.chain.is_empty() || !finding.knock_ons.is_empty() { (chain(&view, &tracked, source_url)) }
                 @if !facts.is_empty() { (evidence(&facts)) }
+                (revert)
                 (fixes)
                 (timeline)
             }

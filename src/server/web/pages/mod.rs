@@ -20,6 +20,7 @@ mod overview;
 mod parts;
 mod repeats;
 mod resolved;
+mod revert;
 mod rules;
 mod snapshot;
 mod timeline;
@@ -50,6 +51,9 @@ pub fn router() -> Router<App> {
         .route("/findings/{id}", get(finding::page))
         .route("/findings/{id}/fixes", post(forms::request_fix))
         .route("/fixes/{id}/pull-request", post(forms::propose))
+        .route("/findings/{id}/reverts", post(revert::request))
+        .route("/reverts/{id}/approve", post(revert::approve))
+        .route("/reverts/{id}/cancel", post(revert::cancel))
         .route(triage::PATH, post(triage::submit))
         .route("/resume/{id}", get(unfinished::resume))
         .route("/workspaces", get(workspaces::page))

@@ -6,7 +6,7 @@ use axum::extract::State;
 use maud::{Markup, html};
 
 use super::parts::{self, copyable, empty};
-use super::{App, PageResult, View, channels, chart, waiting};
+use super::{App, PageResult, View, channels, chart, revert, waiting};
 use crate::server::store::records::WorkspaceRecord;
 use crate::server::store::{EventSourceRecord, FindingFilter, Sort, Totals, Window, WorkspaceFilter};
 
@@ -50,6 +50,7 @@ pub async fn page(State(app): State<App>, view: View) -> PageResult {
         }
     }
     let chart = chart::card(&app, &view).await?;
+    let waiting_reverts = revert::notices(&app, &view).await?;
     let sources = app.store.event_sources(view.now).await?;
 
     let content = html! {
@@ -62,6 +63,7 @@ pub async fn page(State(app): State<App>, view: View) -> PageResult {
             form.filters action=(view.site.path("/findings")) role="search" { (view.search("Search findings")) }
         }
         @for source in &sources { (trouble_of_source(&view, source)) }
+        (waiting_reverts)
         (tiles(&view, &totals))
         (needs_attention(&view, &totals, &attention))
         (chart)

@@ -47,6 +47,24 @@ pub fn card(finding: &Finding, case: Option<&Case>) -> Markup {
     }
 }
 
+/// Every change of a plan. None is left out, since somebody approves them.
+pub fn before_and_after(changes: &[ShownChange]) -> Markup {
+    html! {
+        table.values {
+            (table_head(&["Path", "Now", "After the apply"]))
+            tbody {
+                @for change in changes {
+                    tr {
+                        (path_cell(change))
+                        td data-label="Now" { (value(&change.before)) }
+                        td.odd data-label="After the apply" { (value(&change.after)) }
+                    }
+                }
+            }
+        }
+    }
+}
+
 /// A change from the state to the cloud.
 fn drift_row(finding: &Finding, change: &ShownChange) -> Markup {
     let cells = [value(&change.before), value(&change.after), value_in_code(finding, change)];

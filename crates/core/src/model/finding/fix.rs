@@ -8,6 +8,7 @@ use strum::{Display, EnumString};
 use utoipa::ToSchema;
 
 use super::Finding;
+use crate::model::revert::PlannedApply;
 use crate::model::value::{Address, Digest};
 use crate::model::workspace::Revision;
 
@@ -34,6 +35,12 @@ pub struct Fix {
     pub patch_folder: Option<PatchFolder>,
     /// For a person to run in the workspace's folder.
     pub command: Option<String>,
+    /// For a revert by an apply: what `anchorwatch guard` holds a fresh plan against.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
+    /// What that apply does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub apply: Option<PlannedApply>,
     /// `[[ignore]]` tables for anchorwatch's configuration, where no patch can hide or adopt the difference.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ignore_rule: Option<String>,
@@ -131,6 +138,8 @@ impl Fix {
             patch: None,
             patch_folder: None,
             command: None,
+            digest: None,
+            apply: None,
             ignore_rule: None,
             notes,
             remaining: Vec::new(),

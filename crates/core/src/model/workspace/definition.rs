@@ -25,6 +25,8 @@ pub struct Workspace {
     pub schedule: Schedule,
     pub pool: Option<String>,
     pub group: Option<String>,
+    /// The pipeline that applies its approved reverts.
+    pub pipeline: Option<String>,
     /// A command that prints variables for the check's environment.
     pub credentials_command: Vec<String>,
     pub terraform_workspace: Option<String>,
@@ -95,6 +97,7 @@ impl Workspace {
             schedule: Schedule::default(),
             pool: None,
             group: None,
+            pipeline: None,
             credentials_command: Vec::new(),
             terraform_workspace: None,
             var_files: Vec::new(),

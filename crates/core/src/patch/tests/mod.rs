@@ -80,6 +80,7 @@ impl Setup {
             identity: Value::Null,
             action: if code == cloud { Action::Nothing } else { Action::Update },
             action_reason: None,
+            is_created_first: false,
             replace_paths: Vec::new(),
             mirrored: Default::default(),
         };

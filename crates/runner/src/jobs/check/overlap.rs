@@ -140,7 +140,7 @@ impl CheckRun<'_> {
             return None;
         }
         self.session.reads.forget();
-        let targets: Vec<String> = drifted.keys().map(|address| format!("-target={address}")).collect();
+        let targets = Vec::from_iter(drifted.values().map(|verdict| verdict.finding.address.clone()));
         let plan = self.plan_targets(PlanKind::RefreshOnly, &targets).await.ok()?;
         Some(DriftedValues::of(&plan, drifted, &self.runner.key))
     }

@@ -11,6 +11,7 @@ use anchorwatch_core::model::value::{Address, Digest};
 use anchorwatch_core::model::workspace::Mode;
 use anchorwatch_core::observe::HeldAttributes;
 use anchorwatch_core::plan::{self, Masking, Plan};
+use anchorwatch_core::revert::BarePlan;
 use anyhow::{Context, Result};
 use tokio::task::block_in_place;
 
@@ -159,8 +160,7 @@ impl CheckRun<'_> {
             self.is_prepared = true;
         }
         let key = &self.runner.key;
-        let targets = Vec::from_iter(self.job.focus.targets.iter().map(|address| format!("-target={address}")));
-        let run = self.session.plan(attempt.kind, &targets, key).await?;
+        let run = self.session.plan(attempt.kind, &target_flags(&self.job.focus.targets), key).await?;
         if run.stream.has_read_anything {
             self.masked_places.note_that_values_were_read();
         }
@@ -187,7 +187,9 @@ impl CheckRun<'_> {
             return Ok(());
         }
 
-        let plan = self.read_plan().await?;
+        let json = self.session.show().await?;
+        let plan = self.read_plan(&json)?;
+        drop(json);
         self.session.note_types(plan.resources.iter().map(|resource| resource.instance.type_name.as_str()));
         if !self.job.focus.is_whole() {
             attempt.warnings.retain(|warning| warning.summary != "Resource targeting is in effect");
@@ -211,23 +213,39 @@ impl CheckRun<'_> {
         Ok(())
     }
 
-    /// Runs one more plan, with these `-target` flags.
-    pub async fn plan_targets(&mut self, kind: PlanKind, flags: &[String]) -> Result<Plan> {
-        match self.session.plan(kind, flags, &self.runner.key).await?.failure {
+    /// Runs one more plan, of these resources alone.
+    pub async fn plan_targets(&mut self, kind: PlanKind, targets: &[Address]) -> Result<Plan> {
+        let json = self.show_targets(kind, targets).await?;
+        self.read_plan(&json)
+    }
+
+    /// The same, with the plan also as a pipeline would read it.
+    pub async fn plan_for_approval(&mut self, targets: &[Address]) -> Result<(Plan, BarePlan)> {
+        let json = self.show_targets(PlanKind::Normal, targets).await?;
+        let mut plan = self.read_plan(&json)?;
+        self.held.note_in(&mut plan);
+        Ok((plan, block_in_place(|| BarePlan::parse(&json, &self.runner.key))?))
+    }
+
+    async fn show_targets(&mut self, kind: PlanKind, targets: &[Address]) -> Result<String> {
+        match self.session.plan(kind, &target_flags(targets), &self.runner.key).await?.failure {
             Some(failure) => Err(failure.into()),
-            None => self.read_plan().await,
+            None => self.session.show().await,
         }
     }
 
-    /// Shows the last plan and masks it, which also notes the secrets in it.
-    async fn read_plan(&mut self) -> Result<Plan> {
-        let json = self.session.show().await?;
+    /// Masks a plan, which also notes the secrets in it.
+    fn read_plan(&mut self, json: &str) -> Result<Plan> {
         let mirror = self.session.mirror_paths();
         let masking = Masking { key: &self.runner.key, secrets: &mut self.secrets, mirror: Some(&mirror) };
         let mut plan =
-            block_in_place(|| plan::parse(&json, masking)).context("cannot read what `show -json` printed")?;
+            block_in_place(|| plan::parse(json, masking)).context("cannot read what `show -json` printed")?;
         plan.errored &= !self.session.has_false_error();
         self.masked_places.add(&plan);
         Ok(plan)
     }
+}
+
+fn target_flags<'a>(targets: impl IntoIterator<Item = &'a Address>) -> Vec<String> {
+    targets.into_iter().map(|address| format!("-target={address}")).collect()
 }

@@ -24,7 +24,7 @@ pub(super) use self::patch_files::PatchWriter;
 pub(super) use self::prove::{Prover, addresses_of};
 use super::Runner;
 use super::check::{CheckRun, error_of};
-use crate::terraform::{OnProgress, PlanKind};
+use crate::terraform::OnProgress;
 
 /// What the first check leads to.
 enum DraftFix {
@@ -132,21 +132,10 @@ impl Runner {
             bail!("{address} has no finding. {}", where_findings_are(&before.verdicts));
         };
 
-        // A revert is an apply with `-target`, so a plan with the same flags shows all that it would do.
-        let target_flags = revert::target_flags(address, plan);
-        let mut targeted_plan = None;
-        if strategy == Strategy::Revert && resource.action.is_pending() {
-            match check.plan_targets(PlanKind::Normal, &target_flags).await {
-                Ok(plan) => targeted_plan = Some(plan),
-                Err(error) => return Err(error_of(&check.masked_outcome(Some(error), Vec::new()))),
-            }
-        }
-
-        let subject = subject_of(check, plan, verdict, resource);
         if strategy == Strategy::Revert {
-            let command = revert_command::for_targets(check, target_flags);
-            return Ok(DraftFix::Final(revert::offer(&subject, &command, targeted_plan.as_ref()).into()));
+            return Ok(DraftFix::Final(self.draft_revert(check, plan, verdict, resource).await?.into()));
         }
+        let subject = subject_of(check, plan, verdict, resource);
         let advice = advice::for_cause(&subject);
         Ok(match self.draft_patches(check, &subject, strategy).await {
             Ok(mut patches) => {
@@ -159,6 +148,26 @@ impl Runner {
                 DraftFix::Final(advice::without_patch(&subject, strategy, &check.job.workspace.name, refusal).into())
             }
         })
+    }
+
+    async fn draft_revert(
+        &self,
+        check: &mut CheckRun<'_>,
+        plan: &Plan,
+        verdict: &Verdict,
+        resource: &Resource,
+    ) -> Result<Fix> {
+        let targets = revert::targets(&resource.address, plan);
+        let mut plans = None;
+        if resource.action.is_pending() {
+            match revert_command::plan(self, check, &targets, plan).await {
+                Ok(both) => plans = Some(both),
+                Err(error) => return Err(error_of(&check.masked_outcome(Some(error), Vec::new()))),
+            }
+        }
+        let targeted = plans.map(|(plan, bare)| revert::Targeted { plan, bare, schemas: &check.schemas });
+        let command = revert_command::for_targets(check, targets);
+        Ok(revert::offer(&subject_of(check, plan, verdict, resource), &command, targeted.as_ref()))
     }
 
     async fn draft_patches(

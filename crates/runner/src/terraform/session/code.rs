@@ -26,6 +26,12 @@ impl Session<'_> {
         &self.inputs.origin
     }
 
+    /// The Terraform workspace, unless it is the default one and the settings do not say so.
+    pub fn named_workspace(&self) -> Option<String> {
+        let name = &self.inputs.terraform_workspace;
+        (name != "default" || self.workspace.terraform_workspace.is_some()).then(|| name.clone())
+    }
+
     /// What the mirror puts before the user's absolute paths.
     pub fn mirror_prefix(&self) -> String {
         self.inputs.mirror.root().to_string_lossy().into_owned()

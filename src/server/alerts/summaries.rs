@@ -1,9 +1,10 @@
-//! The two messages about a listing as a whole. Neither has an end, so no channel opens an incident for one.
+//! The messages about a listing as a whole, and about a revert. None has an end, so no channel opens an incident for one.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anchorwatch_core::model::alert::{Message, Notice, Summary, SummaryGroup};
 use anchorwatch_core::model::finding::Finding;
+use anchorwatch_core::model::revert::Revert;
 use anchorwatch_core::model::workspace::Workspace;
 use anchorwatch_core::routing::baseline;
 use anyhow::Result;
@@ -21,7 +22,7 @@ impl Alerts {
         findings: &[Finding],
         now: Timestamp,
     ) -> Result<()> {
-        for channel in self.listeners(workspace, Notice::New) {
+        for channel in self.listeners(&workspace.labels, Notice::New) {
             if let Some(summary) = baseline::summary(&channel.route, &workspace.name, findings, now) {
                 transaction.add_delivery(&channel.name, &Message::Summary(summary), now).await?;
             }
@@ -42,15 +43,40 @@ impl Alerts {
             workspaces: BTreeSet::from([workspace.name.clone()]),
         };
         let summary = Summary { at: now, title: "A listing has failed".into(), groups: vec![group] };
-        for channel in self.listeners(workspace, Notice::Failing) {
-            transaction.add_delivery(&channel.name, &Message::Summary(summary.clone()), now).await?;
+        self.tell_of_trouble(transaction, &workspace.labels, summary).await
+    }
+
+    pub async fn tell_of_revert(
+        &self,
+        transaction: &mut Transaction,
+        revert: &Revert,
+        labels: &BTreeMap<String, String>,
+        title: &str,
+        now: Timestamp,
+    ) -> Result<()> {
+        let group = SummaryGroup {
+            heading: revert.address.to_string(),
+            text: revert.note.clone().unwrap_or_default(),
+            workspaces: BTreeSet::from([revert.workspace.clone()]),
+        };
+        self.tell_of_trouble(transaction, labels, Summary { at: now, title: title.into(), groups: vec![group] }).await
+    }
+
+    async fn tell_of_trouble(
+        &self,
+        transaction: &mut Transaction,
+        labels: &BTreeMap<String, String>,
+        summary: Summary,
+    ) -> Result<()> {
+        for channel in self.listeners(labels, Notice::Failing) {
+            transaction.add_delivery(&channel.name, &Message::Summary(summary.clone()), summary.at).await?;
         }
         Ok(())
     }
 
-    fn listeners(&self, workspace: &Workspace, event: Notice) -> Vec<&Channel> {
+    fn listeners(&self, labels: &BTreeMap<String, String>, event: Notice) -> Vec<&Channel> {
         let listens = |channel: &&Channel| {
-            channel.route.covers(&workspace.labels)
+            channel.route.covers(labels)
                 && channel.route.events.contains(&event)
                 && !channel.receiver.keeps_alerts_open()
         };
