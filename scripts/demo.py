@@ -1,8 +1,10 @@
 """Applies the sample estate, changes it behind OpenTofu's back, and starts the service on it."""
 
 import argparse
+import base64
 import contextlib
 import json
+import os
 import queue
 import shutil
 import signal
@@ -14,6 +16,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from typing import Any
 
+import demo_revert
 import standin
 
 TEAMS = {"network": "core", "platform": "shop", "dns": "core", "legacy": "shop"}
@@ -77,6 +80,7 @@ def click_in_the_console(env: standin.Env) -> None:
     standin.client("iam", env).update_role(RoleName="checkout", MaxSessionDuration=43200)
     record = {
         "eventName": "UpdateRole",
+        "eventSource": "iam.amazonaws.com",
         "eventTime": datetime.now(UTC).isoformat(),
         "userAgent": "console",
         "sourceIPAddress": "192.0.2.7",
@@ -86,6 +90,12 @@ def click_in_the_console(env: standin.Env) -> None:
     entry = {"Source": "demo", "DetailType": "AWS API Call via CloudTrail", "Detail": json.dumps(record)}
     standin.client("events", env).put_events(Entries=[entry])
     print(f"\n{datetime.now():%T} Clicking in the console", flush=True)
+
+
+def click_and_revert(port: int, env: standin.Env) -> None:
+    click_in_the_console(env)
+    time.sleep(SECONDS_TO_THE_CLICK)
+    demo_revert.revert_twice(port, env)
 
 
 def scan_for_ever(env: standin.Env) -> None:
@@ -98,15 +108,18 @@ def scan_for_ever(env: standin.Env) -> None:
         time.sleep(SECONDS_BETWEEN_SCANS)
 
 
-def write_config(path: Path, port: int, receiver_port: int, queue_url: str) -> None:
+def write_config(path: Path, port: int, receiver_port: int, queue_url: str, pipeline_url: str) -> None:
     tables = [f'listen = "127.0.0.1:{port}"']
     tables += [
         f'[[workspace]]\nname = "{name}"\npath = "{name}"\ntool = "tofu"\nschedule = "30s"\nlabels.team = "{team}"'
+        + '\npipeline = "demo"'
         + (LISTING if name == "network" else "")
         for name, team in TEAMS.items()
     ]
     tables.append(f'[[channel]]\nname = "demo"\ntype = "webhook"\nurl = "http://127.0.0.1:{receiver_port}/"')
     tables.append(f'[[event_source]]\ntype = "sqs"\nurl = "{queue_url}"')
+    secret = 'secret = { env = "PIPELINE_SECRET" }'
+    tables.append(f'[[pipeline]]\nname = "demo"\ntype = "webhook"\nurl = "{pipeline_url}"\n{secret}')
     path.write_text("\n\n".join(tables) + "\n")
 
 
@@ -119,7 +132,7 @@ def show(alert: dict[str, Any]) -> None:
             print(f"    By {author['principal']}, with {author['action']}.", flush=True)
 
 
-def demonstrate(program: Path, scratch: Path, env: standin.Env, once: bool) -> None:
+def demonstrate(program: Path, scratch: Path, env: standin.Env, pipeline_url: str, once: bool) -> None:
     shutil.copytree(Path(__file__).parent / "sample", scratch, dirs_exist_ok=True)
     shutil.copytree(Path(__file__).parent.parent / "deploy/aws-events", scratch / "events")
     for name in [*APPLIED, "events"]:
@@ -135,7 +148,7 @@ def demonstrate(program: Path, scratch: Path, env: standin.Env, once: bool) -> N
     threading.Thread(target=receiver.serve_forever, daemon=True).start()
     config, log, port = scratch / "anchorwatch.toml", scratch / "anchorwatch.log", standin.free_port()
     queue_url = standin.run(["tofu", "output", "-raw", "url"], scratch / "events", env)
-    write_config(config, port, receiver.server_port, queue_url)
+    write_config(config, port, receiver.server_port, queue_url, pipeline_url)
     with standin.server([str(program), "serve", "--config", str(config)], port, env, log):
         print(f"\nThe dashboard is at http://127.0.0.1:{port}")
         print(f"  Findings: curl http://127.0.0.1:{port}/api/v1/findings")
@@ -145,7 +158,7 @@ def demonstrate(program: Path, scratch: Path, env: standin.Env, once: bool) -> N
         except queue.Empty:
             raise SystemExit(f"No alert came. The service's log:\n{log.read_text()}") from None
         if not once:
-            threading.Thread(target=click_in_the_console, args=[env], daemon=True).start()
+            threading.Thread(target=click_and_revert, args=[port, env], daemon=True).start()
         while not once:
             show(alerts.get())
 
@@ -161,7 +174,10 @@ def main() -> None:
         tempfile.TemporaryDirectory(prefix="anchorwatch-demo-") as scratch,
         standin.aws(Path(scratch)) as env,
     ):
-        demonstrate(arguments.program.resolve(), Path(scratch), env, arguments.once)
+        program = arguments.program.resolve()
+        env["PIPELINE_SECRET"] = "whsec_" + base64.b64encode(os.urandom(32)).decode()
+        with demo_revert.pipeline(program, Path(scratch), env) as pipeline_url:
+            demonstrate(program, Path(scratch), env, pipeline_url, arguments.once)
 
 
 if __name__ == "__main__":

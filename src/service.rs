@@ -75,7 +75,8 @@ impl Service {
         let workspace_count = config.workspaces.len();
         let knowledge = config.knowledge();
         let alerts = Alerts { store: store.clone(), channels: secrets.channels.into() };
-        let sender = Sender::new(config.site(address), store.key.of_text("installation").to_string())?;
+        let site = config.site(address);
+        let sender = Sender::new(site.clone(), store.key.of_text("installation").to_string())?;
         let (hooks, pushes) = Hooks::new(&config.repositories, secrets.webhook_secrets);
 
         // Where jobs run.
@@ -116,7 +117,12 @@ impl Service {
             metrics: self.metrics.clone(),
             forges: secrets.forges.into(),
             pull_requests: self.pull_requests.clone(),
-            reverts: Reverts { store: store.clone(), alerts: alerts.clone(), pipelines: secrets.pipelines.into() },
+            reverts: Reverts {
+                store: store.clone(),
+                alerts: alerts.clone(),
+                pipelines: secrets.pipelines.into(),
+                site,
+            },
             has_event_sources: !config.event_sources.is_empty(),
         });
         let performer = context.clone();
@@ -169,7 +175,7 @@ impl Service {
             parts.spawn(outbox.run(store.wakeups()));
         }
         for (watched, pushes) in roster.catalog.repositories.iter().zip(pushes) {
-            parts.spawn(follow_repository(watched.clone(), pushes, roster.clone(), store.clone(), cancel.clone()));
+            parts.spawn(follow_repository(watched.clone(), pushes, context.clone(), cancel.clone()));
         }
         for poller in pollers {
             parts.spawn(follow_source(poller, context.clone(), intake.clone(), cancel.clone()));

@@ -1,6 +1,6 @@
 //! `anchorwatch check`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -11,12 +11,12 @@ use anchorwatch_core::model::facts::Neighbour;
 use anchorwatch_core::model::finding::{Report, Severity, Status, WorkspaceReport};
 use anchorwatch_core::model::job::{CheckJob, CheckOutcome, Seen};
 use anchorwatch_core::model::value::MaskKey;
-use anchorwatch_core::model::workspace::{Mode, Workspace};
+use anchorwatch_core::model::workspace::{Mode, Tool, Workspace};
 use anchorwatch_core::observe::shared_secrets;
 use anchorwatch_core::render;
 use anchorwatch_runner::host;
 use anchorwatch_runner::jobs::{Runner, read_plan_file};
-use anchorwatch_runner::terraform::detect_tool;
+use anchorwatch_runner::terraform::{detect_tool, is_stack};
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use indicatif::MultiProgress;
@@ -156,9 +156,8 @@ async fn check_folders(
     let reads_every_state = arguments.folders.is_empty() && config.repositories.is_empty();
     let mut listings = Listings::default();
     let mut waiting = Vec::new();
-    for FolderWorkspace { mut workspace, folder } in
-        tokio::task::block_in_place(|| config.workspaces_in_or_below(&folders))?
-    {
+    let named = tokio::task::block_in_place(|| config.workspaces_in_or_below(&folders))?;
+    for FolderWorkspace { mut workspace, folder } in with_units_of_stacks(named, &runner, &knowledge).await {
         // A flag that does not suit this folder fails this check alone.
         let flags_applied = arguments.flags.apply_to(&mut workspace);
         if arguments.refresh_only {
@@ -193,6 +192,35 @@ async fn check_folders(
         checked.push(check.await?);
     }
     Ok(checked)
+}
+
+/// A stack stands for its units. One that yields none stays, and its check says why.
+async fn with_units_of_stacks(
+    named: Vec<FolderWorkspace>,
+    runner: &Runner,
+    knowledge: &Arc<Knowledge>,
+) -> Vec<FolderWorkspace> {
+    let mut taken: BTreeSet<PathBuf> = named.iter().map(|found| found.workspace.path.clone()).collect();
+    let mut all = Vec::new();
+    for found in named {
+        let stack = &found.workspace;
+        let mut units = Vec::new();
+        if stack.tool == Tool::Terragrunt && is_stack(&stack.path) {
+            units = runner
+                .explore(&CheckJob::new(Arc::new(stack.clone()), knowledge.clone(), false))
+                .await
+                .unwrap_or_default();
+        }
+        for unit in units.iter().filter(|unit| taken.insert(stack.path.join(unit))) {
+            let workspace =
+                Workspace { name: format!("{}/{unit}", stack.name), path: stack.path.join(unit), ..stack.clone() };
+            all.push(FolderWorkspace { workspace, folder: format!("{}/{unit}", found.folder) });
+        }
+        if units.is_empty() {
+            all.push(found);
+        }
+    }
+    all
 }
 
 /// A folder beneath the current one is given as a relative path, since the report shows it.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anchorwatch_core::model::workspace::{Globs, Repository, Workspace};
+use anchorwatch_core::model::workspace::{Branching, Globs, Repository, Workspace};
 use anchorwatch_core::render::count;
 use anchorwatch_runner::discovery::{Discovery, discover};
 use anyhow::{Context, Result, ensure};
@@ -65,6 +65,7 @@ fn choose_repository(arguments: &DiscoverArguments, top: &Path) -> Result<Reposi
         return Ok(Repository::of_folder(top.file_name().unwrap_or_default().to_string_lossy().into()));
     };
     let mut repositories = Config::load(path)?.repositories;
+    repositories.retain(|repository| repository.hcp_host.is_none());
     if let Some(name) = &arguments.repository {
         repositories.retain(|repository| repository.name == *name);
     }
@@ -86,6 +87,7 @@ fn as_json(found: &Discovery, repository: &Repository) -> Json {
             "labels": workspace.labels,
             "pool": workspace.pool,
             "group": workspace.group,
+            "stands_for": root.branching.and_then(meaning_of),
         }));
     }
     let skipped: Vec<Json> =
@@ -97,10 +99,21 @@ fn as_text(found: &Discovery, repository: &Repository) -> String {
     let workspaces: Vec<_> = found.roots.iter().map(|root| repository.workspace(root)).collect();
     let width = workspaces.iter().map(|workspace| workspace.name.chars().count()).max().unwrap_or_default();
     let mut text = String::new();
-    for workspace in &workspaces {
-        text += &format!("{:width$}  {}\n", printable(&workspace.name), printable(&details(workspace)));
+    for (workspace, root) in workspaces.iter().zip(&found.roots) {
+        let more =
+            root.branching.and_then(meaning_of).map(|branches| format!(", stands for {branches}")).unwrap_or_default();
+        text += &format!("{:width$}  {}{more}\n", printable(&workspace.name), printable(&details(workspace)));
     }
     text
+}
+
+/// This command runs no tool, so it cannot name them.
+fn meaning_of(branching: Branching) -> Option<&'static str> {
+    match branching {
+        Branching::Stack => Some("the units of its stack"),
+        Branching::Workspaces => Some("the workspaces of its backend"),
+        Branching::MaybeWorkspaces | Branching::Unfetched => None,
+    }
 }
 
 fn details(workspace: &Workspace) -> String {

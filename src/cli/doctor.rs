@@ -10,10 +10,10 @@ use anchorwatch_core::knowledge::Knowledge;
 use anchorwatch_core::model::event::Feed;
 use anchorwatch_core::model::job::{CheckJob, Failure, FailureKind, Freshness};
 use anchorwatch_core::model::value::MaskKey;
-use anchorwatch_core::model::workspace::{Mode, Workspace};
+use anchorwatch_core::model::workspace::{Explored, Mode, Repository, Workspace};
 use anchorwatch_core::plan::Secrets;
 use anchorwatch_core::render::count;
-use anchorwatch_runner::catalog::{Catalog, WatchedRepository};
+use anchorwatch_runner::catalog::{Catalog, Checkout, WatchedRepository};
 use anchorwatch_runner::events::Poller;
 use anchorwatch_runner::host;
 use anchorwatch_runner::jobs::Runner;
@@ -84,7 +84,8 @@ pub async fn run(arguments: DoctorArguments, cancel: CancellationToken) -> Resul
     let knowledge = config.knowledge();
     let runner = Runner { secrets, ..Runner::for_one_run(MaskKey::new(host::random_bytes()), cancel.clone())? };
     let catalog = Catalog::new(config.workspaces, config.repositories, &runner.cache, &cancel);
-    let mut workspaces = list_workspaces(&catalog, &mut checklist).await?;
+    let doctor = Arc::new(Doctor { runner, catalog, knowledge, pool: arguments.pool });
+    let mut workspaces = list_workspaces(&doctor, &mut checklist).await?;
     if let Some(unknown) = arguments.names.iter().find(|name| !workspaces.contains_key(*name)) {
         bail!("there is no workspace {unknown:?}");
     }
@@ -92,7 +93,6 @@ pub async fn run(arguments: DoctorArguments, cancel: CancellationToken) -> Resul
         workspaces.retain(|name, _| arguments.names.contains(name));
     }
 
-    let doctor = Arc::new(Doctor { runner, catalog, knowledge, pool: arguments.pool });
     let start = |(name, pool): (String, Option<String>)| {
         let doctor = doctor.clone();
         tokio::spawn(async move {
@@ -179,27 +179,69 @@ fn try_folder(folder: &Path) -> Result<String> {
 }
 
 /// The configured workspaces, and those that are found by trying each repository.
-async fn list_workspaces(catalog: &Catalog, checklist: &mut Checklist) -> Result<PoolsByWorkspace> {
+async fn list_workspaces(doctor: &Doctor, checklist: &mut Checklist) -> Result<PoolsByWorkspace> {
     let mut workspaces = PoolsByWorkspace::new();
-    for workspace in catalog.workspaces.values() {
+    for workspace in doctor.catalog.workspaces.values() {
         workspaces.insert(workspace.name.clone(), workspace.pool.clone());
     }
-    for watched in &catalog.repositories {
-        let result = try_repository(watched, &mut workspaces).await;
-        checklist.note(&format!("repository {}", watched.repository.name), result)?;
+    for watched in &doctor.catalog.repositories {
+        let repository = &watched.repository;
+        let subject = format!(
+            "{} {}",
+            if repository.hcp_host.is_some() { "organization" } else { "repository" },
+            repository.name
+        );
+        let checkout = match try_repository(watched).await {
+            Ok(checkout) => checkout,
+            Err(error) => {
+                checklist.note(&subject, Err(error))?;
+                continue;
+            }
+        };
+        let roots = repository.roots_with_branches(
+            &checkout.roots,
+            &explore(doctor, repository, &checkout, checklist).await?,
+            &[],
+        );
+        let at = checkout.revision().map(|revision| format!(" at {:.12}", revision.commit)).unwrap_or_default();
+        checklist.note(&subject, Ok(count(roots.len(), "workspace") + &at))?;
+        workspaces.extend(
+            roots.iter().map(|root| repository.workspace(root)).map(|workspace| (workspace.name, workspace.pool)),
+        );
     }
     Ok(workspaces)
 }
 
-/// Fetches the repository, and adds its root modules to `workspaces`.
-async fn try_repository(watched: &WatchedRepository, workspaces: &mut PoolsByWorkspace) -> Result<String> {
+async fn try_repository(watched: &WatchedRepository) -> Result<Arc<Checkout>> {
     let checkout = watched.checkout(&Freshness::default()).await?;
-    ensure!(!checkout.roots.is_empty(), "it has no root module to watch. `anchorwatch discover` says why");
-    for root in &checkout.roots {
-        let workspace = watched.repository.workspace(root);
-        workspaces.insert(workspace.name, workspace.pool);
+    checkout.ensure_any_root()?;
+    Ok(checkout)
+}
+
+/// The branches of a root in another pool cannot be found here, so the root stands for them.
+async fn explore(
+    doctor: &Doctor,
+    repository: &Repository,
+    checkout: &Checkout,
+    checklist: &mut Checklist,
+) -> Result<Explored> {
+    let mut explored = Explored::new();
+    for root in checkout.roots.iter().filter(|root| root.branching.is_some()) {
+        let workspace = repository.workspace(root);
+        let mut names = None;
+        if workspace.pool.is_none() || workspace.pool == doctor.pool {
+            let found = async {
+                let located = doctor.catalog.find(&workspace.name, &Freshness::default(), None).await?;
+                doctor.runner.explore(&CheckJob::new(located.workspace.clone(), doctor.knowledge.clone(), false)).await
+            };
+            match found.await {
+                Ok(found) => names = Some(found),
+                Err(error) => checklist.note(&format!("the further workspaces of {}", workspace.name), Err(error))?,
+            }
+        }
+        explored.insert(root.suffix(), names);
     }
-    Ok(format!("{} at {:.12}", count(checkout.roots.len(), "workspace"), checkout.revision.commit))
+    Ok(explored)
 }
 
 /// Runs one refresh-only plan, which needs the tool, the backend and the cloud's credentials, in that order.

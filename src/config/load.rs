@@ -54,6 +54,10 @@ impl Config {
             self.claim_name(file, &table.name, &mut names)?;
             self.repositories.push(table.read(file, self)?);
         }
+        for table in &mut root.organization {
+            self.claim_name(file, &table.name, &mut names)?;
+            self.repositories.push(table.read(file, self)?);
+        }
         for table in std::mem::take(&mut root.workspace) {
             self.claim_name(file, &table.name, &mut names)?;
             self.workspaces.push(table.read(file, self)?);

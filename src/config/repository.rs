@@ -1,16 +1,19 @@
-//! A `[[repository]]` table, with its overrides.
+//! The `[[repository]]` and `[[organization]]` tables, with their overrides.
 
 use std::path::{Path, PathBuf};
 
-use anchorwatch_core::model::workspace::{Globs, Override, Repository, Selection, Workspace, parse_duration};
+use anchorwatch_core::model::workspace::{
+    Globs, Override, Repository, Selection, Setting, Workspace, parse_duration, token_variable,
+};
+use anchorwatch_runner::terraform::DEFAULT_HCP_HOST;
 use anyhow::{Result, ensure};
 use toml::Spanned;
 use url::Url;
 
 use super::Config;
-use super::shared_keys::with_shared_keys;
+use super::shared_keys::{SharedKeys, with_shared_keys};
 use super::toml_file::TomlFile;
-use super::values::{SecretReference, TextOrList, check_name};
+use super::values::{SecretReference, TextOrList, check_name, check_pool};
 
 with_shared_keys!(
     #[serde(expecting = "a [[repository]] table")]
@@ -40,9 +43,48 @@ with_shared_keys!(
     }
 );
 
+with_shared_keys!(
+    #[serde(expecting = "an [[organization]] table")]
+    struct OrganizationTable {
+        pub name: Spanned<String>,
+        hostname: Option<Spanned<String>>,
+        token: Option<Spanned<SecretReference>>,
+        poll: Option<Spanned<String>>,
+        include: Option<Spanned<TextOrList>>,
+        exclude: Option<Spanned<TextOrList>>,
+        #[serde(default, rename = "override")]
+        overrides: Vec<OverrideTable>,
+    }
+);
+
+impl OrganizationTable {
+    pub fn read(&mut self, file: &TomlFile, config: &Config) -> Result<Repository> {
+        let overrides = read_overrides(self.take_shared_keys(), std::mem::take(&mut self.overrides), file, config)?;
+        let name = file.check(&self.name, |name| {
+            check_pool(name).map_err(|_| "an organization's name has letters, digits, - and _")
+        })?;
+        let host = file.optional(&self.hostname, |host| check_host(host))?.unwrap_or_else(|| DEFAULT_HCP_HOST.into());
+        let token = self.token.as_ref().map(|token| token.get_ref().source().clone().starting_at(&file.folder));
+        let mut default = Repository::of_folder(name);
+        default.template.env.extend(token.clone().map(|source| (token_variable(&host), Setting::Secret(source))));
+        Ok(Repository {
+            hcp_host: Some(host),
+            token,
+            poll: file.optional(&self.poll, |text| parse_duration(text))?.unwrap_or(default.poll),
+            selection: Selection {
+                include: file.optional(&self.include, globs)?,
+                exclude: file.optional(&self.exclude, globs)?,
+            },
+            template: Workspace { relay: config.relay, ..default.template },
+            overrides,
+            ..default
+        })
+    }
+}
+
 impl RepositoryTable {
     pub fn read(&mut self, file: &TomlFile, config: &Config) -> Result<Repository> {
-        let overrides = self.read_overrides(file, config)?;
+        let overrides = read_overrides(self.take_shared_keys(), std::mem::take(&mut self.overrides), file, config)?;
         let name = file.check(&self.name, |name| check_repository_name(name))?;
         let default = Repository::of_folder(name);
         Ok(Repository {
@@ -62,23 +104,34 @@ impl RepositoryTable {
             ..default
         })
     }
+}
 
-    /// The repository's own settings come first, as an override that holds for every path.
-    fn read_overrides(&mut self, file: &TomlFile, config: &Config) -> Result<Vec<Override>> {
-        // A file lies in each root module of a checkout that does not exist yet, so its path stays as it is written.
-        let locate = |path: &Path| Ok(path.to_owned());
+/// The table's own settings come first, as an override that holds for every path.
+fn read_overrides(
+    own: SharedKeys,
+    tables: Vec<OverrideTable>,
+    file: &TomlFile,
+    config: &Config,
+) -> Result<Vec<Override>> {
+    // A file lies in each root module of a checkout that does not exist yet, so its path stays as it is written.
+    let locate = |path: &Path| Ok(path.to_owned());
 
-        let settings = self.take_shared_keys().read(file, config, locate)?;
-        let mut overrides = vec![Override { path: None, settings, terraform_workspaces: Vec::new() }];
-        for mut table in std::mem::take(&mut self.overrides) {
-            overrides.push(Override {
-                path: Some(file.check(&table.path, globs)?),
-                settings: table.take_shared_keys().read(file, config, locate)?,
-                terraform_workspaces: table.terraform_workspaces,
-            });
-        }
-        Ok(overrides)
+    let settings = own.read(file, config, locate)?;
+    let mut overrides = vec![Override { path: None, settings, terraform_workspaces: Vec::new() }];
+    for mut table in tables {
+        overrides.push(Override {
+            path: Some(file.check(&table.path, globs)?),
+            settings: table.take_shared_keys().read(file, config, locate)?,
+            terraform_workspaces: table.terraform_workspaces,
+        });
     }
+    Ok(overrides)
+}
+
+fn check_host(host: &str) -> Result<String> {
+    let is_plain = !host.is_empty() && host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-.:".contains(&byte));
+    ensure!(is_plain, "write the host alone, as in \"{DEFAULT_HCP_HOST}\"");
+    Ok(host.to_lowercase())
 }
 
 fn globs(patterns: &TextOrList) -> Result<Globs> {

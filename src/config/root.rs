@@ -14,7 +14,7 @@ use super::forge::ForgeTable;
 use super::group::GroupTable;
 use super::pipeline::PipelineTable;
 use super::queue::QueueTable;
-use super::repository::RepositoryTable;
+use super::repository::{OrganizationTable, RepositoryTable};
 use super::retention::RetentionTable;
 use super::values::{SecretReference, UrlOrReference, secret_sources};
 use super::workspace::WorkspaceTable;
@@ -35,6 +35,7 @@ pub struct RootTable {
     pub ignore: Vec<Spanned<Ignore>>,
     pub workspace: Vec<WorkspaceTable>,
     pub repository: Vec<RepositoryTable>,
+    pub organization: Vec<OrganizationTable>,
     pub group: Vec<GroupTable>,
     pub retention: RetentionTable,
     pub queue: Option<QueueTable>,

@@ -1,12 +1,8 @@
 //! Backends that create a state, a table or a workspace when they do not find one.
 
-use std::collections::BTreeMap;
 use std::process::Stdio;
-use std::sync::{Arc, Mutex};
 
-use axum::Json;
-use axum::http::{Method, StatusCode, Uri};
-use serde_json::json;
+use axum::http::Method;
 
 use crate::support::*;
 
@@ -173,22 +169,9 @@ fn nothing_is_created_in_google_or_azure_storage(tool: &'static str) {
 with_each_tool!(a_misspelt_hcp_workspace_is_not_created);
 fn a_misspelt_hcp_workspace_is_not_created(tool: &'static str) {
     let mut sandbox = Sandbox::new(tool);
-    let methods = Arc::new(Mutex::new(BTreeMap::<String, String>::new()));
-    let log = methods.clone();
-    let url = serve(axum::Router::new().fallback(async move |method: Method, uri: Uri| {
-        log.lock().unwrap().insert(method.to_string(), uri.to_string());
-        let body = match uri.path().trim_start_matches("/api/v2/") {
-            "ping" => json!({}),
-            "organizations/acme/entitlement-set" => {
-                json!({"data": {"id": "1", "type": "entitlement-sets", "attributes": {"operations": true}}})
-            }
-            _ => return Err(StatusCode::NOT_FOUND),
-        };
-        Ok(([("tfp-api-version", "2.6")], Json(body)))
-    }));
-    let services = ["tfe.v2", "tfe.v2.1", "state.v2"].map(|name| format!("{name:?} = \"{url}/api/v2/\"\n")).concat();
-    sandbox.write("cli.tfrc", format!("host \"hcp.test\" {{\n services = {{\n{services}}}\n}}\ncredentials \"hcp.test\" {{\n token = \"test\"\n}}\n"));
-    sandbox.set("TF_CLI_CONFIG_FILE", sandbox.path("cli.tfrc").to_str().unwrap());
+    let hcp = Hcp::start(&mut sandbox);
+    let credentials = format!("credentials \"hcp.test\" {{\n token = \"{HCP_TOKEN}\"\n}}\n");
+    sandbox.write("cli.tfrc", sandbox.read("cli.tfrc") + &credentials);
     sandbox.set("TG_TF_PATH", tool);
     for (block, mapping, selected) in [
         ("cloud", "name = \"app-prdo\"", "default"),
@@ -208,5 +191,5 @@ fn a_misspelt_hcp_workspace_is_not_created(tool: &'static str) {
             assert_refused(check_unit(&sandbox), "app-prdo");
         }
     }
-    assert_eq!(Vec::from_iter(methods.lock().unwrap().keys()), ["GET"]);
+    hcp.assert_unwritten();
 }

@@ -38,3 +38,27 @@ fn groups_become_roles_through_oidc_behind_a_proxy_under_a_sub_path() {
     assert!(node.0.wait().unwrap().success());
     assert!(!service.log().contains("planted-client-secret"));
 }
+
+#[test]
+fn two_people_approve_a_revert_and_the_demos_pipeline_applies_it() {
+    let (mut sandbox, cloud) = drifted_things();
+    sandbox.set("PIPELINE_SECRET", "whsec_cGxhbnRlZC1waXBlbGluZS1zZWNyZXQ=");
+    let mut python = sandbox.command("python3");
+    python
+        .args([&format!("{}/scripts/demo_pipeline.py", env!("CARGO_MANIFEST_DIR")), env!("CARGO_BIN_EXE_anchorwatch")]);
+    let mut pipeline = Running(python.stdout(Stdio::piped()).spawn().unwrap());
+    let [first, second] =
+        ["first", "second"].map(|name| sandbox.anchorwatch(&["token", name, "--role", "operator"]).expect(0));
+    let service = sandbox.serve(&format!(
+        "{}pipeline = 'ci'\n[[pipeline]]\nname = 'ci'\ntype = 'webhook'\nurl = '{}'\nsecret = {{ env = 'PIPELINE_SECRET' }}\napprovers = 2\n{}{}",
+        sandbox.workspace_table("app"),
+        pipeline.read_line(),
+        first.stdout,
+        second.stdout
+    ));
+    let [first, second] = [&first, &second].map(|made| made.stderr.lines().last().unwrap());
+    sandbox.run("node", &[&script("revert"), &service.url, &cloud.url, first, second]).expect(0);
+    let colours =
+        ["one", "two"].map(|name| cloud.objects.lock().unwrap()[&format!("/things/{name}")]["colour"].clone());
+    assert_eq!(colours, ["blue", "=1+1"]);
+}

@@ -2,8 +2,6 @@
 
 use std::process::Stdio;
 
-use axum::Json;
-use axum::http::{Method, StatusCode, Uri};
 use serde_json::json;
 
 use crate::support::*;
@@ -143,36 +141,6 @@ fn an_apply_whose_lock_cannot_be_seen_raises_no_alert_and_drift_still_does() {
     sandbox.write("app/notes.tf", "# edited");
     assert_eq!(service.check_succeeds("app")["effort"]["refresh_only_plans"], 1);
     assert!(backend.methods.lock().unwrap().iter().all(|method| method == "GET"));
-}
-
-with_each_tool!(a_workspace_that_runs_remotely_is_refused_before_a_run_is_made);
-fn a_workspace_that_runs_remotely_is_refused_before_a_run_is_made(tool: &'static str) {
-    let mut sandbox = Sandbox::new(tool);
-    let url = serve(axum::Router::new().fallback(async |method: Method, uri: Uri| {
-        let data = |kind: &str, attributes| json!({"data": {"id": "ws-1", "type": kind, "attributes": attributes}});
-        let body = match uri.path().trim_start_matches("/api/v2/") {
-            _ if method != Method::GET => return Err(StatusCode::IM_A_TEAPOT),
-            "ping" => json!({}),
-            "organizations/acme/entitlement-set" => data("entitlement-sets", json!({"operations": true})),
-            "organizations/acme/workspaces/app" => data(
-                "workspaces",
-                json!({"name": "app", "execution-mode": "remote", "operations": true, "terraform-version": "latest", "permissions": {"can-queue-run": true}}),
-            ),
-            _ => return Err(StatusCode::NOT_FOUND),
-        };
-        Ok(([("tfp-api-version", "2.6")], Json(body)))
-    }));
-    let services = format!(
-        "host \"hcp.test\" {{\n services = {{ \"tfe.v2\" = \"{url}/api/v2/\", \"tfe.v2.1\" = \"{url}/api/v2/\", \"state.v2\" = \"{url}/api/v2/\" }}\n}}\n"
-    );
-    sandbox.write("cli.tfrc", services);
-    sandbox.set("TF_CLI_CONFIG_FILE", sandbox.path("cli.tfrc").to_str().unwrap());
-    sandbox.set("TF_TOKEN_hcp_test", "planted-hcp-token");
-    for block in ["cloud", "backend \"remote\""] {
-        let settings = "hostname = \"hcp.test\"\n organization = \"acme\"\n workspaces {\n name = \"app\"\n }";
-        sandbox.write("app/main.tf", format!("{PLAIN}terraform {{\n {block} {{\n {settings}\n }}\n}}\n"));
-        assert_holds(&sandbox.check(&["app"]).expect(1).workspace()["error"], "Execution Mode to Local");
-    }
 }
 
 const REGISTRY: &str = r#"

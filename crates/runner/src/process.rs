@@ -65,6 +65,14 @@ pub struct CommandOutput {
 }
 
 impl Limits {
+    /// Gives the work up once a limit is reached.
+    pub async fn within<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        tokio::select! {
+            result = work => result,
+            stopped = self.reached() => Err(stopped.into()),
+        }
+    }
+
     pub async fn reached(&self) -> Stopped {
         tokio::select! {
             () = sleep_until(self.deadline) => Stopped::TimedOut,

@@ -7,6 +7,8 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 
+use super::Pipeline;
+
 #[derive(Serialize)]
 pub struct Order {
     /// Names the revert among those of all installations.
@@ -21,12 +23,14 @@ pub struct Order {
     pub branch: Option<String>,
     /// From the top of the repository.
     pub folder: Option<String>,
+    /// Where a webhook's pipeline says how its run goes.
+    pub report_url: String,
     #[serde(flatten)]
     pub settings: ApplySettings,
 }
 
 impl Order {
-    pub fn new(reference: String, revert: &Revert, branch: Option<&String>) -> Result<Self> {
+    pub fn new(reference: String, revert: &Revert, pipeline: &Pipeline, site: &str) -> Result<Self> {
         let read = || {
             let plan = revert.plan.as_ref()?;
             let revision = plan.revision.as_ref();
@@ -38,8 +42,9 @@ impl Order {
                 digest: plan.digest.clone()?,
                 expires_at: revert.expires_at?,
                 repository: revision.map(|revision| revision.url.clone()),
-                branch: branch.or(revision.map(|revision| &revision.branch)).cloned(),
+                branch: pipeline.branch.as_ref().or(revision.map(|revision| &revision.branch)).cloned(),
                 folder: revision.map(|revision| format!("./{}", revision.folder)),
+                report_url: format!("{site}/hooks/pipelines/{}", pipeline.name),
                 settings: plan.apply.as_ref()?.settings.clone(),
             })
         };

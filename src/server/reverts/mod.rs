@@ -26,6 +26,8 @@ pub struct Reverts {
     pub store: Store,
     pub alerts: Alerts,
     pub pipelines: Arc<[Pipeline]>,
+    /// Where the service is reached.
+    pub site: String,
 }
 
 /// A revert that is being changed inside a transaction. Nothing is stored before [`Reverts::save`].
@@ -46,7 +48,7 @@ impl Reverts {
     }
 
     pub fn order_of(&self, record: &RevertRecord, pipeline: &Pipeline) -> Result<Order> {
-        Order::new(self.reference_of(record.id), &record.revert, pipeline.branch.as_ref())
+        Order::new(self.reference_of(record.id), &record.revert, pipeline, &self.site)
     }
 
     pub async fn take_plan(

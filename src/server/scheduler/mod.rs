@@ -1,6 +1,7 @@
 //! The service's round: it queues the checks and listings that are due, starts jobs, and sends the alerts that time brings about.
 //! Due times and jobs are in the store, so a restart loses neither.
 
+mod explorer;
 mod repositories;
 mod roster;
 mod timetable;

@@ -35,7 +35,7 @@ async fn every_route_but_the_open_ones_needs_a_role_and_every_change_an_operator
     let alerts = Alerts { store: store.clone(), channels: [].into() };
     let router = routes(App {
         posted_events: Arc::new(PostedEvents { secrets: Default::default(), intake }),
-        reverts: Reverts { store: store.clone(), alerts: alerts.clone(), pipelines: [].into() },
+        reverts: Reverts { store: store.clone(), alerts: alerts.clone(), pipelines: [].into(), site: String::new() },
         alerts,
         sender: Sender::new(String::new(), String::new()).unwrap(),
         progress: Progress::default(),

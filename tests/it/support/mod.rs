@@ -1,5 +1,7 @@
 mod backends;
 mod forge;
+mod hcp;
+mod pipelines;
 mod receiver;
 mod rest_cloud;
 mod sandbox;
@@ -9,6 +11,8 @@ use std::time::{Duration, Instant};
 
 pub use backends::{Cluster, HttpBackend, Postgres};
 pub use forge::{FORGE_TOKEN, Forge};
+pub use hcp::{HCP_TOKEN, Hcp};
+pub use pipelines::{Pipelines, TRIGGER_TOKEN};
 pub use receiver::Receiver;
 pub use rest_cloud::RestCloud;
 pub use sandbox::{Output, Sandbox};

@@ -62,10 +62,14 @@ impl Code {
         variables
     }
 
-    /// The environment gives every variable as text, which Terraform parses unless the variable is a string.
+    /// The environment gives every variable as text, which Terraform parses unless the variable is a string or has no type.
+    pub fn takes_expression(&self, name: &str) -> bool {
+        let declared_type = self.root().and_then(|root| root.variable(name)?.value("type"));
+        declared_type.is_some_and(|declared| !matches!(&declared.syntax, Syntax::Variable(name) if name == "string"))
+    }
+
     fn parse_as_declared(&self, name: &str, text: &str) -> Option<Value> {
-        let declared_type = self.root()?.variable(name)?.value("type")?;
-        if matches!(&declared_type.syntax, Syntax::Variable(name) if name == "string") {
+        if !self.takes_expression(name) {
             return None;
         }
         let expression = native::parse_expression(text)?;

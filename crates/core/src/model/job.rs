@@ -58,6 +58,8 @@ pub enum Task {
         accepted: Vec<Acceptance>,
     },
     Lookup(Question),
+    /// Asks for the names of a root's branches: a stack's units, or a backend's Terraform workspaces.
+    Explore,
     List {
         /// The scopes that other workspaces list.
         taken: BTreeSet<Scope>,
@@ -85,6 +87,7 @@ pub enum JobResult {
     LookedUp(Attribution),
     Listed(Box<Listing>),
     Polled(Polled),
+    Explored(Vec<String>),
     Failed(String),
 }
 

@@ -14,6 +14,7 @@ use anchorwatch_core::model::finding::{
 };
 use anchorwatch_core::model::job::{Effort, Fingerprint, JobRequest, JobResult};
 use anchorwatch_core::model::listing::{Coverage, Listing, ParentIs};
+use anchorwatch_core::model::revert::{Revert, RevertStatus};
 use anchorwatch_core::model::value::{MaskKey, Value};
 use anchorwatch_core::model::workspace::{Root, Tool};
 use anchorwatch_core::render::{Length, webhook};
@@ -49,6 +50,7 @@ fn stored_values_keep_every_field() {
     assert_kept::<Noise>(include_str!("stored/noise.json"));
     assert_kept::<Observation>(include_str!("stored/observation.json"));
     assert_kept::<Question>(include_str!("stored/question.json"));
+    assert_kept::<Revert>(include_str!("stored/revert.json"));
     assert_kept::<Root>(include_str!("stored/root.json"));
     assert_kept::<Thread>(include_str!("stored/thread.json"));
     assert_kept::<ChannelView>(include_str!("stored/channel_view.json"));
@@ -76,6 +78,9 @@ fn stored_words_keep_their_spelling() {
     assert_words_kept::<Resolution>(
         "reverted recreated replaced adopted ignored applied code_changed cleared unmanaged accepted imported deleted \
          set_aside not_sought",
+    );
+    assert_words_kept::<RevertStatus>(
+        "planning waiting approved starting running checking succeeded failed expired cancelled outdated stopped",
     );
     assert_words_kept::<Severity>("low medium high critical");
     assert_words_kept::<Strategy>("adopt ignore revert");

@@ -1,7 +1,9 @@
 //! The workspaces that this process may run, and their code. For a worker it is the allow-list.
 
 mod checkout;
+mod organization;
 mod repository;
+mod submodules;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -14,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::checkout::Checkout;
 pub use self::repository::WatchedRepository;
 use crate::git::Git;
-use crate::terraform::Cache;
+use crate::terraform::{Cache, RunFolder};
 
 pub struct Catalog {
     /// The workspaces that the configuration lists one by one, by name.
@@ -29,6 +31,7 @@ pub struct LocatedWorkspace {
     pub workspace: Arc<Workspace>,
     pub revision: Option<Revision>,
     _checkout: Option<Arc<Checkout>>,
+    _download: Option<RunFolder>,
 }
 
 impl Catalog {
@@ -56,7 +59,7 @@ impl Catalog {
         let located = match self.workspaces.get(name) {
             Some(workspace) => {
                 let revision = Git::revision_of(&workspace.path, &self.cancel).await;
-                LocatedWorkspace { workspace: workspace.clone(), revision, _checkout: None }
+                LocatedWorkspace { workspace: workspace.clone(), revision, _checkout: None, _download: None }
             }
             None => self.find_in_repository(name, freshness).await?,
         };
@@ -73,7 +76,23 @@ impl Catalog {
             .repository_of(name)
             .with_context(|| format!("the worker's configuration has no workspace {name:?}. Add it there"))?;
         let checkout = watched.checkout(freshness).await?;
-        let (workspace, revision) = checkout.workspace(&watched.repository, name)?;
-        Ok(LocatedWorkspace { workspace: Arc::new(workspace), revision: Some(revision), _checkout: Some(checkout) })
+        let root = checkout.root(&watched.repository, name)?;
+        if let Some(commit) = &checkout.commit {
+            let (workspace, revision) = commit.workspace(&watched.repository, &root)?;
+            return Ok(LocatedWorkspace {
+                workspace: Arc::new(workspace),
+                revision,
+                _checkout: Some(checkout),
+                _download: None,
+            });
+        }
+        let (workspace, folder) =
+            watched.download(&root).await.context("cannot download the workspace's code from HCP Terraform")?;
+        Ok(LocatedWorkspace {
+            workspace: Arc::new(workspace),
+            revision: None,
+            _checkout: None,
+            _download: Some(folder),
+        })
     }
 }

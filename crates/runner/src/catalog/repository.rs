@@ -1,4 +1,4 @@
-//! Watches one branch of a repository. One fetch and one checkout serve all of its workspaces.
+//! Watches one branch of a repository, or an organization. One fetch and one checkout serve all of its workspaces.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -6,18 +6,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anchorwatch_core::model::job::Freshness;
-use anchorwatch_core::model::workspace::{Repository, Root};
-use anyhow::{Result, anyhow};
+use anchorwatch_core::model::workspace::{Repository, Root, Workspace};
+use anyhow::{Context, Result, anyhow};
 use tokio::sync::{Mutex, watch};
 use tokio::task::{block_in_place, spawn_blocking};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::Checkout;
+use super::checkout::{Checkout, Commit};
+use super::organization::Source;
+use super::submodules::Submodules;
 use crate::discovery::discover;
 use crate::git::Git;
 use crate::host;
-use crate::terraform::{Cache, CacheSection};
+use crate::terraform::{Cache, CacheSection, RunFolder};
 
 /// How long a fetch is reused. It is short, since code that lags behind an apply would read as a change to undo.
 const FRESH_FOR: Duration = Duration::from_secs(60);
@@ -49,7 +51,9 @@ impl Fetch {
             return false;
         }
         let has_the_commit = match &self.result {
-            Ok(checkout) => freshness.commit.as_ref().is_none_or(|commit| *commit == checkout.revision.commit),
+            Ok(checkout) => {
+                freshness.commit.as_ref().zip(checkout.revision()).is_none_or(|(commit, have)| *commit == have.commit)
+            }
             Err(_) => false,
         };
         // If it was made for that very commit, fetching again would bring nothing better.
@@ -73,8 +77,11 @@ impl WatchedRepository {
             None => {
                 let began = Instant::now();
                 let name = &self.repository.name;
-                let result =
-                    self.fetch().await.map_err(|error| format!("cannot read the repository {name:?}: {error:#}"));
+                let (kind, result) = match self.repository.hcp_host {
+                    Some(_) => ("organization", self.list_organization().await),
+                    None => ("repository", self.fetch().await),
+                };
+                let result = result.map_err(|error| format!("cannot read the {kind} {name:?}: {error:#}"));
                 Fetch { began, expected_commit: freshness.commit.clone(), result }
             }
         };
@@ -87,7 +94,8 @@ impl WatchedRepository {
     /// root counts as touched.
     pub async fn touched_since<'a>(&self, before: &str, checkout: &'a Checkout) -> Result<Vec<&'a Root>> {
         let git = Git::start(&self.cancel)?;
-        match git.changed_paths(&self.clone_folder(), before, &checkout.revision.commit).await {
+        let now = &checkout.revision().context("an organization gets no pushes")?.commit;
+        match git.changed_paths(&self.clone_folder(), before, now).await {
             Some(paths) => Ok(checkout.readers_of(&paths)),
             None => Ok(checkout.roots.iter().collect()),
         }
@@ -107,23 +115,57 @@ impl WatchedRepository {
 
         let latest = self.latest.borrow().clone();
         if let Some(latest) = latest
-            && latest.revision == revision
-            && latest.is_still_on_disk()
+            && let Some(commit) = &latest.commit
+            && commit.revision == revision
+            && self.is_whole(commit)
         {
             return Ok(latest);
         }
 
         let folder = block_in_place(|| self.cache.run_folder(None))?;
         git.check_out(&clone, &revision.commit, folder.path()).await?;
-        let discovery = block_in_place(|| discover(folder.path(), &self.repository))?;
-        let checkout = Arc::new(Checkout::new(revision, discovery.roots, folder));
+        let submodules =
+            Submodules::check_out(&git, folder.path(), &self.repository, &self.cache, &self.cancel).await?;
+        let mut roots = block_in_place(|| discover(folder.path(), &self.repository))?.roots;
+        roots.extend(submodules.unfetched().filter(|root| self.repository.selection.may_admit_a_branch_of(root)));
+        Ok(self.publish(Checkout::new(roots, Some(Commit { revision, folder, submodules, made_at: Instant::now() }))))
+    }
+
+    /// Somebody may have emptied the cache under a running service. A missing submodule is tried again at each poll.
+    fn is_whole(&self, commit: &Commit) -> bool {
+        let is_worth_another_try =
+            commit.submodules.unfetched().next().is_some() && commit.made_at.elapsed() >= self.repository.poll / 2;
+        commit.folder.path().exists() && !is_worth_another_try
+    }
+
+    fn publish(&self, checkout: Checkout) -> Arc<Checkout> {
+        let checkout = Arc::new(checkout);
         self.latest.send_replace(Some(checkout.clone()));
-        Ok(checkout)
+        checkout
+    }
+
+    async fn organization(&self) -> Result<Source<'_>> {
+        Source::connect(
+            &self.repository,
+            self.repository.hcp_host.as_deref().context("it is no organization")?,
+            &self.cancel,
+        )
+        .await
+    }
+
+    async fn list_organization(&self) -> Result<Arc<Checkout>> {
+        let roots = self.organization().await?.roots().await?;
+        let latest = self.latest.borrow().clone().filter(|latest| latest.roots == roots);
+        Ok(latest.unwrap_or_else(|| self.publish(Checkout::new(roots, None))))
+    }
+
+    pub(super) async fn download(&self, root: &Root) -> Result<(Workspace, RunFolder)> {
+        self.organization().await?.download(root, &self.cache).await
     }
 }
 
 /// Keeps out the other processes that share the cache, until the returned file is dropped.
-async fn lock_folder(folder: &Path) -> Result<File> {
+pub(super) async fn lock_folder(folder: &Path) -> Result<File> {
     let file = File::open(folder)?;
     Ok(spawn_blocking(move || file.lock().map(|()| file)).await??)
 }

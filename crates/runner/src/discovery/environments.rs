@@ -56,9 +56,7 @@ pub fn roots_of(top: &Path, candidate: &Candidate) -> Vec<Root> {
     let local_workspaces: Vec<String> = host::entries_in(folder.join("terraform.tfstate.d"))
         .filter_map(|entry| entry.file_name().into_string().ok())
         .collect();
-    let names_workspace = |text: &str| text.contains("terraform.workspace") || text.contains("tofu.workspace");
-    let uses_workspaces =
-        !local_workspaces.is_empty() || candidate.code.files.iter().any(|file| names_workspace(&file.text));
+    let uses_workspaces = !local_workspaces.is_empty() || candidate.names_the_workspace();
 
     // The variables of a single environment, with no sign of a second state, are simply the root module's own.
     let with_variables: Vec<&String> = variables.by_environment.keys().collect();

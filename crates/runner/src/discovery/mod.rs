@@ -3,7 +3,7 @@
 
 mod atlantis;
 mod environments;
-mod paths;
+pub(crate) mod paths;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -11,11 +11,11 @@ mod tree;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use anchorwatch_core::model::workspace::{Repository, Root, Tool};
+use anchorwatch_core::model::workspace::{Branching, Repository, Root, Tool};
 use anyhow::{Result, ensure};
 
 use self::paths::from_top;
-use self::tree::SourceTree;
+use self::tree::{Candidate, SourceTree};
 
 const MAX_ROOTS: usize = 20_000;
 
@@ -35,7 +35,9 @@ pub fn discover(top: &Path, repository: &Repository) -> Result<Discovery> {
     let mut suffixes = BTreeSet::new();
     for mut root in all_roots.into_iter().flat_map(|root| repository.environments_of(root)) {
         let suffix = root.suffix();
-        if !repository.selection.admits(&root) {
+        root.branching =
+            tree.candidates.get(&root.folder).and_then(|candidate| branching_of(&root, candidate, repository));
+        if !repository.selection.admits(&root) && !repository.selection.may_admit_a_branch_of(&root) {
             skipped.insert(suffix.trim_start_matches('/').into(), "left out by `include` or `exclude`");
             continue;
         }
@@ -68,6 +70,27 @@ fn find_roots(top: &Path, tree: &SourceTree) -> Result<Discovery> {
         }
     }
     Ok(discovery)
+}
+
+/// A backend is not asked where the files or the settings name a root's environments: any other would lack its variables.
+fn branching_of(root: &Root, candidate: &Candidate, repository: &Repository) -> Option<Branching> {
+    if candidate.is_stack {
+        return Some(Branching::Stack);
+    }
+    let is_named = root.environment.is_some()
+        || root.project.is_some()
+        || repository.workspace(root).terraform_workspace.is_some();
+    let (kind, settings) =
+        candidate.code.backend_settings().filter(|_| !is_named && candidate.tool != Tool::Terragrunt)?;
+    match kind.as_str() {
+        "local" | "http" => None,
+        "cloud" | "remote" => {
+            let has_several = ["prefix", "tags"].iter().any(|key| !settings["workspaces"][key].is_null());
+            has_several.then_some(Branching::Workspaces)
+        }
+        _ if candidate.names_the_workspace() => Some(Branching::Workspaces),
+        _ => Some(Branching::MaybeWorkspaces),
+    }
 }
 
 /// Fills in which tool runs a root, and which paths a push has to touch for the root to be checked.

@@ -2,16 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anchorwatch_core::hcl::Code;
 use anchorwatch_core::model::workspace::Tool;
 use anyhow::Result;
+use regex::Regex;
 use walkdir::{DirEntry, WalkDir};
 
 use super::environments;
 use super::paths::{PathIndex, from_top, literal_end};
+use crate::git::is_repository_top;
 use crate::host;
-use crate::terraform::{UNIT_FILES, VERSION_FILES, detect_tool, is_unit, source};
+use crate::terraform::{UNIT_FILES, VERSION_FILES, detect_tool, is_unit, source, stack};
 
 const EXAMPLE_FOLDERS: [&str; 6] = ["example", "examples", "_examples", "fixtures", "testdata", "samples"];
 /// Under these, only a backend or a state makes a root. `test` is also the name of an environment.
@@ -22,6 +25,7 @@ const SETTINGS_EXTENSIONS: [&str; 5] = ["hcl", "yaml", "yml", "json", "tfvars"];
 pub struct Candidate {
     pub folder: String,
     pub tool: Tool,
+    pub is_stack: bool,
     pub code: Code,
     /// The folders of the local modules that it calls.
     modules: BTreeSet<String>,
@@ -36,15 +40,18 @@ pub struct SourceTree<'a> {
     /// The candidates that are not Terragrunt units.
     module_folders: PathIndex,
     folders_above_units: HashSet<PathBuf>,
+    /// The units and stacks that a stack names as a `source`.
+    templates: HashSet<String>,
 }
 
 impl Candidate {
     fn read(top: &Path, path: &Path, folder: String) -> Self {
         let tool = detect_tool(path);
+        let is_stack = stack::is_stack(path) && !source::has_source_files(path);
         let mut code = Code::default();
         // OpenTofu reads every kind of file that Terraform does, and its own as well.
         source::index(&mut code, path, Tool::Tofu);
-        let mut candidate = Self { folder, tool, code, modules: BTreeSet::new() };
+        let mut candidate = Self { folder, tool, is_stack, code, modules: BTreeSet::new() };
         candidate.modules = candidate.modules_in(&candidate.code);
 
         // A module's `source` may use variables, and so be another in each environment.
@@ -69,6 +76,13 @@ impl Candidate {
         code
     }
 
+    pub fn names_the_workspace(&self) -> bool {
+        self.code
+            .files
+            .iter()
+            .any(|file| file.text.contains("terraform.workspace") || file.text.contains("tofu.workspace"))
+    }
+
     fn modules_in(&self, code: &Code) -> BTreeSet<String> {
         let folders = code.modules.iter().filter_map(|module| from_top(&self.folder, &module.folder));
         folders.filter(|folder| *folder != self.folder).collect()
@@ -91,13 +105,14 @@ impl<'a> SourceTree<'a> {
             settings_files: PathIndex::default(),
             module_folders: PathIndex::default(),
             folders_above_units: HashSet::new(),
+            templates: HashSet::new(),
         };
         for entry in WalkDir::new(top).into_iter().filter_entry(is_searched) {
             let entry = entry?;
             let path = entry.path();
             let path_from_top = path.strip_prefix(top)?.to_string_lossy().into_owned();
             if entry.file_type().is_dir() {
-                if source::has_source_files(path) || is_unit(path) {
+                if source::has_source_files(path) || is_unit(path) || stack::is_stack(path) {
                     tree.add(Candidate::read(top, path, path_from_top));
                 }
             } else if may_hold_settings(path) {
@@ -105,6 +120,7 @@ impl<'a> SourceTree<'a> {
             }
         }
         tree.add_modules_to_units();
+        tree.templates = tree.sources_of_stacks();
         Ok(tree)
     }
 
@@ -128,11 +144,30 @@ impl<'a> SourceTree<'a> {
         }
     }
 
+    /// A source is a path from the stack's folder, or else is known only by its literal end. A remote one is no folder here.
+    fn sources_of_stacks(&self) -> HashSet<String> {
+        let mut folders = PathIndex::default();
+        self.candidates.keys().for_each(|folder| folders.add(folder));
+        let mut sources = HashSet::new();
+        for stack in self.candidates.values().filter(|candidate| candidate.is_stack) {
+            for source in self.text_of(Path::new(&stack.folder).join(stack::STACK_FILE)).lines().filter_map(source_in) {
+                if source.starts_with("${") {
+                    sources.extend(
+                        folders.ending_in(&literal_end(source)).iter().min_by_key(|folder| folder.len()).cloned(),
+                    );
+                } else {
+                    sources.extend(from_top(&stack.folder, source));
+                }
+            }
+        }
+        sources
+    }
+
     /// The folders that a `source` in the unit's settings may name, and those of the modules that they call.
     fn modules_of_unit(&self, unit: &Candidate) -> BTreeSet<String> {
         let mut modules = BTreeSet::new();
         for file in self.settings_of(unit).into_iter().filter(|file| file.contains(".hcl")) {
-            for end in self.text_of(file).lines().filter_map(end_of_source_in) {
+            for end in self.text_of(file).lines().filter_map(source_in).map(literal_end) {
                 for folder in self.module_folders.ending_in(&end) {
                     modules.insert(folder.clone());
                     modules.extend(self.candidates[folder].modules.iter().cloned());
@@ -168,7 +203,11 @@ impl<'a> SourceTree<'a> {
             return Some("an example");
         }
         if candidate.tool == Tool::Terragrunt {
-            return if self.is_parent_of_units(candidate) { Some("settings for the units below it") } else { None };
+            if self.is_template(candidate) {
+                return Some("a template, from which a stack generates its own");
+            }
+            return (!candidate.is_stack && self.is_parent_of_units(candidate))
+                .then_some("settings for the units below it");
         }
 
         let path = self.top.join(&candidate.folder);
@@ -189,7 +228,22 @@ impl<'a> SourceTree<'a> {
         if backend.is_none() && candidate.is_under(&LIBRARY_FOLDERS) {
             return Some("a module or a test, without a backend");
         }
+        if backend.is_none() && path.ancestors().take_while(|folder| *folder != self.top).any(is_repository_top) {
+            return Some("in a submodule, without a backend");
+        }
         None
+    }
+
+    /// Only a stack gives a unit its `values`, so one that reads them cannot run where it lies.
+    fn is_template(&self, candidate: &Candidate) -> bool {
+        static READS_VALUES: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r#"(?m)^[^#\n]*[=({,] *values\.\w"#).expect("a valid pattern"));
+        let folder = Path::new(&candidate.folder);
+        let reads_values = [stack::STACK_FILE, UNIT_FILES[0]]
+            .iter()
+            .any(|name| READS_VALUES.is_match(&self.text_of(folder.join(name))));
+        let has_values = self.top.join(folder).join("terragrunt.values.hcl").exists();
+        self.templates.contains(&candidate.folder) || (reads_values && !has_values)
     }
 
     /// Whether a folder's `terragrunt.hcl` is only there for the units below it to include.
@@ -237,10 +291,10 @@ fn may_hold_settings(file: &Path) -> bool {
     file.extension().is_some_and(|extension| SETTINGS_EXTENSIONS.iter().any(|known| extension == *known))
 }
 
-/// The literal end of the path in a line such as `source = "../modules//db"`, in HCL or in JSON.
-fn end_of_source_in(line: &str) -> Option<PathBuf> {
+/// The path in a line such as `source = "../modules//db"`, in HCL or in JSON.
+fn source_in(line: &str) -> Option<&str> {
     let (_, after_name) = line.split_once("source")?;
     let value = after_name.trim_start_matches([' ', '"']).strip_prefix(['=', ':'])?;
     let (before_closing_quote, _) = value.rsplit_once('"')?;
-    Some(literal_end(before_closing_quote))
+    Some(before_closing_quote.trim_start_matches([' ', '"']))
 }

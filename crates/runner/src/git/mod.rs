@@ -3,6 +3,7 @@
 
 mod clone;
 mod proposal;
+pub(crate) mod submodules;
 
 use std::path::Path;
 use std::time::Duration;

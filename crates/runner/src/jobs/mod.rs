@@ -1,6 +1,7 @@
 //! Turns a job into its result, with one module for each kind of job. Whatever is returned from here is masked.
 
 mod check;
+mod explore;
 mod fix;
 mod import;
 mod list;
@@ -109,6 +110,10 @@ impl Runner {
                     Err(error) => JobResult::Failed(format!("{error:#}")),
                 }
             }
+            Task::Explore => self
+                .explore(&check)
+                .await
+                .map_or_else(|error| JobResult::Failed(format!("{error:#}")), JobResult::Explored),
             Task::Poll(_) => JobResult::Failed("a poll is no job of a workspace".into()),
             Task::Lookup(question) => JobResult::LookedUp(self.look_up(&workspace, &question).await),
         }

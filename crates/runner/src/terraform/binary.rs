@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 use super::environment::Environment;
 use super::providers::LOCK_FILE;
-use super::terragrunt::is_unit;
+use super::terragrunt::{is_unit, stack};
 use super::version::{VersionPin, own_version_file, product_name};
 use crate::host;
 
@@ -69,7 +69,7 @@ fn is_executable(file: &Path) -> bool {
 
 /// Guesses the tool from a folder's files, or failing that from what is installed.
 pub fn detect_tool(folder: &Path) -> Tool {
-    if is_unit(folder) {
+    if is_unit(folder) || stack::generating(folder).is_some() {
         return Tool::Terragrunt;
     }
     if has_tofu_files(folder) {

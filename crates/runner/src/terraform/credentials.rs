@@ -41,6 +41,7 @@ impl Environment {
         }
         for (name, value) in variables {
             environment.set(&name, value);
+            environment.own_names.insert(name);
         }
         Ok(environment)
     }

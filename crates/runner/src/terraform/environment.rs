@@ -1,6 +1,6 @@
 //! The environment that Terraform and its providers run in.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -25,6 +25,8 @@ const HTTP_TIMEOUT: Duration = Duration::from_secs(30);
 #[derive(Clone)]
 pub struct Environment {
     pub variables: BTreeMap<OsString, OsString>,
+    /// The variables that were given for this workspace, and not inherited.
+    pub own_names: BTreeSet<String>,
     /// What `TF_WORKSPACE` said before it was dropped.
     pub selected_workspace: Option<String>,
     /// The user's own `.terraform`.
@@ -33,9 +35,13 @@ pub struct Environment {
 
 impl Environment {
     /// Our own environment, with the workspace's `env` laid over it.
-    pub(super) fn of(workspace: &Workspace, secrets: &mut Secrets) -> Result<Self> {
-        let mut environment =
-            Self { variables: std::env::vars_os().collect(), selected_workspace: None, data_folder: PathBuf::new() };
+    pub(crate) fn of(workspace: &Workspace, secrets: &mut Secrets) -> Result<Self> {
+        let mut environment = Self {
+            variables: std::env::vars_os().collect(),
+            own_names: workspace.env.keys().cloned().collect(),
+            selected_workspace: None,
+            data_folder: PathBuf::new(),
+        };
 
         // The secrets of the service and of other workspaces are not for this one.
         for name in workspace.secret_env.iter() {

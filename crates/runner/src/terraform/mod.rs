@@ -26,7 +26,9 @@ pub(crate) mod source;
 mod terragrunt;
 mod version;
 
-pub(crate) use backend::StateLock;
+pub use backend::hcp::DEFAULT_HOST as DEFAULT_HCP_HOST;
+pub(crate) use backend::hcp::Organization;
+pub(crate) use backend::{CliConfig, StateLock};
 pub use binary::detect_tool;
 pub use cache::Cache;
 pub(crate) use cache::{CacheSection, RunFolder};
@@ -38,5 +40,6 @@ pub(crate) use relay::{Configuration, Connection, Item, ListRequest, Provider, R
 pub use session::OnProgress;
 pub(crate) use session::{PlanKind, Session};
 pub use source::has_source_files;
-pub(crate) use terragrunt::{UNIT_FILES, is_unit};
+pub use terragrunt::stack::is_stack;
+pub(crate) use terragrunt::{UNIT_FILES, is_unit, stack};
 pub(crate) use version::VERSION_FILES;

@@ -7,6 +7,7 @@ use anchorwatch_core::model::workspace::{Tool, Workspace};
 use anyhow::{Context, Result, ensure};
 use regex::Regex;
 
+use super::terragrunt::stack;
 use crate::host;
 
 /// tenv, tfenv, asdf and mise look for these in a folder and in those above it.
@@ -46,7 +47,7 @@ impl VersionPin {
     pub fn of(tool: Tool, workspace: &Workspace) -> Option<Self> {
         let (wanted, file) = match &workspace.version {
             Some(version) if tool != Tool::Terragrunt => (version.clone(), "atlantis.yaml".into()),
-            _ => workspace.path.canonicalize().ok()?.ancestors().find_map(|folder| wanted_in(folder, tool))?,
+            _ => stack::real_path(&workspace.path).ok()?.ancestors().find_map(|folder| wanted_in(folder, tool))?,
         };
         Some(Self { version: EXACT_VERSION.captures(&wanted)?[1].to_owned(), tool, file })
     }

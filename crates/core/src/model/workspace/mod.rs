@@ -1,5 +1,6 @@
 //! What is watched: workspaces, the repositories that hold them, and their schedules.
 
+mod branches;
 mod definition;
 mod hours;
 mod repository;
@@ -9,9 +10,10 @@ mod secret;
 mod settings;
 mod tool;
 
+pub use branches::{Branching, Explored};
 pub use definition::{Mode, Setting, Workspace, in_segment};
 pub use hours::Hours;
-pub use repository::{Globs, Override, Push, Repository, Root, Selection};
+pub use repository::{Globs, Override, Push, Repository, Root, Selection, token_variable};
 pub use revision::{Proposal, Revision, remote_as_url, without_credentials};
 pub use schedule::{Schedule, parse_duration, parse_length, parse_wait};
 pub use secret::{Secret, SecretSource};

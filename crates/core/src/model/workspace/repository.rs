@@ -1,4 +1,4 @@
-//! A git repository, the root modules found in it, and the workspaces that those become.
+//! A git repository or an organization of HCP Terraform, the root modules found in it, and the workspaces that those become.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -7,11 +7,13 @@ use std::time::Duration;
 use globset::{GlobBuilder, GlobSet};
 use serde::{Deserialize, Serialize};
 
-use super::{SecretSource, Setting, Settings, Tool, Workspace};
+use super::{Branching, SecretSource, Setting, Settings, Tool, Workspace};
 
 #[derive(Clone, Debug)]
 pub struct Repository {
     pub name: String,
+    /// Present if the workspaces are those of the organization of this name, and git is not used.
+    pub hcp_host: Option<String>,
     /// The URL holds no password.
     pub url: String,
     /// Without one, the remote's default branch is used.
@@ -45,7 +47,11 @@ pub struct Override {
 /// Patterns that pick root modules. Each matches a folder with all below it, or one environment as `FOLDER:NAME` or
 /// `*:NAME`.
 #[derive(Clone, Debug)]
-pub struct Globs(GlobSet);
+pub struct Globs {
+    patterns: GlobSet,
+    /// The folders that the patterns lead through, on their way to an environment or to a unit of a stack.
+    above_branches: GlobSet,
+}
 
 /// A root module, in one of its environments.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -65,6 +71,12 @@ pub struct Root {
     /// The files and folders that a plan of it reads, relative to the top of the repository.
     #[serde(skip)]
     pub reads: BTreeSet<String>,
+    /// Present if it stands for workspaces that no file names.
+    #[serde(skip)]
+    pub branching: Option<Branching>,
+    /// It is watched only because none of its branches is known. Its checks say why.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_placeholder: bool,
 }
 
 /// The fields that GitHub's and GitLab's push webhooks share.
@@ -77,24 +89,37 @@ pub struct Push {
 
 impl Globs {
     pub fn new(patterns: &[String]) -> Result<Self, globset::Error> {
+        let glob = |pattern: &str| GlobBuilder::new(pattern).literal_separator(true).build();
         let mut set = GlobSet::builder();
+        let mut above_branches = GlobSet::builder();
         for pattern in patterns {
             // So that `envs/**` also covers `envs` itself.
             let pattern = pattern.trim_start_matches("./").trim_matches('/').trim_end_matches("/**");
-            set.add(GlobBuilder::new(pattern).literal_separator(true).build()?);
+            set.add(glob(pattern)?);
+            for (end, _) in pattern.match_indices(['/', ':']) {
+                let is_in_any_folder = pattern[..=end] == *"*:";
+                // A cut through braces leaves no pattern.
+                if let Ok(above) = glob(if is_in_any_folder { "**" } else { &pattern[..end] }) {
+                    above_branches.add(above);
+                }
+            }
         }
-        set.build().map(Self)
+        Ok(Self { patterns: set.build()?, above_branches: above_branches.build()? })
+    }
+
+    fn may_match_a_branch_of(&self, root: &Root) -> bool {
+        root.folder.is_empty() || self.above_branches.is_match(&root.folder) || self.matches(root)
     }
 
     pub fn matches(&self, root: &Root) -> bool {
         let folder = if root.folder.is_empty() { "." } else { &root.folder };
         let mut ancestors = Path::new(folder).ancestors().filter(|ancestor| !ancestor.as_os_str().is_empty());
-        if ancestors.any(|ancestor| self.0.is_match(ancestor)) {
+        if ancestors.any(|ancestor| self.patterns.is_match(ancestor)) {
             return true;
         }
         let Some(name) = &root.environment else { return false };
         // `*` does not match a slash, so `*:NAME` is tried without the folder.
-        self.0.is_match(format!("{folder}:{name}")) || self.0.is_match(format!(":{name}"))
+        self.patterns.is_match(format!("{folder}:{name}")) || self.patterns.is_match(format!(":{name}"))
     }
 }
 
@@ -103,6 +128,12 @@ impl Selection {
         let is_included = self.include.as_ref().is_none_or(|globs| globs.matches(root));
         let is_excluded = self.exclude.as_ref().is_some_and(|globs| globs.matches(root));
         is_included && !is_excluded
+    }
+
+    /// Whether it is worth looking for the root's branches.
+    pub fn may_admit_a_branch_of(&self, root: &Root) -> bool {
+        let is_included = self.include.as_ref().is_none_or(|globs| globs.may_match_a_branch_of(root));
+        root.branching.is_some() && is_included && !self.exclude.as_ref().is_some_and(|globs| globs.matches(root))
     }
 }
 
@@ -124,6 +155,7 @@ impl Repository {
     /// A repository that stands for a local folder, and has no settings of its own.
     pub fn of_folder(name: String) -> Self {
         Self {
+            hcp_host: None,
             url: String::new(),
             branch: None,
             username: None,
@@ -158,12 +190,7 @@ impl Repository {
         }
         let last_listing = self.overrides_of(&root).rfind(|layer| !layer.terraform_workspaces.is_empty());
         let Some(layer) = last_listing else { return vec![root.clone()] };
-        let in_workspace = |name: &String| Root {
-            environment: if name == "default" { None } else { Some(name.clone()) },
-            terraform_workspace: Some(name.clone()),
-            ..root.clone()
-        };
-        layer.terraform_workspaces.iter().map(in_workspace).collect()
+        layer.terraform_workspaces.iter().map(|name| root.in_terraform_workspace(name)).collect()
     }
 
     pub fn workspace(&self, root: &Root) -> Workspace {
@@ -185,6 +212,11 @@ impl Repository {
         keep_kind_of_root(&mut workspace, discovered_tool);
         workspace
     }
+}
+
+/// The environment variable from which Terraform takes a host's token.
+pub fn token_variable(host: &str) -> String {
+    format!("TF_TOKEN_{}", host.replace('-', "__").replace('.', "_"))
 }
 
 /// In a mixed repository, the `tool` setting cannot make a Terragrunt unit a plain module, or the other way round.

@@ -121,7 +121,12 @@ impl Bench {
             ("AWS_CONTAINER_CREDENTIALS_FULL_URI", &format!("{url}/container")),
         ];
         let variables = variables.map(|(name, value)| (name.into(), value.into())).into();
-        let environment = Environment { variables, selected_workspace: None, data_folder: Default::default() };
+        let environment = Environment {
+            variables,
+            own_names: Default::default(),
+            selected_workspace: None,
+            data_folder: Default::default(),
+        };
         let bench = Self { home, workspace: "app", environment, url, requests: Arc::default() };
 
         let identity = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();

@@ -38,6 +38,17 @@ impl Runner {
             Err(failed) => *failed,
         }
     }
+
+    /// No plan has run, so there is no message of one to withhold.
+    pub(super) fn failure_before_a_plan(
+        &self,
+        job: &CheckJob,
+        secrets: &Secrets,
+        error: anyhow::Error,
+    ) -> CheckOutcome {
+        let mirror_prefix = self.cache.mirror_prefix_of(&job.workspace.name);
+        MessageMasker::new(self, secrets, &mirror_prefix).outcome(job, Some(error), Vec::new(), Diagnostic::clone)
+    }
 }
 
 /// A check that has its mirror, and what it has learnt so far.
@@ -74,12 +85,7 @@ impl<'a> CheckRun<'a> {
             Session::open(workspace, patched, &runner.cache, &job.knowledge.writes, limits, progress, &mut secrets);
         let mut session = match opened.await {
             Ok(session) => session,
-            Err(error) => {
-                let mirror_prefix = runner.cache.mirror_prefix_of(&workspace.name);
-                let masker = MessageMasker::new(runner, &secrets, &mirror_prefix);
-                // No plan has run, so there is no message of one to withhold.
-                return Err(masker.outcome(job, Some(error), Vec::new(), Diagnostic::clone).into());
-            }
+            Err(error) => return Err(runner.failure_before_a_plan(job, &secrets, error).into()),
         };
 
         session.reads = Reads::new(job.reads_per_second);
@@ -87,6 +93,8 @@ impl<'a> CheckRun<'a> {
         session.must_fetch_modules = job.must_fetch_modules && patched.is_empty();
 
         let secret_variables = workspace.variables.iter().filter(|(_, setting)| setting.source().is_some());
+        let secret_variables = secret_variables.map(|(name, _)| name).chain(session.variables_sensitive_in_hcp());
+        let masked_places = MaskedPlaces::new(secret_variables.cloned());
         Ok(Self {
             runner,
             job,
@@ -95,7 +103,7 @@ impl<'a> CheckRun<'a> {
             secrets,
             is_prepared: false,
             held: HeldAttributes::default(),
-            masked_places: MaskedPlaces::new(secret_variables.map(|(name, _)| name.clone())),
+            masked_places,
             schemas: Schemas::new(),
         })
     }

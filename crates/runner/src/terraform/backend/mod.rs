@@ -19,6 +19,7 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use tokio::process::Command;
 
+pub use self::cli_config::CliConfig;
 pub use self::lock::StateLock;
 use super::engine::Engine;
 use super::environment::Environment;
@@ -113,10 +114,7 @@ impl Backend {
         if !self.creates_any_missing_state() {
             return Ok(());
         }
-        let has_state = tokio::select! {
-            has_state = self.has_state(workspace, engine) => has_state,
-            stopped = engine.group.limits().reached() => bail!(stopped),
-        };
+        let has_state = engine.group.limits().within(self.has_state(workspace, engine)).await;
         if has_state.with_context(|| format!("cannot look for the state in the {} backend", self.kind))? {
             return Ok(());
         }
@@ -130,18 +128,33 @@ impl Backend {
         )
     }
 
-    /// Looks for the state in a way that cannot create it.
-    async fn has_state(&self, workspace: &str, engine: &Engine) -> Result<bool> {
+    fn ensure_settings_are_known(&self) -> Result<()> {
         for (name, setting) in self.settings.as_object().into_iter().flatten() {
             if holds_unknown(setting) {
                 bail!("its setting `{name}` is computed. Give it in `backend_config` (--backend-config)");
             }
         }
+        Ok(())
+    }
+
+    /// Looks for the state in a way that cannot create it.
+    async fn has_state(&self, workspace: &str, engine: &Engine) -> Result<bool> {
+        self.ensure_settings_are_known()?;
         match self.kind.as_str() {
             "kubernetes" => kubernetes::has_state(self, workspace, engine).await,
             "gcs" | "azurerm" => probe::has_state(self, workspace, engine).await,
             _ => hcp::has_workspace(self, workspace, engine).await,
         }
+    }
+
+    /// Every backend lists `default`, so that one is left out unless it manages something.
+    pub async fn terraform_workspaces(&self, engine: &Engine) -> Result<Vec<String>> {
+        if self.is_hcp() {
+            return engine.group.limits().within(hcp::terraform_workspaces(self, engine)).await;
+        }
+        self.ensure_settings_are_known()?;
+        self.ensure_state_exists("default", engine).await?;
+        probe::workspaces_in_use(self, engine).await
     }
 
     /// Reads the lock of a state that is not a local file, without taking it.
@@ -154,6 +167,7 @@ impl Backend {
         match self.kind.as_str() {
             "s3" => s3::lock(self, workspace, surroundings).await,
             "kubernetes" => kubernetes::lock(self, workspace, engine).await,
+            _ if self.is_hcp() => engine.group.limits().within(hcp::lock(self, workspace, engine)).await,
             _ => Ok(StateLock::Unseen),
         }
     }
@@ -168,9 +182,10 @@ fn holds_unknown(setting: &Json) -> bool {
     }
 }
 
-/// Sets the variables that keep `pg` from creating anything. Unlike flags, they also reach the backends of
+/// Sets the variables that keep `pg` from creating anything, and HCP Terraform from starting a run. Unlike flags, they also reach the backends of
 /// `terraform_remote_state` and of Terragrunt's dependencies.
 pub fn forbid_creation(environment: &mut Environment) {
+    environment.set(hcp::FORCE_LOCAL_VARIABLE, "1");
     for name in PG_SKIPS {
         environment.set(&format!("PG_{}", name.to_uppercase()), "true");
     }
@@ -195,17 +210,23 @@ pub fn read_layer(file: &Path) -> Result<(String, Json)> {
 /// Fails unless the backend has a Terraform workspace of that name, since opening a missing one would create it. `list`
 /// is the command that runs `workspace list`.
 pub async fn ensure_listed(name: &str, list: Command, engine: &Engine) -> Result<()> {
-    let listed = engine.output(list).await?;
-    let listed = String::from_utf8_lossy(&listed);
-    // Each name is indented, and the selected one has a star.
-    let names: Vec<&str> =
-        listed.lines().filter_map(|line| line.strip_prefix("* ").or(line.strip_prefix("  "))).collect();
+    let names = listed_by(list, engine).await?;
     ensure!(
-        names.contains(&name),
+        names.iter().any(|listed| listed == name),
         "the backend has no Terraform workspace {name:?}. Choose one of: {}",
         names.join(", ")
     );
     Ok(())
+}
+
+async fn listed_by(list: Command, engine: &Engine) -> Result<Vec<String>> {
+    let listed = String::from_utf8_lossy(&engine.output(list).await?).into_owned();
+    // Each name is indented, and the selected one has a star.
+    Ok(listed
+        .lines()
+        .filter_map(|line| line.strip_prefix("* ").or(line.strip_prefix("  ")))
+        .map(str::to_owned)
+        .collect())
 }
 
 /// A `terraform_remote_state` opens its backend as `init` does, and creates the same things.

@@ -6,6 +6,7 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use anyhow::Result;
+use serde_json::Value as Json;
 use tempfile::TempDir;
 use tokio::process::Command;
 
@@ -58,6 +59,19 @@ pub async fn ensure_listed(backend: &Backend, workspace: &str, engine: &Engine) 
     engine.output(folder.init_command(engine)).await?;
     let list = folder.run_here(engine.command(&["workspace", "list", "-no-color"]));
     super::ensure_listed(workspace, list, engine).await
+}
+
+/// `default` has to be safe to open. A state that cannot be read, as an encrypted one, counts as in use.
+pub async fn workspaces_in_use(backend: &Backend, engine: &Engine) -> Result<Vec<String>> {
+    let folder = ProbeFolder::new(backend, engine)?;
+    engine.output(folder.init_command(engine)).await?;
+    let mut names =
+        super::listed_by(folder.run_here(engine.command(&["workspace", "list", "-no-color"])), engine).await?;
+    if let Ok(state) = engine.output(folder.run_here(engine.command(&["state", "pull"]))).await {
+        let state: Json = serde_json::from_slice(&state).unwrap_or_default();
+        names.retain(|name| name != "default" || !state["resources"][0].is_null());
+    }
+    Ok(names)
 }
 
 /// A root module with nothing but a backend. It lies beside the real one and links to that one's other files, so that

@@ -11,6 +11,7 @@ use super::Inputs;
 use crate::host;
 use crate::terraform::mirror::Mirror;
 use crate::terraform::source;
+use crate::terraform::terragrunt::stack;
 use crate::terraform::version::VERSION_FILES;
 
 /// A mirror before the code is copied. It holds what the settings add, and the files that pick the tool's version.
@@ -25,7 +26,7 @@ pub struct BaseMirror {
 
 impl BaseMirror {
     pub fn new(workspace: &Workspace, patched: &[PatchedFile], run_folder: &Path, cache_root: &Path) -> Result<Self> {
-        let origin = fs::canonicalize(&workspace.path)
+        let origin = stack::real_path(&workspace.path)
             .with_context(|| format!("cannot open the folder {}", workspace.path.display()))?;
         let excluded = workspace.exclude.iter().cloned().chain([cache_root.to_owned()]);
         let mut mirror = Mirror::new(run_folder.join("mirror"), excluded);

@@ -2,6 +2,7 @@
 
 mod backend_config;
 mod files;
+mod hcp_variables;
 mod originals;
 mod variables;
 
@@ -46,6 +47,12 @@ pub struct Inputs {
     pub recorded_backend: Option<String>,
     pub backend: Backend,
     pub terraform_workspace: String,
+    /// The variables that HCP Terraform keeps sensitive, and that are given here instead.
+    pub sensitive_in_hcp: Vec<String>,
+    /// The environment variables that it keeps sensitive, and that are not.
+    pub environment_left_in_hcp: Vec<String>,
+    /// Where those of the code's assignments begin that come from flags.
+    first_flag_assignment: usize,
     unit_source: UnitSource,
     run_folder: PathBuf,
 }
@@ -84,6 +91,9 @@ impl Inputs {
             recorded_backend: None,
             backend: Backend::default(),
             terraform_workspace: terraform_workspace(workspace, environment),
+            sensitive_in_hcp: Vec::new(),
+            environment_left_in_hcp: Vec::new(),
+            first_flag_assignment: 0,
             unit_source: UnitSource::Unknown,
             run_folder: base.run_folder,
         };

@@ -31,6 +31,7 @@ impl Inputs {
             self.add_unit_inputs(unit);
         }
         source::add_default_variable_files(&mut self.code, &self.folder);
+        self.first_flag_assignment = self.code.assignments.len();
         for flag in unit.iter().flat_map(|unit| &unit.flags).filter(|flag| flag.gives_variables()) {
             self.add_variable_flag(flag);
         }
@@ -66,7 +67,7 @@ impl Inputs {
         });
     }
 
-    fn add_variable_flag(&mut self, flag: &UnitFlag) {
+    pub(super) fn add_variable_flag(&mut self, flag: &UnitFlag) {
         self.variable_flags.push(flag.to_argument());
         if let Some(json) = flag.variable_as_json() {
             return self.add_variable_values(json);
@@ -83,7 +84,7 @@ impl Inputs {
     }
 
     /// Terraform and the index both read the mirror's copy, which may be a patched one.
-    fn add_variable_file(&mut self, file: &Path) -> Result<()> {
+    pub(super) fn add_variable_file(&mut self, file: &Path) -> Result<()> {
         let unreadable = || format!("cannot read the variable file {}", file.display());
         let original = fs::canonicalize(file).with_context(unreadable)?;
         self.mirror.add(&original)?;
@@ -95,7 +96,7 @@ impl Inputs {
         Ok(())
     }
 
-    fn add_variable_values(&mut self, json: String) {
+    pub(super) fn add_variable_values(&mut self, json: String) {
         self.code.add_variable_values(&json);
         self.variable_texts.push(json);
     }

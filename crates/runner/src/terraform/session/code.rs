@@ -32,6 +32,10 @@ impl Session<'_> {
         (name != "default" || self.workspace.terraform_workspace.is_some()).then(|| name.clone())
     }
 
+    pub fn variables_sensitive_in_hcp(&self) -> &[String] {
+        &self.inputs.sensitive_in_hcp
+    }
+
     /// What the mirror puts before the user's absolute paths.
     pub fn mirror_prefix(&self) -> String {
         self.inputs.mirror.root().to_string_lossy().into_owned()
@@ -60,7 +64,8 @@ impl Session<'_> {
             tool: self.engine.tool,
             binary: self.engine.binary.clone(),
             environment: self.engine.environment.clone(),
-            root_module: self.origin().to_owned(),
+            // A unit of a stack may exist only in the mirror.
+            root_module: self.origin().ancestors().find(|folder| folder.is_dir()).unwrap_or(self.origin()).to_owned(),
             cache: self.cache.clone(),
         }
     }

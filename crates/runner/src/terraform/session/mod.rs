@@ -17,11 +17,12 @@ use anchorwatch_core::model::finding::PatchedFile;
 use anchorwatch_core::model::job::Effort;
 use anchorwatch_core::model::workspace::{Tool, Workspace};
 use anchorwatch_core::plan::Secrets;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tokio::process::Command;
 use tokio::task::block_in_place;
 
 pub use self::plan::PlanKind;
+use super::backend::hcp;
 use super::binary::find_binary;
 use super::cache::{Cache, RunFolder};
 use super::engine::Engine;
@@ -101,7 +102,7 @@ impl<'a> Session<'a> {
             unit = Some(terragrunt::prepare(workspace, &mut base, &mut environment, &group, secrets).await?);
             environment.make_safe(secrets);
         }
-        let inputs = block_in_place(|| Inputs::gather(workspace, base, unit.as_ref(), &environment, secrets))?;
+        let mut inputs = block_in_place(|| Inputs::gather(workspace, base, unit.as_ref(), &environment, secrets))?;
 
         let tool = unit.as_ref().map_or(workspace.tool, |unit| unit.tool);
         let binary = match unit {
@@ -110,8 +111,14 @@ impl<'a> Session<'a> {
         };
         environment.set("PWD", &inputs.folder);
         environment.set("PLUGIN_UNIX_SOCKET_DIR", group.socket_folder());
-        let engine = Engine { tool, binary, environment, folder: inputs.folder.clone(), group };
+        let mut engine = Engine { tool, binary, environment, folder: inputs.folder.clone(), group };
         ensure_pinned_version(&engine, workspace).await?;
+        if inputs.backend.is_hcp() {
+            let asked = hcp::variables(&inputs.backend, &inputs.terraform_workspace, &engine);
+            let variables =
+                engine.group.limits().within(asked).await.context("cannot read the variables in HCP Terraform")?;
+            inputs.add_hcp_variables(&variables, &mut engine.environment, secrets)?;
+        }
 
         let may_relay = workspace.relay && engine.environment.get(REATTACH_VARIABLE).is_none();
         let redirect = Redirect::new(write_rules.to_vec(), inputs.mirror.root());

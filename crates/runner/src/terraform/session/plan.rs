@@ -82,6 +82,8 @@ impl Session<'_> {
         let has_failed = !has_ended_well || stream.diagnostics.iter().any(Diagnostic::is_error);
         let is_saved = !has_failed || self.plan_file().exists();
         self.has_planned |= is_saved;
+        let note = self.note_on_environment_left_in_hcp(&stream);
+        stream.diagnostics.splice(0..0, note);
         let failure = has_failed.then(|| self.engine.failure(Subcommand::Plan, &exit, stream.diagnostics.clone()));
         if let Some(failure) = &failure {
             hcp::refuse_remote_run(&failure.diagnostics)?;
@@ -89,6 +91,16 @@ impl Session<'_> {
 
         let states = block_in_place(|| saved_plan::read(&self.plan_file(), key));
         Ok(PlanRun { stream, failure, is_saved, states })
+    }
+
+    /// Most are credentials, for which the check has its own. So they count as an error only beside another.
+    fn note_on_environment_left_in_hcp(&self, stream: &Stream) -> Option<Diagnostic> {
+        let names = &self.inputs.environment_left_in_hcp;
+        let summary = format!("HCP Terraform keeps {} sensitive", names.join(", "));
+        let detail = "The plan ran without. Give what it needs in the workspace's `env`.".to_owned();
+        let note =
+            if stream.diagnostics.iter().any(Diagnostic::is_error) { Diagnostic::error } else { Diagnostic::warning };
+        (!names.is_empty()).then(|| note(&summary, detail))
     }
 
     /// Up to 1.11.5, OpenTofu takes the opening of an ephemeral resource for a change, and so rejects its own

@@ -29,6 +29,10 @@ impl Session<'_> {
         saved_plan::revision_of(&state, key)
     }
 
+    pub async fn terraform_workspaces(&self) -> Result<Vec<String>> {
+        self.inputs.backend.terraform_workspaces(&self.engine).await
+    }
+
     /// The state as it is stored, with its secrets in the clear.
     pub async fn pull_state(&self) -> Result<Vec<u8>> {
         self.engine.output(self.command(&["state", "pull"])).await

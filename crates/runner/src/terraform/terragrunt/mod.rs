@@ -8,6 +8,7 @@ mod dependencies;
 mod files;
 mod flags;
 mod mocks;
+pub mod stack;
 mod stand_in;
 
 use std::collections::BTreeSet;
@@ -23,7 +24,7 @@ use serde_json::Value as Json;
 use tokio::process::Command;
 use tokio::task::block_in_place;
 
-pub use self::flags::{FlagName, UnitFlag};
+pub use self::flags::{FlagName, UnitFlag, variable_flags};
 use self::stand_in::{EngineCall, StandIns};
 use super::binary::{find_binary, find_tool};
 use super::environment::Environment;
@@ -72,6 +73,8 @@ struct Terragrunt<'a> {
     /// The one that Terragrunt itself runs in.
     environment: Environment,
     stand_ins: StandIns,
+    /// Whether any of the copied files mentions `terraform_binary`.
+    may_name_engine: bool,
     group: &'a Arc<ProcessGroup>,
 }
 
@@ -88,20 +91,23 @@ pub async fn prepare(
     group: &Arc<ProcessGroup>,
     secrets: &mut Secrets,
 ) -> Result<PreparedUnit> {
-    ensure!(is_unit(&base.origin), "{} holds no terragrunt.hcl. Name the folder of a unit", workspace.path.display());
-    let program = find_binary(workspace, environment)?;
-    let copied = block_in_place(|| files::copy_into_mirror(&base.origin, &mut base.mirror))?;
-    let stand_ins = StandIns::create(base.run_folder.join("terragrunt"), group.clone())?;
-    let mut terragrunt = Terragrunt {
-        program,
-        unit_folder: base.mirror.place_of(&base.origin),
-        environment: terragrunt_environment(workspace, environment, &stand_ins).await?,
-        stand_ins,
-        group,
-    };
-
-    terragrunt.ensure_version(workspace).await?;
-    if copied.may_name_engine && environment.get("TG_TF_PATH").is_none() {
+    let stack = stack::generating(&base.origin).map(Path::to_owned);
+    ensure!(
+        stack.is_some() || is_unit(&base.origin),
+        "{} holds no terragrunt.hcl. Name the folder of a unit",
+        workspace.path.display()
+    );
+    let mut terragrunt = Terragrunt::set_up(workspace, base, environment, group).await?;
+    if let Some(stack) = stack {
+        terragrunt.generate(&base.mirror.place_of(&stack), secrets).await?;
+        ensure!(
+            is_unit(&terragrunt.unit_folder),
+            "the stack in {} generates no unit in {}. Name one of its units",
+            stack.display(),
+            workspace.path.display()
+        );
+    }
+    if terragrunt.may_name_engine && environment.get("TG_TF_PATH").is_none() {
         terragrunt.stand_in_for_named_engine(secrets).await?;
     }
     let plan = terragrunt.run_until_plan(secrets).await?;
@@ -160,7 +166,29 @@ async fn terragrunt_environment(
     Ok(environment)
 }
 
-impl Terragrunt<'_> {
+impl<'a> Terragrunt<'a> {
+    /// Also copies the files into the mirror.
+    async fn set_up(
+        workspace: &Workspace,
+        base: &mut BaseMirror,
+        environment: &Environment,
+        group: &'a Arc<ProcessGroup>,
+    ) -> Result<Self> {
+        let program = find_binary(workspace, environment)?;
+        let copied = block_in_place(|| files::copy_into_mirror(&base.origin, &mut base.mirror))?;
+        let stand_ins = StandIns::create(base.run_folder.join("terragrunt"), group.clone())?;
+        let terragrunt = Self {
+            program,
+            unit_folder: base.mirror.place_of(&base.origin),
+            environment: terragrunt_environment(workspace, environment, &stand_ins).await?,
+            stand_ins,
+            may_name_engine: copied.may_name_engine,
+            group,
+        };
+        terragrunt.ensure_version(workspace).await?;
+        Ok(terragrunt)
+    }
+
     /// A shell script that runs in the unit. `$0` is Terragrunt, and `$1` is the stand-ins' folder.
     fn command(&self, script: &str) -> Command {
         let mut command = Command::new("/bin/sh");
@@ -189,7 +217,10 @@ impl Terragrunt<'_> {
     }
 
     async fn ensure_version(&self, workspace: &Workspace) -> Result<()> {
-        let output = self.group.output(self.command(r#"exec "$0" --version"#)).await?;
+        let mut command = self.command(r#"exec "$0" --version"#);
+        // A unit of a stack has yet to be generated.
+        command.current_dir(self.unit_folder.ancestors().find(|folder| folder.is_dir()).unwrap_or(&self.unit_folder));
+        let output = self.group.output(command).await?;
         let version = String::from_utf8_lossy(&output.stdout);
         ensure!(
             !version.contains("version v0.") && !version.contains("version 0."),
