@@ -2,14 +2,23 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
 
 use serde_json::Value;
 use tempfile::TempDir;
 
 use super::eventually;
+
+/// Fetching the AWS provider's schema takes seconds, so the tests of one run share it.
+static SCHEMAS: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("schemas");
+    let _ = fs::remove_dir_all(&folder);
+    fs::create_dir_all(&folder).unwrap();
+    folder
+});
 
 pub struct Sandbox {
     folder: TempDir,
@@ -57,6 +66,8 @@ impl Sandbox {
             // Terraform and its providers otherwise spend a quarter of their time collecting garbage.
             ("GOGC", "800"),
             ("GOMEMLIMIT", "1GiB"),
+            // Making keys for each provider's socket is half the time of a small plan.
+            ("TF_DISABLE_PLUGIN_TLS", "1"),
             ("AWS_EC2_METADATA_DISABLED", "true"),
             ("AWS_ENDPOINT_URL", "http://127.0.0.1:9"),
             ("AWS_ACCESS_KEY_ID", "test"),
@@ -70,8 +81,11 @@ impl Sandbox {
 
     pub fn with_aws(tool: &'static str) -> Self {
         let mut sandbox = Self::new(tool);
+        fs::create_dir_all(sandbox.path("home/.cache/anchorwatch")).unwrap();
+        symlink(&*SCHEMAS, sandbox.path("home/.cache/anchorwatch/schemas")).unwrap();
         let log = fs::File::create(sandbox.path("home/moto.log")).unwrap();
-        let mut moto = sandbox.command("moto_server");
+        let mut moto = sandbox.command("python3");
+        moto.args(["-c", "import gc; gc.set_threshold(200_000); from moto.server import main; main()"]);
         sandbox.moto =
             Some(moto.args(["-H", "127.0.0.1", "-p", "0"]).stdout(Stdio::null()).stderr(log).spawn().unwrap());
         let url = eventually("moto", || {
