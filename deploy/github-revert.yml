@@ -26,6 +26,7 @@ jobs:
     environment: revert
     # The inputs reach the scripts as variables, so that none is read as code.
     env:
+      FOLDER: ${{ inputs.folder }}
       DIGEST: ${{ inputs.digest }}
       EXPIRES_AT: ${{ inputs.expires_at }}
       TOOL: ${{ inputs.tool }}
@@ -51,8 +52,12 @@ jobs:
         env:
           URL: ${{ vars.ANCHORWATCH_URL }}
       - name: Plan
-        working-directory: ${{ inputs.folder }}
         run: |
+          # A unit of a stack is in no commit, so it has to be generated.
+          nearest=$FOLDER
+          until [ -d "$nearest" ]; do nearest=$(dirname "$nearest"); done
+          [ "$nearest" = "$FOLDER" ] || [ "$TOOL" != terragrunt ] || terragrunt stack generate --working-dir "$nearest"
+          cd "$FOLDER"
           flags() { while IFS= read -r item; do [ -z "$item" ] || printf '%s=%s\n' "$1" "$item"; done <<<"$2"; }
           mapfile -t backend < <(flags -backend-config "$BACKEND_CONFIG_FILES")
           mapfile -t scope < <(flags -var-file "$VAR_FILES" && flags -target "$TARGETS")

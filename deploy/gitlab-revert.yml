@@ -38,7 +38,12 @@ revert:
     BACKEND_CONFIG_FILES: { value: "$[[ inputs.backend_config_files ]]", expand: false }
     GIT_SUBMODULE_STRATEGY: recursive
   script:
-    - cd "$FOLDER"
+    - |
+      # A unit of a stack is in no commit, so it has to be generated.
+      nearest=$FOLDER
+      until [ -d "$nearest" ]; do nearest=$(dirname "$nearest"); done
+      [ "$nearest" = "$FOLDER" ] || [ "$TOOL" != terragrunt ] || terragrunt stack generate --working-dir "$nearest"
+      cd "$FOLDER"
     - PLAN=$CI_PROJECT_DIR/revert.plan
     - |
       flags() { while IFS= read -r item; do [ -z "$item" ] || printf '%s=%s\n' "$1" "$item"; done <<<"$2"; }

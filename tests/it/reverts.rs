@@ -77,14 +77,6 @@ fn drifted_in_a_repository() -> (Sandbox, RestCloud, String) {
     (sandbox, cloud, table)
 }
 
-fn pipeline_table(kind: &str, pipelines: &Pipelines) -> String {
-    let own = if kind == "github" { "workflow = 'revert.yml'" } else { "trigger_token = { env = 'TRIGGER_TOKEN' }" };
-    format!(
-        "[[pipeline]]\nname = 'ci'\ntype = '{kind}'\nproject = 'acme/infra'\napi_url = '{}'\ntoken = {{ env = 'FORGE_TOKEN' }}\n{own}\n",
-        pipelines.url
-    )
-}
-
 #[track_caller]
 fn once_it_is(status: &str, id: u32, service: &Service) -> Value {
     let has_come_far_enough =
@@ -104,7 +96,7 @@ fn request(id: u32, service: &Service) -> Value {
 fn an_approved_revert_runs_once_on_github_and_only_as_it_was_approved() {
     let (sandbox, cloud, workspace) = drifted_in_a_repository();
     let (pipelines, hook) = (Pipelines::start(), Receiver::start());
-    let config = [workspace, pipeline_table("github", &pipelines), hook.table("hook", "webhook")].concat();
+    let config = [workspace, pipelines.table("github"), hook.table("hook", "webhook")].concat();
     let service = sandbox.serve(&config);
     service.first_check("app");
 
@@ -155,7 +147,7 @@ fn a_rule_reverts_through_gitlab_until_the_drift_keeps_returning_and_an_approval
     let (pipelines, hook) = (Pipelines::start(), Receiver::start());
     let rule =
         "[[pipeline.rule]]\nname = 'colours'\nattribute = 'data.colour'\nmax_severity = 'medium'\nstop_after = 1\n";
-    let config = [workspace, pipeline_table("gitlab", &pipelines), rule.into(), hook.table("hook", "webhook")].concat();
+    let config = [workspace, pipelines.table("gitlab"), rule.into(), hook.table("hook", "webhook")].concat();
     let service = sandbox.serve(&config);
     assert_eq!(pipelines.run(1, "gitlab-revert.yml", &sandbox, "infra"), "");
     assert_eq!(once_it_is("succeeded", 1, &service)["approvals"][0]["by"], "rule colours");

@@ -309,3 +309,33 @@ fn a_pool_asks_its_event_source_with_its_own_credentials() {
     *entries.lock().unwrap() = json!([{"timestamp": jiff::Timestamp::now().to_string(), "protoPayload": call}]);
     assert_eq!(rows(&hook.wait_for(1)["data"]["events"], &["finding/attribution/principal"]), ["finn"]);
 }
+
+#[test]
+fn a_pool_finds_a_stacks_unit_and_plans_the_revert_that_a_pipeline_applies() {
+    let mut fleet = Fleet::new();
+    let (cloud, pipelines) = (RestCloud::start(), Pipelines::start());
+    let repository = "[[repository]]\nname = 'infra'\nurl = 'infra.git'\npool = 'prod'\n";
+    fleet.worker_tables = repository.into();
+    fleet.sandbox.set("TG_TF_PATH", "tofu");
+    fleet.sandbox.set("FORGE_TOKEN", FORGE_TOKEN);
+    let sandbox = &fleet.sandbox;
+    let backend = format!("terraform {{\n backend \"local\" {{\n path = {:?}\n }}\n}}\n", sandbox.path("state"));
+    let code = cloud.workspace(&["one"]).replace("\"blue\"", "var.colour") + "variable \"colour\" {}\n";
+    sandbox.write("infra/catalog/app/main.tf", code + &backend);
+    sandbox.write("infra/catalog/app/terragrunt.hcl", "inputs = { colour = \"blue\" }\n");
+    sandbox
+        .write("infra/live/terragrunt.stack.hcl", "unit \"app\" {\n source = \"../catalog/app\"\n path = \"app\"\n}\n");
+    sandbox.publish("infra", "infra.git");
+    sandbox.run("cp", &["-a", "infra", "applied"]).expect(0);
+    sandbox.run("terragrunt", &["stack", "run", "apply", "--non-interactive", "--working-dir=applied/live"]).expect(0);
+    cloud.paint("one", "red");
+
+    let _nats = fleet.nats();
+    let _worker = fleet.worker("prod", ("prod", "prod"), "p", &[]);
+    let rule = "[[pipeline.rule]]\nname = 'colours'\nattribute = 'data'\nmax_severity = 'medium'\n";
+    let service = fleet.serve(&[], &[repository, "pipeline = 'ci'\n", &pipelines.table("github"), rule].concat());
+    assert_eq!(pipelines.run(1, "github-revert.yml", sandbox, "infra"), "");
+    let revert =
+        eventually("the outcome", || Some(service.get("reverts/1")).filter(|it| it["finished_at"].is_string()));
+    assert_eq!(rows(&json!([revert]), &["workspace", "status"]), ["infra/live/.terragrunt-stack/app succeeded"]);
+}

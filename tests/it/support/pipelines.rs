@@ -126,6 +126,16 @@ impl Pipelines {
         Self { url: super::serve(axum::Router::new().fallback(answer)), runs }
     }
 
+    /// The table of a pipeline named `ci`.
+    pub fn table(&self, kind: &str) -> String {
+        let own =
+            if kind == "github" { "workflow = 'revert.yml'" } else { "trigger_token = { env = 'TRIGGER_TOKEN' }" };
+        format!(
+            "[[pipeline]]\nname = 'ci'\ntype = '{kind}'\nproject = 'acme/infra'\napi_url = '{}'\ntoken = {{ env = 'FORGE_TOKEN' }}\n{own}\n",
+            self.url
+        )
+    }
+
     pub fn count(&self) -> usize {
         self.runs.lock().unwrap().started.len()
     }
