@@ -74,7 +74,9 @@ fn a_workspace_that_runs_remotely_is_checked_here_with_its_variables(tool: &'sta
     assert_holds(&sandbox.check(&["app"]).expect(1).workspace()["error"], "cannot be read: password. Give");
 
     sandbox.set("TF_VAR_password", "planted-password");
+    hcp.0.lock().unwrap().is_busy = true;
     let report = sandbox.check(&["app"]).expect(0).workspace();
+    hcp.0.lock().unwrap().is_busy = false;
     assert_eq!(rows(&report["diagnostics"], &["summary"]), ["HCP Terraform keeps DATADOG_API_KEY sensitive"]);
 
     sandbox.write("app/main.tf", [CODE, &block("backend \"remote\"", "prefix = \"a\"")].concat());

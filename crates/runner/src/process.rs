@@ -1,5 +1,6 @@
 //! The processes of one job. They share a process group, which ends with the job or with us, however we end.
 
+use std::borrow::BorrowMut;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
@@ -114,15 +115,15 @@ impl ProcessGroup {
     }
 
     /// Runs a command that holds no lock, and collects what it prints. A failing exit status is not an error here.
-    pub async fn output(&self, command: Command) -> Result<CommandOutput> {
+    pub async fn output(&self, mut command: impl BorrowMut<Command>) -> Result<CommandOutput> {
         let mut stdout = Vec::new();
-        let exit = self.run(command, false, |chunk| stdout.extend_from_slice(chunk)).await?;
+        let exit = self.run(command.borrow_mut(), false, |chunk| stdout.extend_from_slice(chunk)).await?;
         Ok(CommandOutput { exit, stdout })
     }
 
     /// Runs a command to its end, or to the limits. Only a command that `holds_lock` is asked to stop before it is
     /// killed: an interrupted plan writes state, and without a lock OpenTofu would overwrite a newer one.
-    pub async fn run(&self, mut command: Command, holds_lock: bool, on_stdout: impl FnMut(&[u8])) -> Result<Exit> {
+    pub async fn run(&self, command: &mut Command, holds_lock: bool, on_stdout: impl FnMut(&[u8])) -> Result<Exit> {
         command.process_group(self.leader()).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let program = command.as_std().get_program().to_string_lossy().into_owned();
         let mut child = command.spawn().with_context(|| format!("cannot start {program}"))?;

@@ -32,6 +32,9 @@ pub struct Estate {
     pub workspaces: BTreeMap<String, HcpWorkspace>,
     /// Each request that was no `GET`.
     pub writes: Vec<String>,
+    /// Others use up the rate limit just as each command makes its first request, but not when it is run again.
+    pub is_busy: bool,
+    has_refused_a_ping: bool,
     requests: Vec<Instant>,
 }
 
@@ -116,7 +119,9 @@ impl Hcp {
                     return StatusCode::UNAUTHORIZED.into_response();
                 }
                 estate.requests.retain(|at| at.elapsed() < Duration::from_secs(1));
-                if estate.requests.len() >= 30 {
+                let is_contended = estate.is_busy && uri.path().ends_with("/ping");
+                estate.has_refused_a_ping ^= is_contended;
+                if estate.requests.len() >= 30 || (is_contended && estate.has_refused_a_ping) {
                     return (StatusCode::TOO_MANY_REQUESTS, [("x-ratelimit-reset", "0.2")]).into_response();
                 }
                 estate.requests.push(Instant::now());

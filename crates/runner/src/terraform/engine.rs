@@ -3,6 +3,7 @@
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anchorwatch_core::model::finding::Diagnostic;
 use anchorwatch_core::model::workspace::Tool;
@@ -10,6 +11,7 @@ use anchorwatch_core::plan::stream::errors_in_text;
 use anyhow::Result;
 use rustix::process::Signal;
 use tokio::process::Command;
+use tokio::time::sleep;
 
 use super::environment::Environment;
 use crate::process::{CommandOutput, Exit, ProcessGroup};
@@ -57,6 +59,24 @@ impl ToolFailed {
     }
 }
 
+/// The tools do not repeat their first request to HCP Terraform. If that meets its rate limit, they blame its version.
+#[derive(Default)]
+pub struct Retries(u32);
+
+impl Retries {
+    const MOST: u32 = 3;
+
+    /// Returns whether to run the command again.
+    pub async fn wait_after(&mut self, failed: &ToolFailed) -> bool {
+        if self.0 == Self::MOST || !failed.mentions("The 'cloud' option is not supported with this version") {
+            return false;
+        }
+        sleep(Duration::from_secs(1 << self.0)).await;
+        self.0 += 1;
+        true
+    }
+}
+
 impl Engine {
     pub fn command(&self, words: &[&str]) -> Command {
         let mut command = Command::new(&self.binary);
@@ -70,13 +90,18 @@ impl Engine {
     }
 
     /// What the command prints. If it fails, the error is a [`ToolFailed`].
-    pub async fn output(&self, command: Command) -> Result<Vec<u8>> {
+    pub async fn output(&self, mut command: Command) -> Result<Vec<u8>> {
         let name = command.as_std().get_args().next().unwrap_or_default().to_string_lossy().into_owned();
-        let CommandOutput { exit, stdout } = self.group.output(command).await?;
-        if exit.status.success() {
-            Ok(stdout)
-        } else {
-            Err(self.failure(Subcommand::from(name.as_str()), &exit, Vec::new()).into())
+        let mut retries = Retries::default();
+        loop {
+            let CommandOutput { exit, stdout } = self.group.output(&mut command).await?;
+            if exit.status.success() {
+                return Ok(stdout);
+            }
+            let failed = self.failure(Subcommand::from(name.as_str()), &exit, Vec::new());
+            if !retries.wait_after(&failed).await {
+                return Err(failed.into());
+            }
         }
     }
 

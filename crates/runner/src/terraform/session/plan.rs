@@ -15,7 +15,7 @@ use tokio::task::block_in_place;
 use super::Session;
 use crate::process::Exit;
 use crate::terraform::backend::hcp;
-use crate::terraform::engine::{Subcommand, ToolFailed};
+use crate::terraform::engine::{Retries, Subcommand, ToolFailed};
 use crate::terraform::relay::RelayFault;
 use crate::terraform::saved_plan::{self, StateDigests};
 use crate::terraform::shapes;
@@ -52,12 +52,23 @@ impl Session<'_> {
     }
 
     async fn run_plan(&mut self, kind: PlanKind, flags: &[String], key: &MaskKey) -> Result<PlanRun> {
+        let mut retries = Retries::default();
+        loop {
+            let run = self.run_plan_once(kind, flags, key).await?;
+            match &run.failure {
+                Some(failed) if retries.wait_after(failed).await => {}
+                _ => return Ok(run),
+            }
+        }
+    }
+
+    async fn run_plan_once(&mut self, kind: PlanKind, flags: &[String], key: &MaskKey) -> Result<PlanRun> {
         match kind {
             PlanKind::Normal => self.effort.normal_plans += 1,
             PlanKind::RefreshOnly => self.effort.refresh_only_plans += 1,
         }
         let _ = fs::remove_file(self.plan_file());
-        let command = self.plan_command(kind, flags);
+        let mut command = self.plan_command(kind, flags);
 
         self.report("plan");
         if let Some(relay) = &mut self.relay {
@@ -68,7 +79,7 @@ impl Session<'_> {
             stream.feed(chunk);
             self.report(&format!("plan, resources refreshed: {}", stream.refreshed.len()));
         };
-        let exit = self.engine.group.run(command, self.workspace.lock, on_stdout).await?;
+        let exit = self.engine.group.run(&mut command, self.workspace.lock, on_stdout).await?;
         // The last line may lack its end.
         stream.feed(b"\n");
         self.ensure_no_relay_fault()?;
