@@ -71,10 +71,7 @@ impl OrganizationTable {
             hcp_host: Some(host),
             token,
             poll: file.optional(&self.poll, |text| parse_duration(text))?.unwrap_or(default.poll),
-            selection: Selection {
-                include: file.optional(&self.include, globs)?,
-                exclude: file.optional(&self.exclude, globs)?,
-            },
+            selection: read_selection(file, &self.include, &self.exclude)?,
             template: Workspace { relay: config.relay, ..default.template },
             overrides,
             ..default
@@ -95,10 +92,7 @@ impl RepositoryTable {
             ssh_key: self.ssh_key.as_ref().map(|path| file.folder.join(path)),
             known_hosts: self.known_hosts.as_ref().map(|path| file.folder.join(path)),
             poll: file.optional(&self.poll, |text| parse_duration(text))?.unwrap_or(default.poll),
-            selection: Selection {
-                include: file.optional(&self.include, globs)?,
-                exclude: file.optional(&self.exclude, globs)?,
-            },
+            selection: read_selection(file, &self.include, &self.exclude)?,
             template: Workspace { relay: config.relay, ..default.template },
             overrides,
             ..default
@@ -126,6 +120,14 @@ fn read_overrides(
         });
     }
     Ok(overrides)
+}
+
+fn read_selection(
+    file: &TomlFile,
+    include: &Option<Spanned<TextOrList>>,
+    exclude: &Option<Spanned<TextOrList>>,
+) -> Result<Selection> {
+    Ok(Selection { include: file.optional(include, globs)?, exclude: file.optional(exclude, globs)? })
 }
 
 fn check_host(host: &str) -> Result<String> {

@@ -52,6 +52,11 @@ fn the_guard_passes_the_approved_plan_in_any_folder_and_no_other(tool: &'static 
     cloud.paint("one", "planted-green");
     assert!(!guard(&sandbox, "app", &target, digest).expect(2).stdout.contains("planted"));
 
+    assert_eq!(fix["apply"]["only_undoes_drift"], true);
+    cloud.paint("two", "blue");
+    sandbox.terraform("app", &["taint", "restapi_object.two"]);
+    assert_eq!(revert("restapi_object.two")["apply"]["only_undoes_drift"], false);
+
     assert_holds(sandbox.anchorwatch(&["guard", "--plan=plan.json", "--digest="]).expect(1).stderr, "not the digest");
     let binary = sandbox.anchorwatch(&["guard", "--plan=app/plan", "--digest", digest.as_str().unwrap()]);
     assert_holds(binary.expect(1).stderr, "a binary plan file");

@@ -122,7 +122,7 @@ fn with_apply(subject: &Subject, command: &ApplyCommand, targeted: &Targeted, le
     let Subject { verdict, resource, .. } = subject;
     let address = &resource.address;
     let mut notes = side_effects(subject, targeted);
-    let only_undoes_drift = notes.is_empty();
+    let only_undoes_drift = notes.is_empty() && matches!(verdict.finding.kind, Kind::Changed | Kind::Deleted);
     let reach = match (left.commands.is_empty(), notes.is_empty()) {
         (false, _) => ", after it has undone in the cloud what an apply would leave",
         (true, true) => ", and touches nothing else",
