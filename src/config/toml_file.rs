@@ -14,6 +14,7 @@ use toml::Spanned;
 use url::Url;
 
 use super::values::{SecretReference, UrlOrReference};
+use crate::server::signing;
 
 pub struct TomlFile {
     path: PathBuf,
@@ -67,10 +68,7 @@ impl TomlFile {
     /// A secret of Standard Webhooks.
     pub fn signing_secret(&self, reference: &Spanned<SecretReference>) -> Result<Secret> {
         let secret = self.secret(reference)?;
-        if standardwebhooks::Webhook::new(secret.expose_secret()).is_err() {
-            let advice = "the secret is not in base64. Make one with `echo whsec_$(openssl rand -base64 32)`";
-            return Err(self.error(reference.span(), advice));
-        }
+        self.check(reference, |_| signing::check_secret(&secret))?;
         Ok(secret)
     }
 

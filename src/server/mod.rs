@@ -18,6 +18,7 @@ pub mod pipeline;
 pub mod pruning;
 pub mod reverts;
 pub mod scheduler;
+pub mod signing;
 pub mod store;
 #[cfg(test)]
 mod testing;

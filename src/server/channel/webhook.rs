@@ -3,14 +3,13 @@
 use anchorwatch_core::model::alert::Thread;
 use anchorwatch_core::model::workspace::Secret;
 use anchorwatch_core::render::{self, Length};
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use async_trait::async_trait;
 use jiff::Timestamp;
-use secrecy::ExposeSecret;
-use standardwebhooks::Webhook as Signer;
 
 use super::http::{self, RefusedBy};
 use super::{FromSettings, Outgoing, Receiver, ReceiverSettings, SendFailure};
+use crate::server::signing;
 
 pub struct Webhook {
     secret: Option<Secret>,
@@ -21,10 +20,7 @@ impl FromSettings for Webhook {
 
     fn from_settings(settings: ReceiverSettings) -> Result<Self> {
         if let Some(secret) = &settings.secret {
-            ensure!(
-                Signer::new(secret.expose_secret()).is_ok(),
-                "the secret is not in base64. Make one with `echo whsec_$(openssl rand -base64 32)`"
-            );
+            signing::check_secret(secret)?;
         }
         Ok(Self { secret: settings.secret })
     }
@@ -63,22 +59,10 @@ impl Receiver for Webhook {
 impl Webhook {
     /// The signature covers the time, so each attempt is signed afresh.
     async fn post(&self, outgoing: &Outgoing<'_>, id: &str, body: String) -> Result<(), SendFailure> {
-        let now = Timestamp::now().as_second();
-        let signature = self.sign(id, now, &body)?;
-
-        let mut request =
-            outgoing.sender.post_json(outgoing.url, body).header("webhook-id", id).header("webhook-timestamp", now);
-        if let Some(signature) = signature {
-            request = request.header("webhook-signature", signature);
-        }
+        let headers = signing::headers(self.secret.as_ref(), id, Timestamp::now(), &body)
+            .map_err(|error| SendFailure::temporary(error.to_string()))?;
+        let request = outgoing.sender.post_json(outgoing.url, body).headers(headers);
         http::send(request, RefusedBy::ErrorAboutTheMessage).await?;
         Ok(())
-    }
-
-    fn sign(&self, id: &str, timestamp: i64, body: &str) -> Result<Option<String>, SendFailure> {
-        let Some(secret) = &self.secret else { return Ok(None) };
-        let signature =
-            Signer::new(secret.expose_secret()).and_then(|signer| signer.sign(id, timestamp, body.as_bytes()));
-        signature.map(Some).map_err(|_| SendFailure::temporary("the secret cannot sign it"))
     }
 }

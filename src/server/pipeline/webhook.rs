@@ -6,7 +6,7 @@ use anchorwatch_core::model::revert::{Run, RunEnd};
 use anchorwatch_core::model::workspace::Secret;
 use anchorwatch_core::revert::News;
 use anchorwatch_runner::host;
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use async_trait::async_trait;
 use jiff::Timestamp;
 use reqwest::StatusCode;
@@ -17,6 +17,7 @@ use serde_json::{Value as Json, json};
 
 use super::{Order, PipelineApi};
 use crate::server::forge::http;
+use crate::server::signing;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -64,14 +65,10 @@ impl PipelineApi for Webhook {
         let now = Timestamp::now();
         let id = format!("revert_{}", order.revert);
         let body = json!({"type": "revert.approved", "timestamp": format!("{now:.0}"), "data": order}).to_string();
-        let signer = standardwebhooks::Webhook::new(self.secret.expose_secret());
-        let signature = signer.and_then(|signer| signer.sign(&id, now.as_second(), body.as_bytes()));
         let request = host::http_client(TIMEOUT)?
             .post(self.url.expose_secret())
             .header(CONTENT_TYPE, "application/json")
-            .header("webhook-id", id)
-            .header("webhook-timestamp", now.as_second())
-            .header("webhook-signature", signature.map_err(|_| anyhow!("the secret cannot sign it"))?);
+            .headers(signing::headers(Some(&self.secret), &id, now, &body)?);
         let status = request.body(body).send().await.map_err(reqwest::Error::without_url)?.status();
         let answer = format!("the answer was {status}");
         match status {
